@@ -1,0 +1,1 @@
+"""Find where LLM judges read a rubric differently, and mend it with measured edits."""

@@ -1,0 +1,1 @@
+"""Rubrics and ratings on their way out."""

@@ -1,0 +1,1 @@
+"""Asking models for ratings."""

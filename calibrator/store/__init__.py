@@ -1,0 +1,1 @@
+"""Everything a project remembers, in one SQLite file."""
