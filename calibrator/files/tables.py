@@ -1,0 +1,242 @@
+"""The one reader of tables: CSV, TSV, XLSX, JSON and JSON Lines. Every cell is text."""
+
+import math
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+from itertools import islice
+from pathlib import Path
+
+from calibrator.errors import CalibratorError
+from calibrator.files.formats import Row, delimited_rows, json_rows, storable, workbook_sheets
+from calibrator.files.text import read_text
+
+MAX_COLUMNS = 5000
+MAX_TITLE_ROWS = 30
+
+_PREVIEW_ROWS = 200
+_UNREADABLE = (".xls", ".ods", ".numbers", ".parquet", ".pdf", ".doc", ".docx", ".zip", ".gz")
+_SEPARATOR_LINE = re.compile(r'"?sep=([^\n"])"?[,;\t]*\n', re.IGNORECASE)
+_JSON_START = re.compile(r'\s*(\[\s*)?\{\s*"')
+_NUMBER = re.compile(r"[+-]?(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:[eE][+-]?\d+)?")
+_THOUSANDS = re.compile(r"[+-]?(?!0)\d{1,3},\d{3}")
+_PLAIN_SIGNS = str.maketrans("．，＋－−", ".,+--")
+
+
+@dataclass(frozen=True)
+class Table:
+    source: str
+    columns: list[str]
+    rows: Iterable[Row]
+    """(row number, one cell a column), without empty rows. A bad row raises when it is reached."""
+
+    def find(self, name: str) -> int | None:
+        key = column_key(name)
+        return next((i for i, column in enumerate(self.columns) if column_key(column) == key), None)
+
+    def index(self, name: str) -> int:
+        position = self.find(name)
+        if position is None:
+            shown = ", ".join(repr(column[:60]) for column in self.columns[:50])
+            raise CalibratorError(
+                f"{self.source} has no column {name!r}. Its columns are: {shown}. Name or rename one of them."
+            )
+        return position
+
+
+def read_table(path: Path, expect: Collection[str] = ()) -> Table:
+    """`expect` names likely columns, which help to find the sheet, the separator and the header."""
+    expected = {column_key(name) for name in expect}
+    suffix = path.suffix.lower()
+    if suffix in _UNREADABLE:
+        raise CalibratorError(f"{path}: {suffix} files cannot be read. Save it as CSV, XLSX or JSON Lines.")
+    if suffix in (".xlsx", ".xlsm"):
+        return _workbook_table(path, expected)
+    text = read_text(path)
+    if suffix in (".json", ".jsonl", ".ndjson") or _JSON_START.match(text):
+        return _json_table(text, str(path))
+    return _delimited_table(text, "\t,;|" if suffix == ".tsv" else ",\t;|", str(path), expected)
+
+
+def column_key(name: str) -> str:
+    """Equal for names that differ in case, width or spacing: "Sample ID" and "sample_id"."""
+    name = unicodedata.normalize("NFKC", name).casefold()
+    return re.sub(r"[\s\u200b\ufeff]+|(?<=\w)[_-](?=\w)", "", name)
+
+
+def parse_number(cell: str) -> float | None:
+    """None unless the cell is a finite number. "1,234" is None too, since it could be either of two."""
+    text = (cell if cell.isascii() else cell.translate(_PLAIN_SIGNS)).strip()
+    if not text.isdecimal() and (not _NUMBER.fullmatch(text) or _THOUSANDS.fullmatch(text)):
+        return None
+    number = float(text.replace(",", "."))
+    return number if math.isfinite(number) else None
+
+
+@dataclass(frozen=True)
+class _Rows:
+    """Lazy, yet good for any number of passes."""
+
+    read: Callable[[], Iterator[Row]]
+
+    def __iter__(self) -> Iterator[Row]:
+        return self.read()
+
+
+def _delimited_table(text: str, separators: str, source: str, expected: set[str]) -> Table:
+    if declared := _SEPARATOR_LINE.match(text):
+        text, separators = text[declared.end() :], declared[1]
+
+    def fit(separator: str) -> tuple[int, float, int]:
+        rows = _from_header(_preview(delimited_rows(text, separator, source, padded=True)), expected)
+        header = rows[0][1] if rows else []
+        regular = sum(len(cells) == len(header) for _, cells in rows) / len(rows) if len(header) > 1 else 0
+        return _matches(header, expected), regular, len(header)
+
+    separator = max(separators, key=fit)
+    # Spaces after a separator belong to the cell, unless the header is written that way too.
+    start = _from_header(_preview(delimited_rows(text, separator, source)), expected)
+    padded = bool(start) and any(name.startswith(" ") for name in start[0][1][1:])
+    rows = _Rows(partial(delimited_rows, text, separator, source, padded=padded))
+    return _grid_table(rows, source, expected)
+
+
+def _workbook_table(path: Path, expected: set[str]) -> Table:
+    def fit(name: str) -> tuple[int, bool]:
+        rows = _from_header(_preview(sheets[name]), expected)
+        return _matches(rows[0][1], expected) if rows else -1, len(rows) > 1
+
+    sheets = workbook_sheets(path)
+    name = max(sheets, key=fit, default="")
+    rows = sheets.get(name, [])
+    source = f"{path}, sheet {name!r}" if len(sheets) > 1 else str(path)
+    width = max((len(cells) for _, cells in rows), default=0)
+    return _grid_table(_Rows(partial(_filled_out, rows, width)), source, expected)
+
+
+def _json_table(text: str, source: str) -> Table:
+    columns: list[str] = []
+    positions: dict[str, int] = {}
+    rows: list[tuple[int, list[int], list[str]]] = []
+    last_keys: list[str] = []
+    places: list[int] = []
+    for number, keys, cells in json_rows(text, source):
+        if keys != last_keys:
+            last_keys, places = keys, []
+            names = [_tidy(storable(key)) for key in keys]
+            _check_names(names, source, number)
+            for name in names:
+                places.append(positions.setdefault(column_key(name), len(columns)))
+                if len(positions) > len(columns):
+                    columns.append(name)
+            if len(columns) > MAX_COLUMNS:
+                _check_names(columns, source, number)
+        if any(map(str.strip, cells)):
+            rows.append((number, places, cells))
+    if not columns:
+        raise _empty(source)
+
+    def read() -> Iterator[Row]:
+        for number, places, cells in rows:
+            row = [""] * len(columns)
+            for place, cell in zip(places, cells, strict=True):
+                row[place] = cell
+            yield number, row
+
+    return Table(source, columns, _Rows(read))
+
+
+def _grid_table(grid: Iterable[Row], source: str, expected: set[str]) -> Table:
+    preview = _from_header(_preview(grid), expected)
+    if len(preview) < 2:
+        # The preview ends quietly at a broken row. If that is why it is bare, say so.
+        list(islice(_not_empty(grid), MAX_TITLE_ROWS + 2))
+    if not preview:
+        raise _empty(source)
+    (header_number, header), *body = preview
+    used = {i for _, cells in body for i, cell in enumerate(cells) if cell.strip()}
+    names = [_tidy(name) or (f"column {i + 1}" if i in used else "") for i, name in enumerate(header)]
+    kept = [i for i, name in enumerate(names) if name]
+    columns = [names[i] for i in kept]
+    _check_names(columns, source, header_number)
+    # Surplus empty cells pass only if every row has them: on one row, they suggest a stray separator.
+    widest = max(len(header), min((len(cells) for _, cells in body), default=0))
+    unnamed = [i for i in range(widest) if i >= len(names) or not names[i]]
+    narrowest = kept[-1] + 1
+
+    def read() -> Iterator[Row]:
+        for number, cells in _not_empty(grid):
+            # Joining files end to end repeats the header.
+            if number <= header_number or (cells == header and len(kept) > 1):
+                continue
+            stray = unnamed and [i for i in unnamed if i < len(cells) and cells[i].strip()]
+            if stray and stray[0] < len(header):
+                raise CalibratorError(
+                    f"{source}, row {number}: column {stray[0] + 1} has a value but no name. "
+                    f"Name it in row {header_number}, or clear the cell."
+                )
+            if stray or not narrowest <= len(cells) <= widest:
+                raise CalibratorError(
+                    f"{source}, row {number}: has {len(cells)} cell{'s' * (len(cells) > 1)}, but the header has "
+                    f"{len(header)}. Give each column one cell, and quote text that holds a separator or line break."
+                )
+            yield number, [cells[i] for i in kept] if unnamed else cells
+
+    return Table(source, columns, _Rows(read))
+
+
+def _from_header(rows: list[Row], expected: set[str]) -> list[Row]:
+    """Drops the titles and notes above the header."""
+    if not rows:
+        return rows
+    widths = [sum(1 for cell in cells if cell.strip()) for _, cells in rows]
+    usual = max(Counter(widths).items(), key=lambda item: (item[1], item[0]))[0]
+    matches = [_matches(cells, expected) for _, cells in rows[: MAX_TITLE_ROWS + 1]]
+    # Two expected names mark the header. One could be a value, so it counts only above the data.
+    if max(matches) < 2:
+        matches = matches[: next(i for i, width in enumerate(widths) if width >= usual) + 1]
+    if any(matches):
+        return rows[max(range(len(matches)), key=lambda i: (matches[i], widths[i])) :]
+    return rows[next((i for i in range(len(matches)) if widths[i] > usual / 2), 0) :]
+
+
+def _matches(cells: list[str], expected: set[str]) -> int:
+    return len(expected.intersection(column_key(cell) for cell in cells if 0 < len(cell) < 200))
+
+
+def _preview(rows: Iterable[Row]) -> list[Row]:
+    preview = []
+    with suppress(CalibratorError):
+        for row in islice(_not_empty(rows), _PREVIEW_ROWS):
+            preview.append(row)
+    return preview
+
+
+def _not_empty(rows: Iterable[Row]) -> Iterator[Row]:
+    return (row for row in rows if any(map(str.strip, row[1])))
+
+
+def _filled_out(rows: list[Row], width: int) -> Iterator[Row]:
+    return ((number, cells + [""] * (width - len(cells))) for number, cells in rows)
+
+
+def _tidy(name: str) -> str:
+    return " ".join(name.replace("\ufeff", "").split())
+
+
+def _check_names(names: list[str], source: str, number: int) -> None:
+    if len(names) > MAX_COLUMNS:
+        raise CalibratorError(f"{source}, row {number}: more than {MAX_COLUMNS:,} columns. Remove some.")
+    seen = set()
+    for name in names:
+        if (key := column_key(name)) in seen:
+            raise CalibratorError(f"{source}, row {number}: two columns are named {name[:60]!r}. Rename one.")
+        seen.add(key)
+
+
+def _empty(source: str) -> CalibratorError:
+    return CalibratorError(f"{source} is empty. Add a header and at least one row.")

@@ -1,0 +1,125 @@
+"""Samples, the things that judges score, and how they are read from a table."""
+
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from pydantic import Field, field_validator, model_validator
+
+from calibrator.errors import CalibratorError
+from calibrator.files.tables import column_key, parse_number, read_table
+from calibrator.model import Strict, Text
+
+_ID_NAMES = ("id", "sample_id", "uid", "uuid", "key", "code", "编号", "序号", "代码", "编码")
+_TEXT_NAMES = ("text", "文本", "正文", "内容")
+_ID_ENDING = re.compile(r"(?i:[\W_](?:id|code|no\.?))$|[a-z]I[dD]$|编号$|代码$")
+_PROSE_LENGTH = 40
+
+
+@dataclass(frozen=True, slots=True)
+class Sample:
+    id: str
+    text: str
+    attributes: Mapping[str, str]
+    group: str | None = None
+
+
+class SampleSource(Strict):
+    path: Text
+    id: Text | None = None
+    """None means the column "id" or, without one, the numbers 1, 2, 3..."""
+    text: tuple[Text, ...] = Field(default=("text",), min_length=1)
+    attributes: tuple[Text, ...] | None = None
+    """None means every column other than the id and the text."""
+    group: Text | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_path(cls, data: object) -> object:
+        return {"path": data} if isinstance(data, str) else data
+
+    @field_validator("text", "attributes", mode="before")
+    @classmethod
+    def _from_one_column(cls, columns: object) -> object:
+        return (columns,) if isinstance(columns, str) else columns
+
+
+def iter_samples(source: SampleSource, folder: Path) -> Iterator[Sample]:
+    """A relative path starts at `folder`. A bad row raises when it is reached."""
+    named = [source.id or "id", *source.text, *(source.attributes or ()), source.group]
+    table = read_table(folder / source.path, [name for name in named if name])
+    id_column = table.index(source.id) if source.id else table.find("id")
+    group_column = table.index(source.group) if source.group else None
+    # Labelled as the source spells them, so that retyping a header changes no prompt.
+    text_columns = {name: table.index(name) for name in source.text}
+    if source.attributes is None:
+        taken = {id_column, *text_columns.values()}
+        attribute_columns = {name: i for i, name in enumerate(table.columns) if i not in taken}
+    else:
+        attribute_columns = {name: table.index(name) for name in source.attributes}
+
+    row_of: dict[str, int] = {}
+    for row, cells in table.rows:
+        sample_id = str(len(row_of) + 1) if id_column is None else cells[id_column].strip()
+        text = _text(cells, text_columns)
+        problem = None
+        if not sample_id:
+            problem = f"the id, in column {source.id or 'id'!r}, is empty. Give the sample one"
+        elif sample_id in row_of:
+            problem = (
+                f"the id {sample_id[:60]!r} is also on row {row_of[sample_id]}. Give each sample its own"
+            )
+        elif not text.strip():
+            problem = f"there is no text in {' or '.join(map(repr, source.text))}. Add it, or remove the row"
+        if problem:
+            raise CalibratorError(f"{table.source}, row {row}: {problem}.")
+        row_of[sample_id] = row
+        attributes = {name: cells[i].strip() for name, i in attribute_columns.items()}
+        group = None if group_column is None else cells[group_column].strip() or None
+        yield Sample(sample_id, text, attributes, group)
+    if not row_of:
+        raise _no_samples(table.source)
+
+
+def load_samples(source: SampleSource, folder: Path) -> list[Sample]:
+    return list(iter_samples(source, folder))
+
+
+def guess_source(path: Path) -> SampleSource:
+    """The likely id and text columns, for a person to confirm."""
+    table = read_table(path, _ID_NAMES + _TEXT_NAMES)
+    rows = [cells for _, cells in table.rows]
+    if not rows:
+        raise _no_samples(table.source)
+    values = {name: [cells[i].strip() for cells in rows] for i, name in enumerate(table.columns) if name}
+
+    def present(names: tuple[str, ...]) -> list[str]:
+        return [column for name in names for column in values if column_key(column) == column_key(name)]
+
+    likely_ids = present(_ID_NAMES) + [name for name in values if _ID_ENDING.search(name)]
+    id_name = next((name for name in likely_ids if len(set(values[name]) - {""}) == len(rows)), None)
+    lengths = {name: _mean_length(cells) for name, cells in values.items() if name != id_name}
+    if not lengths:
+        raise CalibratorError(f"{table.source} has only ids. Add a column with the text to score.")
+    prose = [name for name, length in lengths.items() if length >= _PROSE_LENGTH]
+    text = present(_TEXT_NAMES)[:1] or prose or [max(lengths, key=lengths.__getitem__)]
+    return SampleSource(path=str(path), id=id_name, text=tuple(text))
+
+
+def _text(cells: list[str], columns: Mapping[str, int]) -> str:
+    if len(columns) == 1:
+        [position] = columns.values()
+        return cells[position]
+    return "\n".join(f"{name}: {value}" for name, i in columns.items() if (value := cells[i].strip()))
+
+
+def _mean_length(cells: list[str]) -> float:
+    """In bytes, since a Chinese character says about as much as three letters. Numbers and links count 0."""
+    first = cells[:1000]
+    words = (cell for cell in first if parse_number(cell) is None and not re.fullmatch(r"https?://\S+", cell))
+    return sum(len(cell.encode()) for cell in words) / len(first)
+
+
+def _no_samples(source: str) -> CalibratorError:
+    return CalibratorError(f"{source} has a header but no samples. Add one row for each.")
