@@ -36,7 +36,7 @@ def delimited_rows(text: str, separator: str, source: str, *, padded: bool = Fal
         problem = (
             f"{_TOO_LONG}, or close its opening quote"
             if "field limit" in str(error)
-            else 'a quote opens a cell and is not closed at its end. Close it, and write "" for a quote inside'
+            else "a quote opens a cell but does not end it. Close it, and double any quote inside"
         )
         raise CalibratorError(f"{source}, {place}: {problem}.") from None
 

@@ -92,8 +92,8 @@ def _problem(error: ErrorDetails, model: type[BaseModel]) -> str:
         text = f"should be {_WANTED[kind.split('_')[0]]}"
     else:
         text = re.sub("^(Input|String) ", "", error["msg"])
-    if kind in ("model_type", "dict_type") and isinstance(value, str) and "：" in value:
-        text += ". Replace the full-width colon '：' with ': '"
+    if kind in ("model_type", "dict_type", "value_error") and isinstance(value, str) and "：" in value:
+        text = text.removesuffix(".") + ". Replace the full-width colon '：' with ': '"
     return text if text.endswith((".", "?")) else f"{text}."
 
 

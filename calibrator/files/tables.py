@@ -91,11 +91,15 @@ def _delimited_table(text: str, separators: str, source: str, expected: set[str]
     if declared := _SEPARATOR_LINE.match(text):
         text, separators = text[declared.end() :], declared[1]
 
-    def fit(separator: str) -> tuple[int, float, int]:
+    if not text.strip(f" \n{separators}"):
+        raise _empty(source)
+
+    def fit(separator: str) -> tuple[int, float, int, int]:
+        """Expected names decide, then rows as wide as the header, then the earliest and widest header."""
         rows = _from_header(_preview(delimited_rows(text, separator, source, padded=True)), expected)
-        header = rows[0][1] if rows else []
+        number, header = rows[0] if rows else (len(text), [])
         regular = sum(len(cells) == len(header) for _, cells in rows) / len(rows) if len(header) > 1 else 0
-        return _matches(header, expected), regular, len(header)
+        return _matches(header, expected), regular, -number, len(header)
 
     separator = max(separators, key=fit)
     # Spaces after a separator belong to the cell, unless the header is written that way too.
@@ -181,8 +185,9 @@ def _grid_table(grid: Iterable[Row], source: str, expected: set[str]) -> Table:
                 )
             if stray or not narrowest <= len(cells) <= widest:
                 raise CalibratorError(
-                    f"{source}, row {number}: has {len(cells)} cell{'s' * (len(cells) > 1)}, but the header has "
-                    f"{len(header)}. Give each column one cell, and quote text that holds a separator or line break."
+                    f"{source}, row {number}: has {len(cells)} cell{'s' * (len(cells) > 1)}, "
+                    f"but the header has {len(header)}. Give each column one cell, "
+                    "and put quotes around text that holds a separator or a line break."
                 )
             yield number, [cells[i] for i in kept] if unnamed else cells
 

@@ -1,9 +1,9 @@
-"""Strict YAML. Scalars stay text until a model converts them, so `no`, `010` and `1.10` mean what they say."""
+"""Strict YAML. Scalars stay text until a model converts them, so `no` and `1.10` mean what they say."""
 
 import json
 import re
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, NoReturn, TypeVar
 
@@ -16,11 +16,11 @@ from calibrator.files.text import MEGABYTE, mend_surrogates, read_text
 
 M = TypeVar("M", bound=BaseModel)
 
-MAX_YAML_BYTES = 2 * MEGABYTE
+MAX_YAML_BYTES = MEGABYTE
 MAX_DEPTH = 30
 
 _NULLS = ("", "~", "null", "Null", "NULL")
-_COMPLETE_VALUE = re.compile(r"[-+.\d]+|true|false|null")
+_COMPLETE_VALUE = re.compile(r"[-+.\d][-+.\de]*|true|false|null")
 _HASH_IN_PROSE = re.compile(r"[ \t]+#(?:[^\s#]| of\b)")
 _NUMBER_SIGN = re.compile(r"[ \t]*#\d")
 _HASH_ON_NEXT_LINE = re.compile(r" *\n( *)#[^\s#]")
@@ -77,7 +77,7 @@ class _Reader:
         self.text = text
         self.source = source
         self.lines: dict[Location, int] = {}
-        self.events = yaml.parse(text, Loader=yaml.SafeLoader)
+        self.events: Iterator[Any] = iter(yaml.parse(text, Loader=yaml.SafeLoader))
 
     def document(self) -> object:
         data = None
@@ -163,8 +163,8 @@ class _Reader:
             advice = "Close the quote. Text with backslashes goes in single quotes"
         elif re.search(r"(?m)^[^:\n]*：", nearby):
             advice = "Replace the full-width colon '：' after a key, here or just above, with ': '"
-        elif re.search("(?m)^ *[\u3000\xa0]", nearby):
-            advice = "Indent with plain spaces, not full-width or non-breaking ones"
+        elif re.search("(?m)(^ *|:)[\u3000\xa0]", nearby):
+            advice = "Replace full-width or non-breaking spaces, here or just above, with plain ones"
         else:
             advice = "Check the indentation, and put text that holds ': ' or starts with a symbol in quotes"
         self._refuse(mark, f"is not valid YAML ({error.problem}). {advice}")
