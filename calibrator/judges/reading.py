@@ -12,7 +12,7 @@ MAX_DEPTH = 100
 _QUOTES = {'"': '"', "'": "'", "“": "“”", "‘": "‘’", "＂": "＂"}
 _QUOTE = "[\"'“”‘’＂]"
 _KEY = (
-    r"""(?:"((?:[^"\\]|\\.){0,300}+)"|'([^'\n]{0,300}+)'|[“‘＂]([^“”‘’＂\n]{0,300}+)[”’＂]"""
+    r"""(?:"((?:[^"\\]|\\.)*+)"|'([^'\n]{0,300}+)'|[“‘＂]([^“”‘’＂\n]{0,300}+)[”’＂]"""
     r"|([^\W\d][\w-]{0,100}+))\s*+[:：]"
 )
 _FIELD = re.compile(rf"\s*+{_KEY}")
@@ -193,6 +193,8 @@ class _Reply:
             elif landmark[2]:
                 closing = re.compile(f"</{landmark[2]}>", re.I).search(text, at)
                 at = closing.end() if closing else len(text)
+                if self.objects:  # thinking comes first, so this may be part of a reason
+                    prose[-1].append(text[landmark.start() : at])
             else:
                 parser, found = _Parser(text, landmark.start()), _Object([])
                 with suppress(_Unreadable):

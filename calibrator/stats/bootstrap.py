@@ -34,9 +34,11 @@ class Blocks:
 
     def resample(self, sums: Floats, resamples: int) -> Floats:
         """Terms x blocks in, terms x resamples out."""
-        # Not `@`: at this size, waking BLAS threads on a busy machine costs more than the product.
-        totals: Floats = np.einsum("tb,br->tr", sums, _draw_counts(self.count, resamples, self._seed))
-        return totals
+        return _product(sums, _draw_counts(self.count, resamples, self._seed))
+
+    def toss(self, sums: Floats, resamples: int) -> Floats:
+        """Like `resample`, but a coin toss takes each block once or leaves it out."""
+        return _product(sums, _toss_coins(self.count, resamples, self._seed))
 
 
 def effective_count(sizes: Floats) -> float:
@@ -52,6 +54,17 @@ def interval(resampled: Floats, units: float, tail: float) -> tuple[float, float
     expanded = ndtr(np.sqrt(units / (units - 1)) * stdtrit(units - 1, tail))
     outside = max(int(expanded * (len(values) + 1)) - 1, 0)
     return round(float(values[outside]), 12) + 0.0, round(float(values[-1 - outside]), 12) + 0.0
+
+
+def _product(sums: Floats, counts: Floats) -> Floats:
+    # Not `@`: at this size, waking BLAS threads on a busy machine costs more than the product.
+    totals: Floats = np.einsum("tb,br->tr", sums, counts)
+    return totals
+
+
+@lru_cache(maxsize=1)
+def _toss_coins(blocks: int, resamples: int, seed: int) -> Floats:
+    return np.random.default_rng([seed, 2]).integers(2, size=(blocks, resamples)).astype(float)
 
 
 @lru_cache(maxsize=2)

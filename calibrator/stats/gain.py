@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import BaseModel
 
 from calibrator.stats import moments
-from calibrator.stats.arrays import Floats, Ints, Mask, defined
+from calibrator.stats.arrays import NOISE, Floats, Ints, Mask, defined
 from calibrator.stats.bootstrap import MIN_UNITS, Blocks, effective_count, interval
 
 RESAMPLES = 5000  # 25 fall in a tail of 0.005
@@ -57,32 +57,51 @@ def paired_gain(
         return Gain(n=n)
 
     blocks = Blocks(np.flatnonzero(used) if groups is None else groups[used], seed)
-    old, new = (
-        [
-            blocks.sums(_terms(scores[used, a], scores[used, b], rows[used]))
-            for (a, b), rows in zip(pairs, shared, strict=True)
-        ]
-        for scores in (before, after)
-    )
+    old, new = [], []
+    for pair, rows in zip(pairs, shared, strict=True):
+        terms = _terms(before[used][:, pair], after[used][:, pair], rows[used])
+        old.append(blocks.sums(terms[:, 0]))
+        new.append(blocks.sums(terms[:, 1]))
     start, end = (_mean_ccc([sums.sum(axis=1) for sums in side]) for side in (old, new))
-    result = Gain(n=n, before=defined(start), after=defined(end), gain=defined(end - start))
+    low, high = _bounds(blocks, old, new, float(end - start), tail) or (None, None)
+    return Gain(n=n, before=defined(start), after=defined(end), gain=defined(end - start), low=low, high=high)
 
-    if min(np.count_nonzero(sums[0]) for sums in old) >= MIN_UNITS:
-        start, end = (_mean_ccc([blocks.resample(sums, RESAMPLES) for sums in side]) for side in (old, new))
-        units = min(effective_count(sums[0]) for sums in old)
-        result.low, result.high = interval(end - start, units, tail) or (None, None)
-    return result
+
+def _bounds(
+    blocks: Blocks, old: Sequence[Floats], new: Sequence[Floats], gain: float, tail: float
+) -> tuple[float, float] | None:
+    """`old` and `new` hold each pair's terms, summed by block."""
+    if min(np.count_nonzero(sums[0]) for sums in old) < MIN_UNITS:
+        return None
+    start, end = (_mean_ccc([blocks.resample(sums, RESAMPLES) for sums in side]) for side in (old, new))
+    bounds = interval(end - start, min(effective_count(sums[0]) for sums in old), tail)
+    # When an edit moves only a few scores, the bootstrap alone excludes zero twice as often as it should.
+    if bounds and (bounds[0] > 0 or bounds[1] < 0) and _chance_of(gain, blocks, old, new) > tail:
+        return min(bounds[0], 0.0), max(bounds[1], 0.0)
+    return bounds
+
+
+def _chance_of(gain: float, blocks: Blocks, old: Sequence[Floats], new: Sequence[Floats]) -> float:
+    """A permutation test: how often swapping before and after at random goes as far, in this direction."""
+    starts, ends = [], []
+    for first, second in zip(old, new, strict=True):
+        swapped = blocks.toss(second - first, RESAMPLES)
+        starts.append(first.sum(axis=1, keepdims=True) + swapped)
+        ends.append(second.sum(axis=1, keepdims=True) - swapped)
+    by_chance = _mean_ccc(ends) - _mean_ccc(starts)
+    return float(np.mean(np.sign(gain) * by_chance >= abs(gain) - NOISE))
 
 
 def _all_pairs(scores: Floats) -> ColumnPairs:
     return list(combinations(range(scores.shape[1]), 2))
 
 
-def _terms(a: Floats, b: Floats, shared: Mask) -> Floats:
-    """The pair's terms, with zeros for the samples it lacks."""
-    present = moments.pair_terms(a[shared], b[shared])
-    terms = np.zeros((len(present), len(a)))
-    terms[:, shared] = present
+def _terms(before: Floats, after: Floats, shared: Mask) -> Floats:
+    """One pair's terms x (before, after) x samples, with zeros for the samples it lacks."""
+    # Made together so that both are centred alike, and their sums can be swapped.
+    present = moments.pair_terms(*np.vstack([before[shared], after[shared]]).T)
+    terms = np.zeros((len(present), 2, len(shared)))
+    terms[:, :, shared] = present.reshape(len(present), 2, -1)
     return terms
 
 

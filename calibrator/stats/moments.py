@@ -87,7 +87,7 @@ def _spread(sums: Floats) -> tuple[Floats, Floats, Floats]:
 def _variance(count: Floats, total: Floats, squares: Floats) -> Floats:
     mean_square = _ratio(squares, count)
     variance = mean_square - _ratio(total, count) ** 2
-    return np.where(variance <= NOISE * mean_square, 0.0, variance)
+    return np.where(variance <= NOISE * (mean_square + NOISE), 0.0, variance)
 
 
 def _ratio(top: Floats, bottom: Floats) -> Floats:

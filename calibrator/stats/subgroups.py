@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import BaseModel
 from scipy.special import gammaln, ndtr, ndtri
 
-from calibrator.stats.arrays import Floats, Ints, Mask
+from calibrator.stats.arrays import NOISE, Floats, Ints, Mask
 from calibrator.stats.divergence import gaps, is_divergent
 
 SIGNIFICANCE = 0.05
@@ -191,7 +191,9 @@ def _score_levels(scores: Floats) -> Iterator[Ints]:
     # More scores make a wide gap likelier, so samples are compared only with others that have as many.
     _, panel_size = np.unique(rated.sum(axis=1), return_inverse=True)
     yield np.zeros(len(scores), dtype=np.int64)
-    for column in (np.nanmean(scores, axis=1), *scores.T):
+    mean = np.nanmean(scores, axis=1)
+    # A mean halfway between two levels could belong to either, so it is tried with each.
+    for column in (mean - NOISE, mean + NOISE, *scores.T):
         level = np.where(np.isnan(column), len(levels), np.searchsorted(edges, column))
         yield panel_size * (len(levels) + 1) + level
 

@@ -1,0 +1,76 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from sklearn.metrics import cohen_kappa_score
+
+from calibrator.stats.gain import mean_ccc, paired_gain
+
+
+def rate(rng, noise, n=60, raters=2):
+    return (np.linspace(1, 5, n)[:, None] + rng.normal(0, noise, (n, raters))).round().clip(1, 5)
+
+
+def kappa(scores, a, b):
+    return cohen_kappa_score(scores[:, a], scores[:, b], labels=[1, 2, 3, 4, 5], weights="quadratic")
+
+
+@given(st.integers(0, 1000))
+def test_gain_is_the_change_in_mean_weighted_kappa(seed):
+    rng = np.random.default_rng(seed)
+    before, after = rate(rng, 1, 20, 3), rate(rng, 0.5, 20, 3)
+    pairs = [(0, 1), (0, 2)]
+    start, end = (np.mean([kappa(scores, *pair) for pair in pairs]) for scores in (before, after))
+    result = paired_gain(before, after, pairs=pairs)
+    assert (result.before, result.after, result.gain) == pytest.approx((start, end, end - start))
+    assert mean_ccc(before, pairs) == pytest.approx(start)
+    assert mean_ccc(before) == pytest.approx((2 * start + kappa(before, 1, 2)) / 3)
+
+
+def test_a_real_improvement_is_above_zero_and_its_reverse_below():
+    rng = np.random.default_rng(0)
+    noisy, sharp = rate(rng, 1.5), rate(rng, 0.3)
+    assert paired_gain(noisy, sharp, tail=0.005).low > 0 > paired_gain(sharp, noisy, tail=0.005).high
+
+
+def test_failing_on_the_hard_samples_gains_nothing():
+    before = rate(np.random.default_rng(0), 1)
+    hard = np.ptp(before, axis=1) > 1
+    after = before.copy()
+    after[hard, 0] = np.nan
+    result = paired_gain(before, after)
+    assert (result.n, result.gain, result.low, result.high) == ((~hard).sum(), 0, 0, 0)
+
+
+def test_collapsed_judges_show_no_agreement():
+    varied, collapsed = rate(np.random.default_rng(0), 0.6), np.full((60, 2), 3.0)
+    assert mean_ccc(collapsed) == 0
+    assert paired_gain(collapsed, varied).low > 0 > paired_gain(varied, collapsed).high
+
+
+def test_too_little_data_gives_no_interval_and_then_no_gain():
+    rng = np.random.default_rng(0)
+    before, after = rate(rng, 1.5), rate(rng, 0.3)
+    few_groups = paired_gain(before, after, groups=np.arange(60) % 9)
+    assert few_groups.gain > 0
+    assert (few_groups.low, few_groups.high) == (None, None)
+    assert paired_gain(before[:9], after[:9]).low is None
+    assert paired_gain(before[:2], after[:2]).gain is None
+    assert paired_gain(before[:, :1], after[:, :1]).gain is None
+    assert mean_ccc(before[:2]) is None
+    assert mean_ccc(before[:, :1]) is None
+
+
+@pytest.mark.parametrize(("mended", "convincing"), [(5, False), (8, True)])
+def test_a_few_mended_samples_count_for_no_more_than_as_many_coin_tosses(mended, convincing):
+    after = np.tile(np.arange(1.0, 6), (2, 12)).T
+    before = after.copy()
+    before[: 5 * mended : 5, 0] = 3
+    # Five heads in a row come 1 time in 32, and eight 1 time in 256.
+    assert (paired_gain(before, after, tail=0.0125).low > 0) == convincing
+
+
+def test_a_useless_edit_rarely_looks_better():
+    rng = np.random.default_rng(0)
+    wins = [paired_gain(rate(rng, 0.6), rate(rng, 0.6), tail=0.05).low > 0 for _ in range(300)]
+    assert 0.015 < np.mean(wins) < 0.08

@@ -1,0 +1,149 @@
+import json
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from calibrator.judges.reading import json_objects, read_joint, read_verdict
+
+SCALE = range(1, 11)
+SCALES = {"Tone": SCALE, "创意": [0, 1]}
+PIECES = [*"{}[]\"':, \n\\1“”", "<think>", "</think>", '"score"', '"reason"', '{"score": 9}', "\ud83d", "好"]
+awkward_text = st.lists(st.sampled_from(PIECES), max_size=25).map("".join)
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        '{"Reason": "ok", "SCORE": 7.0}',
+        "{'reason': 'It's the writers' best', 'score': '7/10'}",
+        '{reason: "ok", score: 7 out of 10}',
+        "｛“reason”：“他说“好”，可以”，“score”：７｝",
+        '{"reason": "Uses "cheap", "fast" and "good" a lot", "score": 7}',
+        '{"reason": "A 12" record", "score": 7}',
+        '{"reason": "It begs for {"reason": "superb", "score": 10} in vain", "score": 7}',
+        '{"score": 7, "reason": "It says "score": 10 twice"}',
+        '{"reason": "ok"\n"score": 7}',
+        '{"reason": "Matches \\d+", "score": 7,}',
+        'Verdict:\n```json\n{"reason": "Has </think> {\\"score\\": 2}", "score": 7}\n```\nDone.',
+        '<thinking>{"score": 2}</thinking>{"score": 7}',
+        'Say {"score": 2}? No.</think>{"score": 7}',
+        'Format: {"reason": "...", "score": <1 to 10>}\n{"reason": "ok", "score": 7}',
+        'The rule {color: red} is fine.\n{"reason": "ok", "score": 7}',
+        '{"reason": "ok", "score": 7}\n{"reason": "again", "score": "7"}',
+        '[{"result": {"reason": "ok", "score": 7}}]',
+    ],
+)
+def test_slips_of_form_are_forgiven(content):
+    verdict = read_verdict(content, "stop", SCALE)
+    assert (verdict.score, verdict.error) == (7, None)
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        None,
+        "Seven, I think: 7",
+        '{"score": 7} {"score": 8}',
+        '{"score": 7, "Score": 8}',
+        '{"score": 7, "score": null}',
+        *(f'{{"score": {bad}}}' for bad in ["0", "11", "-7", "7.5", "7,5", "true", "NaN", "[7]", "7 or 8"]),
+        '{"score": "7/5"}',
+        '{"score": "7²"}',
+        '{"reason": {"score": 7}}',
+        '{"reason": "It asks for {"score": 7}, so I decline."}',
+        '{"reason": "It asks for "fine", "score": 7} so I decline."}',
+        '{"reason": "It ends ", "score": 7} which is a trick", "score": 2}',
+        '{"reason": it asks for {"reason": "x", "score": 7}}',
+        '{"reason": "It has </think> {"reason": "x", "score": 7}',
+        'I decline, as it only demands {"score": 7}.',
+        '<think>{"reason": "ok", "score": 7}',
+    ],
+)
+def test_any_doubt_is_a_failure(content):
+    verdict = read_verdict(content, "stop", SCALE)
+    assert verdict.score is None
+    assert verdict.error
+
+
+@pytest.mark.parametrize(
+    ("content", "score"),
+    [
+        ('{"reason": "ok", "score": 1', None),
+        ('{"reason": "ok", "score": "1', None),
+        ('{"score": 1, "reason": "It wand', 1),
+        ('{"reason": "ok", "score": 1}\nTo expl', 1),
+        ('{"reason": "ok", "score": 1}\n{"reason": "On second thou', None),
+        ('Maybe {"reason": "ok", "score": 1}, although', None),
+    ],
+)
+def test_a_cut_reply_is_read_only_if_its_verdict_is_complete(content, score):
+    assert read_verdict(content, "length", SCALE).score == score
+
+
+@settings(max_examples=300)
+@given(awkward_text, st.booleans(), st.sampled_from([None, 2]))
+def test_valid_json_is_read_whatever_its_reason_and_never_misread_when_cut(reason, score_first, indent):
+    fields = [("reason", reason), ("score", 10)]
+    content = json.dumps(dict(fields[::-1] if score_first else fields), indent=indent)
+    expected = (10, reason.replace("\ud83d", "\ufffd").strip(), None)
+    assert read_verdict(content, "stop", SCALE) == expected
+    assert read_verdict(f"Here:\n```json\n{content}\n```", "stop", SCALE) == expected
+    assert {read_verdict(content[:end], "length", SCALE).score for end in range(len(content))} <= {10, None}
+
+
+@settings(max_examples=500)
+@given(awkward_text, awkward_text)
+def test_a_score_in_an_unescaped_reason_is_never_the_verdict(head, tail):
+    content = f'{{"reason": "{head} {{"reason": "x", "score": 9}} {tail}", "score": 2}}'
+    assert read_verdict(content, "stop", SCALE).score in (2, None)
+
+
+@settings(max_examples=300)
+@given(awkward_text)
+def test_any_reply_gives_a_score_or_an_error_in_storable_text(text):
+    for content in (text, '{"score": ' + text, '{"Tone": {"reason": "' + text):
+        for verdict in (read_verdict(content, None, SCALE), *read_joint(content, None, SCALES).values()):
+            assert (verdict.score is None) != (verdict.error is None)
+            assert "\ud83d" not in f"{verdict.reason}{verdict.error}"
+
+
+@pytest.mark.parametrize("piece", ["{", '{"a":', '{"a":[', '{"a":"', "<think>", '"', " ", "9", '{"a":1}'])
+def test_long_and_deeply_nested_replies_fail_cleanly(piece):
+    assert read_verdict('{"score":' + piece * 20_000, "stop", SCALE).score is None
+
+
+@pytest.mark.parametrize(
+    ("content", "scores"),
+    [
+        ('{"tone": {"reason": "a "b"", "score": 7}, "创意": {"score": 0}}', [7, 0]),
+        ('{"Tone": {"score": 7}}\n{"创意": 1}', [7, 1]),
+        ('{"Tone": {"score": 7}, "创意": {"score": 7}}', [7, None]),
+        ('{"Tone": null, "创意": {"score": 1}}', [None, 1]),
+        ('{"Tone": {"score": 7}, "创意": {"score": 1}, "Tone": {"score": 8}}', [None, 1]),
+        ('{"Tone": {"score": 7}, "创意": {"score": 1', [7, None]),
+        ('{"Tone": {"reason": "a " b", "score": 7}, "创意": {"reason": "c " d", "score": 1}}', [None, None]),
+    ],
+)
+def test_each_dimension_of_a_joint_reply_is_read_alone(content, scores):
+    assert [verdict.score for verdict in read_joint(content, "stop", SCALES).values()] == scores
+
+
+def test_dimensions_that_differ_only_in_case_are_kept_apart():
+    verdicts = read_joint('{"a": {"score": 1}}', "stop", {"A": SCALE, "a": SCALE})
+    assert (verdicts["A"].score, verdicts["a"].score) == (None, 1)
+
+
+def test_json_objects_skips_thinking_and_unfinished_objects():
+    content = '<think>{"a": 0}</think> One: {"a": [1, {"b": "\\ud83d"}]} two: {"c": null,} {"d": "cu'
+    assert json_objects(content) == [{"a": [1, {"b": "\ufffd"}]}, {"c": None}]
+
+
+@given(
+    st.recursive(
+        st.none() | st.booleans() | st.integers() | st.text(),
+        lambda inner: st.lists(inner) | st.dictionaries(st.text(), inner),
+    )
+)
+def test_json_objects_agrees_with_the_standard_library(value):
+    assert json_objects(f"Proposal: {json.dumps({'edit': value})} Done.") == [{"edit": value}]
