@@ -13,7 +13,8 @@ from calibrator.judges.embedded.catalog import CONCURRENCY
 # One core and one prompt a call: batching would make a score depend on its neighbours' padding.
 _OPTIONS = {"device": "cpu", "compute_type": "int8", "inter_threads": CONCURRENCY, "intra_threads": 1}
 
-_MAX_CACHED_TOKENS = 2500
+# Bounds the memory that SmolLM2's prefixes hold. Emptying the cache costs a quarter of a second.
+_MAX_CACHED_TOKENS = 1500
 
 
 class EncoderDecoder:

@@ -54,9 +54,9 @@ def _install(model: str, source: ModelSource, folder: Path, progress: Progress) 
 
 def _download(model: str, source: ModelSource, progress: Progress) -> Path:
     from huggingface_hub import constants, hf_hub_download
-    from tqdm import tqdm
+    from tqdm import tqdm  # type: ignore[import-untyped, unused-ignore]
 
-    class ReportingBar(tqdm):  # type: ignore[type-arg]
+    class ReportingBar(tqdm):  # type: ignore[misc, type-arg, unused-ignore]
         def __init__(self, **options: Any) -> None:
             super().__init__(**{**options, "file": io.StringIO(), "disable": False})
 

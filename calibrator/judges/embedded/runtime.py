@@ -58,7 +58,7 @@ class EmbeddedModel:
             if len(branches) == 1:
                 continue
             logits = self._engine.logits(prefix, tail, start)
-            chosen = logits[[self._tokenizer.token_to_id(token) for token in branches]].astype(np.float64)
+            chosen = np.array([logits[self._tokenizer.token_to_id(token)] for token in branches], dtype=float)
             weights = np.exp(chosen - chosen.max())
             for labels, share in zip(branches.values(), weights / weights.sum(), strict=True):
                 chances[labels] *= share
