@@ -1,5 +1,7 @@
 """One forward pass of each architecture: a prompt in, the next token's logits out."""
 
+import ctypes
+import platform
 import threading
 from collections.abc import Sequence
 from pathlib import Path
@@ -73,6 +75,9 @@ class Decoder:
         """CTranslate2 never evicts a prefix, and only reloading the model empties its cache."""
         if sum(map(len, self._cached)) + tokens > _MAX_CACHED_TOKENS:
             self._generator.unload_model()
+            if platform.libc_ver()[0] == "glibc":
+                # glibc keeps freed memory for the thread that took it, so reloads would pile up.
+                ctypes.CDLL(None).malloc_trim(0)
             self._generator.load_model()
             self._cached.clear()
 
