@@ -5,7 +5,9 @@ import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
+
+from calibrator.ratings import Verdict
 
 MAX_DEPTH = 100
 
@@ -33,14 +35,6 @@ _SCORE = re.compile(r"([+-]?\d{1,15})(?:[.．]0+)?(?:\s*+(?:[/／]|out of)\s*+(\
 
 _CUT_OFF = "the reply was cut off before its score was complete"
 _GARBLED = "the reply is too malformed to tell which score was meant"
-
-
-class Verdict(NamedTuple):
-    """Exactly one of `score` and `error` is set."""
-
-    score: float | None
-    reason: str
-    error: str | None
 
 
 def read_verdict(content: str | None, finish_reason: str | None, scores: Sequence[int]) -> Verdict:

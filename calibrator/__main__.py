@@ -1,0 +1,3 @@
+from calibrator.cli import main
+
+main()

@@ -1,0 +1,10 @@
+"""The `calibrator` command. Commands import what they need when they run, so that help is instant."""
+
+from calibrator.cli import calibrate, start, versions
+from calibrator.cli.base import main
+
+for _module in (start, calibrate, versions):
+    for _command in _module.COMMANDS:
+        main.add_command(_command)
+
+__all__ = ["main"]

@@ -1,0 +1,101 @@
+"""What all commands share: options, exit statuses, and errors without tracebacks."""
+
+import json
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from calibrator.errors import CalibratorError, EditsWouldBeLost
+
+if TYPE_CHECKING:
+    from calibrator.cli.terminal import Terminal
+    from calibrator.store.rubric_file import Choice
+    from calibrator.workbench import Workbench
+
+WAITING_FOR_REVIEW = 3
+THRESHOLDS_NOT_MET = 4
+
+PATH = click.Path(path_type=Path)
+
+project_argument = click.argument("project", type=PATH, default=".")
+json_option = click.option(
+    "--json", "as_json", is_flag=True, help="Print one JSON document and nothing else."
+)
+rubric_file_option = click.option(
+    "--rubric-file",
+    type=click.Choice(["use", "ignore"]),
+    help="What to do when the rubric file was edited by hand and lacks approved edits.",
+)
+
+
+class Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except EditsWouldBeLost as error:
+            raise click.ClickException(
+                f"{printable(str(error))} Run `calibrator run` with `--rubric-file use` to go on from the file "
+                "(the edits stay in the history), or `--rubric-file ignore` to go on from that version. "
+                "To have both, copy the edits into the file from `calibrator export`."
+            ) from None
+        except CalibratorError as error:
+            raise click.ClickException(printable(str(error))) from None
+        except KeyboardInterrupt:
+            raise click.ClickException("Interrupted. Run the command again to go on from here.") from None
+
+
+@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="rubric-calibrator")
+def main() -> None:
+    """Find where LLM judges read a rubric differently, and mend it with measured edits.
+
+    \b
+    Try it, with no key:   calibrator demo
+    Start your own:        calibrator init my-project --samples samples.csv --rubric rubric.yaml
+    """
+
+
+_CONTROLS = {code: "�" for code in (*range(32), *range(127, 160)) if chr(code) not in "\n\t"} | {13: ""}
+
+
+def printable(text: str) -> str:
+    """Users' and models' text must not be able to steer the terminal."""
+    return text.translate(_CONTROLS)
+
+
+def at_a_terminal() -> bool:
+    return sys.stdin.isatty() and sys.stdout.isatty()
+
+
+def print_json(document: object) -> None:
+    click.echo(json.dumps(document, ensure_ascii=False, indent=2).encode())
+
+
+@contextmanager
+def opened(project: Path, as_json: bool = False) -> Iterator[tuple["Workbench", "Terminal"]]:
+    from calibrator.cli.terminal import Terminal
+    from calibrator.workbench import Workbench
+
+    terminal = Terminal(quiet=as_json)
+    try:
+        yield Workbench(project, terminal), terminal
+    finally:
+        terminal.end_progress()
+
+
+def settle_rubric_file(workbench: "Workbench", choice: "Choice | None", may_ask: bool) -> None:
+    try:
+        workbench.read_rubric_file(choice)
+    except EditsWouldBeLost as conflict:
+        if not (may_ask and at_a_terminal()):
+            raise
+        click.echo(printable(str(conflict)))
+        use = click.confirm("Go on from the file, without those edits? They stay in the history")
+        workbench.read_rubric_file("use" if use else "ignore")

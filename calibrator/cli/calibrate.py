@@ -1,0 +1,189 @@
+"""Commands that ask the judges."""
+
+import shlex
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from calibrator.cli.base import (
+    PATH,
+    THRESHOLDS_NOT_MET,
+    WAITING_FOR_REVIEW,
+    at_a_terminal,
+    json_option,
+    opened,
+    print_json,
+    project_argument,
+    rubric_file_option,
+    settle_rubric_file,
+)
+
+if TYPE_CHECKING:
+    from calibrator.store.rubric_file import Choice
+
+
+def approve_option(default: str | None) -> Callable[[Any], Any]:
+    return click.option(
+        "--approve",
+        type=click.Choice(["ask", "auto", "later"]),
+        default=default,
+        help="Review edits now, take those that measure better, or pause for `review`. "
+        f"Default: {default or 'ask at a terminal, else later'}.",
+    )
+
+
+def calibrate(project: Path, approve: str | None, as_json: bool, rubric_file: "Choice | None" = None) -> int:
+    """Runs the loop, tells its story, and returns the exit status."""
+    from calibrator.cli.reviewing import TerminalReviewer
+
+    if approve == "ask" and as_json:
+        raise click.UsageError("--json cannot ask questions. Use --approve auto or later.")
+    asks = approve == "ask" or (approve is None and at_a_terminal() and not as_json)
+    with opened(project, as_json) as (workbench, terminal):
+        settle_rubric_file(workbench, rubric_file, may_ask=not as_json)
+        mark = workbench.mark()
+        result = workbench.run(
+            TerminalReviewer(workbench, terminal) if asks else "auto" if approve == "auto" else "later"
+        )
+        if as_json:
+            print_json(result.as_json())
+        terminal.result(result, workbench.spend(mark))
+        place = shlex.quote(str(project))
+        if result.status == "awaiting_review":
+            terminal.say(f"Next: calibrator review {place}")
+        elif result.version > 1:
+            terminal.say(
+                f"See the edits: calibrator diff {place}    Take the rubric: calibrator export {place}"
+            )
+    return {"converged": 0, "awaiting_review": WAITING_FOR_REVIEW}.get(
+        result.status or "", THRESHOLDS_NOT_MET
+    )
+
+
+@click.command()
+@project_argument
+@approve_option(None)
+@rubric_file_option
+@json_option
+def run(project: Path, approve: str | None, rubric_file: "Choice | None", as_json: bool) -> None:
+    """Start or resume calibrating.
+
+    Exits with 0 when the thresholds are met, 3 when proposals wait for review, and 4 when it stops short.
+    """
+    raise click.exceptions.Exit(calibrate(project, approve, as_json, rubric_file))
+
+
+@click.command()
+@project_argument
+@click.option("--approve", type=int, multiple=True, metavar="ID", help="Approve this proposal.")
+@click.option("--reject", type=int, multiple=True, metavar="ID", help="Reject this proposal.")
+@click.option("--reason", default="", help="Why you reject it. The proposer is told.")
+@click.option("--revise", type=int, metavar="ID", help="Change this proposal in $EDITOR, and try it again.")
+@click.option("--file", type=PATH, help="With --revise: the revised dimension, in place of $EDITOR.")
+@json_option
+def review(
+    project: Path,
+    approve: tuple[int, ...],
+    reject: tuple[int, ...],
+    reason: str,
+    revise: int | None,
+    file: Path | None,
+    as_json: bool,
+) -> None:
+    """List, approve, revise or reject waiting proposals."""
+    from calibrator.cli.reviewing import TerminalReviewer, revision_of
+
+    if file and revise is None:
+        raise click.UsageError("--file goes with --revise ID.")
+    with opened(project, as_json) as (workbench, terminal):
+        for proposal in approve:
+            workbench.approve(proposal)
+        for proposal in reject:
+            workbench.reject(proposal, reason)
+        if revise is not None and (revision := revision_of(workbench.proposal(revise), file)):
+            workbench.revise(revise, revision)
+        reviewer = TerminalReviewer(workbench, terminal)
+        if at_a_terminal() and not (approve or reject or revise or as_json):
+            while decision := next(filter(None, map(reviewer, workbench.waiting())), None):
+                workbench.decide(decision)
+        else:
+            for waiting in workbench.waiting():
+                reviewer.show(waiting)
+        left = workbench.waiting()
+        if as_json:
+            print_json({"waiting": [{"dimension": p.dimension, **p.model_dump(mode="json")} for p in left]})
+        place = shlex.quote(str(project))
+        terminal.say(
+            f"\nDecide with: calibrator review {place} --approve ID | --revise ID | --reject ID --reason TEXT"
+            if left
+            else f"No proposal is waiting. Next: calibrator run {place}"
+        )
+
+
+@click.command("try")
+@click.argument("paths", metavar="[PROJECT] RUBRIC", type=PATH, nargs=-1, required=True)
+@click.option("--keep", is_flag=True, help="Make it the current version, with the trial as its evidence.")
+@json_option
+def try_rubric(paths: tuple[Path, ...], keep: bool, as_json: bool) -> None:
+    """Measure your own edit against the current version."""
+    from calibrator.files.yaml import load_model
+    from calibrator.rubric import Rubric
+
+    if len(paths) > 2:
+        raise click.UsageError("Give one rubric file, after the project if that is not this folder.")
+    with opened(paths[0] if len(paths) == 2 else Path(), as_json) as (workbench, terminal):
+        rubric, mark = load_model(paths[-1], Rubric), workbench.mark()
+        trials = workbench.try_rubric(rubric)
+        for name, trial in trials.items():
+            terminal.trial(name, trial)
+        if not trials:
+            terminal.say(
+                "Judges would see no difference from the current version, so there is nothing to try."
+            )
+        terminal.spend(workbench.spend(mark))
+        if keep:
+            terminal.say(f"It is now version {workbench.keep(rubric, trials).number}.")
+        elif trials:
+            terminal.say("Add --keep to make it the current version. That makes no new calls.")
+        if as_json:
+            untried = {
+                "verdict": "inconclusive",
+                "sentence": "The dimension is unchanged, and was not tried.",
+            }
+            results = {n: trials[n].model_dump(mode="json") if n in trials else untried for n in rubric.names}
+            print_json({"dimensions": results})
+
+
+@click.command()
+@project_argument
+@click.option("--out", type=PATH, required=True, help="The ratings file: .csv, .tsv or .jsonl.")
+@click.option("--samples", type=PATH, help="Score this file, which has the project's columns, instead.")
+@click.option("--version", type=int, help="Default: the current one.")
+@rubric_file_option
+@json_option
+def score(
+    project: Path,
+    out: Path,
+    samples: Path | None,
+    version: int | None,
+    rubric_file: "Choice | None",
+    as_json: bool,
+) -> None:
+    """Score every sample with one version of the rubric."""
+    with opened(project, as_json) as (workbench, terminal):
+        settle_rubric_file(workbench, rubric_file, may_ask=not as_json)
+        mark = workbench.mark()
+        counts = workbench.score(out, version, samples)
+        if as_json:
+            print_json({**counts, "out": str(out)})
+        terminal.say(f"Wrote {counts['ratings']:,} ratings under version {counts['version']} to {out}.")
+        if counts["failed"]:
+            terminal.warning(
+                f"{counts['failed']:,} ratings failed. They have no score, and `error` says why."
+            )
+        terminal.spend(workbench.spend(mark))
+
+
+COMMANDS = (run, review, try_rubric, score)

@@ -1,0 +1,81 @@
+"""Review at the terminal."""
+
+from pathlib import Path
+
+import click
+
+from calibrator import story
+from calibrator.cli.base import printable
+from calibrator.cli.terminal import Terminal
+from calibrator.diff import dimension_changes
+from calibrator.errors import CalibratorError
+from calibrator.files.yaml import dump_yaml, load_model, parse_model
+from calibrator.records import Decision, Proposal
+from calibrator.rubric import Dimension
+from calibrator.workbench import Workbench, person
+
+MOVES_SHOWN = 5
+
+
+def revision_of(proposal: Proposal, file: Path | None = None) -> Dimension | None:
+    """From `file`, or else from $EDITOR. None if the person changed nothing."""
+    if file:
+        return load_model(file, Dimension)
+    text = dump_yaml(proposal.after.model_dump(exclude_defaults=True))
+    while (edited := click.edit(text, extension=".yaml", require_save=False)) is not None:
+        try:
+            revision = parse_model(edited, Dimension, "Your revision")
+            if revision != proposal.after:
+                proposal.check_revision(revision)
+                return revision
+            break
+        except CalibratorError as error:
+            click.echo(printable(str(error)), err=True)
+            if not click.confirm("Go back to your text?", default=True, err=True):
+                break
+            text = edited
+    click.echo("Nothing was changed.", err=True)
+    return None
+
+
+class TerminalReviewer:
+    def __init__(self, workbench: Workbench, terminal: Terminal) -> None:
+        self._workbench = workbench
+        self._terminal = terminal
+        self._left: set[int] = set()
+
+    def show(self, proposal: Proposal) -> None:
+        terminal = self._terminal
+        terminal.heading(f"Proposal {proposal.id}: {proposal.title}")
+        terminal.say(proposal.why)
+        terminal.changes(dimension_changes(proposal.before, proposal.after))
+        if trial := proposal.trial:
+            terminal.trial(proposal.dimension, trial)
+            texts = {sample.id: sample.text for sample in self._workbench.study.samples}
+            if trial.moved:
+                terminal.say(f"Samples that moved most ({', '.join(trial.raters)}):")
+            for move in trial.moved[:MOVES_SHOWN]:
+                before, after = (story.scores(side) for side in (move.before, move.after))
+                terminal.say(
+                    f"{move.sample_id}: {before} → {after}  {story.snippet(texts[move.sample_id], 60)}", 2
+                )
+
+    def __call__(self, proposal: Proposal) -> Decision | None:
+        if proposal.id in self._left:
+            return None
+        self.show(proposal)
+        choices = click.Choice(["a", "e", "r", "l"], case_sensitive=False)
+        while True:
+            answer = click.prompt(
+                "[a]pprove, [e]dit and try again, [r]eject, or [l]ater", type=choices, show_choices=False
+            )
+            if answer == "a":
+                return Decision(proposal=proposal.id, action="approve", by=person())
+            if answer == "r":
+                reason = click.prompt("Why? The proposer is told", default="", show_default=False)
+                return Decision(proposal=proposal.id, action="reject", by=person(), reason=reason)
+            if answer == "l":
+                self._left.add(proposal.id)
+                return None
+            if revision := revision_of(proposal):
+                return Decision(proposal=proposal.id, action="revise", by=person(), revision=revision)

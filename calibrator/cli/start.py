@@ -1,0 +1,91 @@
+"""Commands that make a project."""
+
+import shlex
+from pathlib import Path
+
+import click
+
+from calibrator.cli.base import PATH, WAITING_FOR_REVIEW, json_option, print_json
+from calibrator.cli.calibrate import approve_option, calibrate
+
+
+@click.command()
+@click.argument("folder", metavar="[DIR]", type=PATH, default="calibrator-demo")
+@approve_option("auto")
+@json_option
+def demo(folder: Path, approve: str, as_json: bool) -> None:
+    """Calibrate an example rubric on two small embedded models.
+
+    Needs no key. The models (1.7 GB) are downloaded on first use.
+    """
+    from calibrator.starters import create_demo
+
+    create_demo(folder)
+    if not as_json:
+        click.echo(f"Calibrating a vague rubric for model-written product reviews, in {folder}.")
+    # The demo has done its job whether or not its two small models reach the thresholds.
+    if calibrate(folder, approve, as_json) == WAITING_FOR_REVIEW:
+        raise click.exceptions.Exit(WAITING_FOR_REVIEW)
+
+
+@click.command()
+@click.argument("folder", metavar="DIR", type=PATH)
+@click.option(
+    "--starter", default="reviews", show_default=True, help="The example that supplies what you leave out."
+)
+@click.option("--rubric", type=PATH, help="Your rubric, as YAML or JSON.")
+@click.option("--samples", type=PATH, help="Your samples: CSV, TSV, XLSX, JSON or JSON Lines.")
+@click.option("--id", "id_column", metavar="COLUMN", help="The samples' id column.")
+@click.option(
+    "--text", multiple=True, metavar="COLUMN", help="A column that judges read. Repeat it for several."
+)
+@click.option(
+    "--judge", "models", multiple=True, metavar="PROVIDER/MODEL", help="Default: from the keys found."
+)
+@json_option
+def init(
+    folder: Path,
+    starter: str,
+    rubric: Path | None,
+    samples: Path | None,
+    id_column: str | None,
+    text: tuple[str, ...],
+    models: tuple[str, ...],
+    as_json: bool,
+) -> None:
+    """Start a project from a starter rubric or your own files."""
+    from calibrator.files.yaml import validate
+    from calibrator.judges.families import DEFAULT_MODELS, judges_for
+    from calibrator.judges.keys import Keys
+    from calibrator.project import SETTINGS_FILE, Judge
+    from calibrator.samples import guess_source
+    from calibrator.starters import create_project, starters
+
+    examples = starters()
+    if starter not in examples:
+        raise click.BadParameter(f"choose one of {', '.join(examples)}.", param_hint="--starter")
+    source = guess_source(samples) if samples else examples[starter].samples
+    source = source.model_copy(update={"id": id_column or source.id, "text": text or source.text})
+    judges = [validate({"model": model}, Judge, "--judge") for model in models] or judges_for(Keys(folder))[
+        :2
+    ]
+    create_project(folder, rubric or examples[starter].rubric, source, judges)
+    if as_json:
+        return print_json({"project": str(folder), "judges": [judge.model for judge in judges]})
+
+    click.echo(f"Made the project {folder}.")
+    click.echo(f"  Rubric:  {rubric or f'the {starter} starter; edit it to fit your samples'}")
+    click.echo(
+        f"  Samples: {samples or f'the model-written {starter} example'}; judges read {', '.join(source.text)}"
+    )
+    click.echo(f"  Judges:  {', '.join(judge.model for judge in judges) or 'none yet'}")
+    if len(judges) < 2:
+        click.echo(
+            f"Calibrating takes two judges of different families. Add them under `judges` in {folder / SETTINGS_FILE}, "
+            f"and put their keys in {folder / '.env'} or the environment ({', '.join(list(DEFAULT_MODELS)[:4])}, ...). "
+            "A local server or the embedded models need no key."
+        )
+    return click.echo(f"Next: calibrator run {shlex.quote(str(folder))}")
+
+
+COMMANDS = (demo, init)

@@ -1,0 +1,172 @@
+"""Tells a run's story at the terminal. Results go to stdout; progress and warnings to stderr."""
+
+from collections.abc import Sequence
+from itertools import groupby
+
+from rich import box
+from rich.console import Console
+from rich.padding import Padding
+from rich.table import Table
+from rich.text import Text
+
+from calibrator import story
+from calibrator.cli.base import printable
+from calibrator.cli.progress import Bars
+from calibrator.diff import Change
+from calibrator.listener import Listener
+from calibrator.records import Measurement, Proposal, Round, Run, Sealed, Trial, Version
+from calibrator.store.replies import Spend
+
+_COLOURS = {"better": "green", "improved": "green", "met": "green", "worse": "red", "blocked": "red"}
+
+
+def _text(text: str, style: str = "") -> Text:
+    return Text(printable(text), style)
+
+
+def _verdict(word: str) -> Text:
+    return _text(word, _COLOURS.get(word, "yellow"))
+
+
+class Terminal(Listener):
+    def __init__(self, quiet: bool) -> None:
+        self._out = Console(quiet=quiet, highlight=False)
+        self._errors = Console(stderr=True, highlight=False)
+        self._bars = Bars(self._errors, quiet)
+        self._last_version: int | None = None
+
+    def progress(self, task: str, worker: str, done: int, total: int) -> None:
+        self._bars.update(task, worker, done, total)
+
+    def end_progress(self) -> None:
+        self._bars.clear()
+
+    def say(self, text: str | Text, indent: int = 0) -> None:
+        self.end_progress()
+        line = _text(text) if isinstance(text, str) else text
+        if self._out.is_terminal:
+            self._out.print(Padding(line, (0, 0, 0, indent), expand=False) if indent else line)
+        else:
+            self._out.print(Text(" " * indent) + line, soft_wrap=True)
+
+    def heading(self, text: str) -> None:
+        self.say(_text(f"\n{text}", "bold"))
+
+    def table(self, columns: Sequence[str], rows: Sequence[Sequence[str | Text]]) -> None:
+        self.end_progress()
+        table = Table(box=box.SIMPLE_HEAD, show_edge=False, padding=(0, 1, 0, 0))
+        for column in columns:
+            table.add_column(_text(column), overflow="fold")
+        for row in rows:
+            table.add_row(*(_text(cell) if isinstance(cell, str) else cell for cell in row))
+        self._out.print(table)
+
+    def warning(self, text: str) -> None:
+        self.end_progress()
+        self._errors.print(_text(f"Note: {text}", "yellow"), soft_wrap=not self._errors.is_terminal)
+
+    def measured(self, measured: Round) -> None:
+        if measured.version == self._last_version:
+            return
+        self._last_version = measured.version
+        count = next(iter(measured.measurement.dimensions.values())).agreement.n
+        self.heading(f"Version {measured.version} on {story.plural(count, 'check sample')}")
+        self.measurement(measured.measurement)
+
+    def measurement(self, measurement: Measurement) -> None:
+        rows = [
+            (
+                name,
+                f"{story.with_interval(report.correlation, report.correlation_interval)}",
+                f"{story.with_interval(report.mad, report.mad_interval)}",
+                story.number(report.ccc),
+                _verdict("met" if report.passed else "not met"),
+            )
+            for name, report in measurement.dimensions.items()
+        ]
+        self.table(("Dimension", "Correlation (95%)", "Mean gap (95%)", "CCC", "Thresholds"), rows)
+        for name, report in measurement.dimensions.items():
+            for finding in report.findings:
+                self.say(_text(f"{name}, {finding.kind}: ", "cyan") + _text(finding.sentence), 2)
+            for split in report.divergent[: 0 if report.passed else 2]:
+                self.say(_text(f"{name}, split on {split.sample_id}: {story.scores(split.scores)}", "dim"), 2)
+
+    def tried(self, proposals: list[Proposal]) -> None:
+        for survivor in proposals:
+            if survivor.trial:
+                self.heading(
+                    f"Round {survivor.round}: tried {story.plural(len(proposals), 'edit')} to {survivor.dimension}"
+                )
+                self.trial(survivor.title, survivor.trial)
+
+    def trial(self, subject: str, trial: Trial) -> None:
+        self.say(_text(f"{subject}: ") + _verdict(trial.verdict) + _text(f". {trial.sentence}"), 2)
+        self.say(story.trial_figures(trial), 2)
+
+    def decided(self, proposal: Proposal) -> None:
+        who = "automatically" if proposal.decision and not proposal.decision.by_person else "by you"
+        outcome = (
+            f"approved {who}, as version {proposal.version}"
+            if proposal.version
+            else f"{proposal.status} {who}"
+        )
+        self.say(f"The edit to {proposal.dimension} was {outcome}.")
+
+    def result(self, run: Run, spends: Sequence[Spend]) -> None:
+        if run.sealed:
+            self._sealed(run.sealed, run.version)
+        self.heading(story.ending(run))
+        if run.sealed:
+            self.say(f"{story.NOT_CHECKED} {story.openings(run.sealed)}")
+        self.spend(spends)
+
+    def _sealed(self, sealed: Sealed, version: int) -> None:
+        self.heading(
+            f"Version 1 → {version} on {story.plural(sealed.samples, 'sealed sample')}, which no edit saw"
+        )
+        rows: list[list[str | Text]] = []
+        for name, report in sealed.after.dimensions.items():
+            changes = [
+                story.before_and_after(sealed, name, figure) for figure in ("correlation", "mad", "ccc")
+            ]
+            rows.append([name, *changes, _verdict("met" if report.passed else "not met")])
+        self.table(("Dimension", "Correlation", "Mean gap", "CCC", "Thresholds"), rows)
+        for name, report in sealed.after.dimensions.items():
+            outcome = story.sealed_outcome(sealed, name)
+            shown = name in sealed.gains and outcome != "unchanged"
+            figures = f". CCC {story.gain_figures(sealed.gains[name])}." if shown else "."
+            self.say(_text(f"{name}: ") + _verdict(outcome) + _text(figures), 2)
+            for finding in report.findings[: 0 if report.passed else 1]:
+                self.say(finding.sentence, 4)
+
+    def spend(self, spends: Sequence[Spend]) -> None:
+        self.say(_text(story.spend_summary(spends), "dim"))
+
+    def changes(self, changes: Sequence[Change]) -> None:
+        if not changes:
+            self.say("The two versions are the same.")
+        # Without colour, marks have to carry the difference.
+        marks = {"removed": ("[-", "-]"), "added": ("{+", "+}")} if not self._out.color_system else {}
+        styles = {"removed": "red strike", "added": "green", "same": ""}
+        for dimension, own in groupby(changes, key=lambda change: change.dimension):
+            self.say(_text(dimension or "rubric", "bold"))
+            for change in own:
+                line = _text(f"{change.place}: ", "cyan")
+                for kind, text in change.segments():
+                    line += _text(text.join(marks.get(kind, ("", ""))), styles[kind])
+                self.say(line, 2)
+
+    def history(self, versions: Sequence[Version]) -> None:
+        for version in versions:
+            self.say(_text(f"Version {version.number}", "bold") + _text(f"  {version.edit}"))
+            overruled = ", overruling the trial" if version.overruled else ""
+            self.say(
+                _text(
+                    f"{version.created[:16].replace('T', ' ')} UTC, by {version.approver}{overruled}", "dim"
+                ),
+                2,
+            )
+            for name, trial in version.evidence.items():
+                self.say(
+                    _text(f"{name}: ") + _verdict(trial.verdict) + _text(f". {story.trial_figures(trial)}"), 2
+                )

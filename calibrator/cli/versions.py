@@ -1,0 +1,87 @@
+"""Commands on the rubric's versions."""
+
+from pathlib import Path
+
+import click
+
+from calibrator.cli.base import PATH, json_option, opened, print_json, project_argument
+
+
+def _project_and_versions(words: tuple[str, ...], least: int, most: int) -> tuple[Path, list[int]]:
+    """Reads `[PROJECT] N ...`, where the project may be left out and a number may be written v3."""
+    from calibrator.project import SETTINGS_FILE
+
+    def is_version(word: str) -> bool:
+        return word.removeprefix("v").isdecimal()
+
+    named = bool(words) and (not is_version(words[0]) or (Path(words[0]) / SETTINGS_FILE).is_file())
+    numbers = words[named:]
+    if not least <= len(numbers) <= most or not all(map(is_version, numbers)):
+        raise click.UsageError("Name versions by their numbers, which `calibrator history` lists.")
+    return Path(words[0] if named else "."), [int(word.removeprefix("v")) for word in numbers]
+
+
+@click.command()
+@project_argument
+@json_option
+def history(project: Path, as_json: bool) -> None:
+    """List the versions, with their evidence and approver."""
+    with opened(project, as_json) as (workbench, terminal):
+        versions = workbench.history()
+        terminal.history(versions)
+        if as_json:
+            rows = [
+                {**v.model_dump(mode="json", exclude={"rubric"}), "hash": v.rubric.content_hash}
+                for v in versions
+            ]
+            print_json({"versions": rows})
+
+
+@click.command()
+@click.argument("words", metavar="[PROJECT] [OLD [NEW]]", nargs=-1)
+@json_option
+def diff(words: tuple[str, ...], as_json: bool) -> None:
+    """Show what changed; by default, from the first version to the current one."""
+    project, numbers = _project_and_versions(words, 0, 2)
+    with opened(project, as_json) as (workbench, terminal):
+        changes = workbench.diff(*numbers)
+        terminal.changes(changes)
+        if as_json:
+            print_json({"changes": [change._asdict() for change in changes]})
+
+
+@click.command()
+@click.argument("words", metavar="[PROJECT] VERSION", nargs=-1)
+@json_option
+def revert(words: tuple[str, ...], as_json: bool) -> None:
+    """Go back to an earlier version, keeping the history."""
+    project, [number] = _project_and_versions(words, 1, 1)
+    with opened(project, as_json) as (workbench, terminal):
+        version = workbench.revert(number)
+        terminal.say(f"The current version is {version.number}, which is the same as version {number}.")
+        if as_json:
+            print_json({"version": version.number})
+
+
+@click.command()
+@project_argument
+@click.option("--version", type=int, help="Default: the current one.")
+@click.option(
+    "--format", "format_", metavar="FORMAT", help="yaml or json. Default: by --out's ending, else yaml."
+)
+@click.option("--out", type=PATH, help="Default: standard output.")
+@json_option
+def export(project: Path, version: int | None, format_: str | None, out: Path | None, as_json: bool) -> None:
+    """Write a version of the rubric."""
+    with opened(project, as_json) as (workbench, terminal):
+        wants_json = out.suffix.lower() == ".json" if out else as_json
+        text = workbench.export(version, format_ or ("json" if wants_json else "yaml"), out)
+        if out is None:
+            click.echo(text.encode(), nl=False)
+        elif as_json:
+            print_json({"out": str(out)})
+        else:
+            terminal.say(f"Wrote {out}.")
+
+
+COMMANDS = (history, diff, revert, export)

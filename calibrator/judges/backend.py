@@ -1,0 +1,26 @@
+"""What every kind of judge offers."""
+
+from typing import Protocol
+
+from calibrator.store.replies import Reply, Request
+
+
+class Unavailable(Exception):
+    """No reply this time, but the same request may succeed shortly."""
+
+    def __init__(self, message: str, *, retry_after: float | None = None, unreachable: bool = False) -> None:
+        super().__init__(message)
+        self.retry_after = retry_after
+        self.unreachable = unreachable
+
+
+class Refused(Exception):
+    """The server turned the request down, and it is not plain whether the sample is to blame."""
+
+
+class Backend(Protocol):
+    concurrency: int
+
+    async def complete(self, request: Request) -> Reply:
+        """Raises Unavailable, Refused, Unrateable, or CalibratorError when no request can succeed."""
+        ...

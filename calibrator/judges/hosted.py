@@ -1,0 +1,157 @@
+"""Calls a model through litellm: any hosted provider, or any OpenAI-compatible server."""
+
+import os
+import re
+from functools import cache
+from typing import Any
+
+from calibrator.errors import CalibratorError, Unrateable
+from calibrator.judges.backend import Refused, Unavailable
+from calibrator.judges.keys import NO_KEY, Keys
+from calibrator.project import Judge
+from calibrator.store.replies import Reply, Request
+
+_TOO_LONG = re.compile(
+    r"context.{0,12}(length|window|size)|(input|prompt|message|text).{0,20}too (long|large)|过长|太长|长度",
+    re.I,
+)
+_UNREACHABLE = re.compile(r"connection (error|refused)|cannot connect|name or service|getaddrinfo", re.I)
+# Parameters that a model can do without, and the words by which a server refuses each.
+_OPTIONAL = {
+    "temperature": re.compile("temperature", re.I),
+    "json_schema": re.compile(r"response.format|schema|structured.output|grammar|tool.choice", re.I),
+    "json_object": re.compile(r"response.format|json", re.I),
+}
+
+
+@cache
+def load_litellm() -> Any:
+    """Imports litellm, which takes seconds, with its own downloads and its search for a .env turned off."""
+    os.environ.update(
+        LITELLM_LOCAL_MODEL_COST_MAP="True", LITELLM_OFFLINE_MODE="true", LITELLM_MODE="PRODUCTION"
+    )
+    import litellm
+
+    litellm.suppress_debug_info = True
+    return litellm
+
+
+class HostedModel:
+    def __init__(self, judge: Judge, keys: Keys) -> None:
+        self.concurrency = judge.concurrency
+        self._judge = judge
+        self._keys = keys
+        self._key = keys.key_for(judge)
+        self._litellm = load_litellm()
+        self._dropped: frozenset[str] = frozenset()
+        if judge.provider not in self._litellm.provider_list:
+            raise CalibratorError(
+                f"Judge {judge.name!r}: litellm knows no provider {judge.provider!r}. For an "
+                f"OpenAI-compatible server, write openai/{judge.model} and give its api_base."
+            )
+        if self._key is None:
+            missing = self._litellm.validate_environment(judge.model)["missing_keys"]
+            if needed := [name for name in missing if name.endswith("_API_KEY")]:
+                raise keys.missing(judge, needed[-1])
+
+    async def complete(self, request: Request) -> Reply:
+        while True:
+            dropped = self._dropped
+            parameters = self._parameters(request, dropped)
+            try:
+                response = await self._litellm.acompletion(**parameters)
+            except Exception as error:  # litellm's errors have no base class of their own
+                refused = _refused_parameter(error, parameters)
+                if refused is None:
+                    raise self._classify(error) from None
+                self._dropped |= {refused}
+            else:
+                return self._read(response, dropped)
+
+    def _parameters(self, request: Request, dropped: frozenset[str]) -> dict[str, Any]:
+        frame, judge = request.frame, request.frame.judge
+        parameters: dict[str, Any] = {
+            "model": judge.model,
+            "messages": [
+                {"role": "system", "content": frame.system},
+                {"role": "user", "content": request.message},
+            ],
+            "api_base": judge.api_base,
+            "api_key": self._key,
+            "api_version": judge.api_version,
+            "temperature": None if "temperature" in dropped else judge.temperature,
+            "max_tokens": judge.max_tokens,
+            "reasoning_effort": judge.reasoning_effort,
+            "timeout": judge.timeout,
+            # litellm's retries ignore Retry-After and would multiply ours.
+            "num_retries": 0,
+            "max_retries": 0,
+        }
+        if frame.schema and judge.structured_output:
+            if "json_schema" not in dropped:
+                schema = {"name": "reply", "strict": True, "schema": frame.schema}
+                parameters["response_format"] = {"type": "json_schema", "json_schema": schema}
+            elif "json_object" not in dropped:
+                parameters["response_format"] = {"type": "json_object"}
+        return {name: value for name, value in parameters.items() if value is not None}
+
+    def _read(self, response: Any, dropped: frozenset[str]) -> Reply:
+        content = finish_reason = None
+        if response.choices:
+            choice = response.choices[0]
+            content = choice.message.content
+            # litellm reports a finish reason that it does not know, such as "error", as "stop".
+            native = (getattr(choice, "provider_specific_fields", None) or {}).get("native_finish_reason")
+            finish_reason = "error" if native == "error" else choice.finish_reason
+        usage = getattr(response, "usage", None)
+        counted = bool(usage and usage.total_tokens)
+        return Reply(
+            content=content and self._clean(content),
+            finish_reason=finish_reason,
+            dropped=" ".join(sorted(dropped)),
+            prompt_tokens=usage.prompt_tokens if usage and counted else None,
+            completion_tokens=usage.completion_tokens if usage and counted else None,
+            cost=response._hidden_params.get("response_cost") if counted else None,
+        )
+
+    def _clean(self, text: str) -> str:
+        """Without keys, and without the lone surrogates that SQLite refuses."""
+        return self._keys.scrub(text).encode(errors="replace").decode()
+
+    def _classify(self, error: Exception) -> Exception:
+        judge, status = self._judge, getattr(error, "status_code", None)
+        said = re.sub(r"^(litellm\.\w+: |\w+(Error|Exception) ?[-:] )+", "", self._clean(str(error)))
+        said = " ".join(said.split())[:400].rstrip(".")
+        if status in (401, 402, 403):
+            way_out = "Check the key and its account."
+            if self._key == NO_KEY:
+                way_out = "Put this server's key in .env, and name its variable in the judge's api_key_env."
+            return CalibratorError(
+                f"Judge {judge.name!r} ({judge.model}) was denied access: {said}. {way_out}"
+            )
+        if status == 404:
+            return CalibratorError(
+                f"Judge {judge.name!r}: {judge.model} was not found: {said}. Check the model's name"
+                + (", and that api_base is whole (it usually ends in /v1)." if judge.api_base else ".")
+            )
+        if isinstance(error, self._litellm.ContentPolicyViolationError):
+            return Unrateable(f"the provider's content policy refused it: {said}")
+        if status == 413 or (status in (400, 422) and _TOO_LONG.search(said)):
+            return Unrateable(f"the sample is too long for the model: {said}")
+        if status in (400, 422):
+            return Refused(said)
+        retry_after = (getattr(error, "litellm_response_headers", None) or {}).get("retry-after", "")
+        return Unavailable(
+            said,
+            retry_after=float(retry_after) if re.fullmatch(r"\d+(\.\d+)?", retry_after) else None,
+            unreachable=bool(_UNREACHABLE.search(said)),
+        )
+
+
+def _refused_parameter(error: Exception, parameters: dict[str, Any]) -> str | None:
+    if getattr(error, "status_code", None) not in (400, 422) or _TOO_LONG.search(str(error)):
+        return None
+    sent = {*parameters, parameters.get("response_format", {}).get("type")}
+    return next(
+        (name for name, words in _OPTIONAL.items() if name in sent and words.search(str(error))), None
+    )

@@ -1,0 +1,87 @@
+"""A question turns a sample into a request, and the reply into verdicts."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import Protocol
+
+from calibrator.judges import prompts
+from calibrator.judges.embedded import prompt as embedded_prompt
+from calibrator.judges.reading import read_joint, read_verdict
+from calibrator.project import Judge
+from calibrator.ratings import Verdict
+from calibrator.rubric import Dimension, Rubric
+from calibrator.store.replies import Frame, Reply, Request
+
+ROOM_AFTER_A_CUT = 4
+"""How much `max_tokens` grows when a reply that was cut off is asked for again."""
+
+
+class Question(Protocol):
+    frame: Frame
+    names: Sequence[str]
+
+    def message(self, text: str) -> str: ...
+
+    def read(self, reply: Reply) -> dict[str, Verdict]: ...
+
+    def again(self, request: Request, unread: Reply) -> Request: ...
+
+
+class ChatQuestion:
+    def __init__(self, judge: Judge, rubric: Rubric, dimensions: Sequence[Dimension], joint: bool) -> None:
+        self._joint = joint
+        self._scales = {dimension.name: dimension.scores for dimension in dimensions}
+        self.names: Sequence[str] = list(self._scales)
+        system = prompts.system_prompt(rubric, dimensions, joint)
+        self.frame = Frame(judge, system, prompts.reply_schema(dimensions, joint))
+
+    def message(self, text: str) -> str:
+        return prompts.fence(text)
+
+    def read(self, reply: Reply) -> dict[str, Verdict]:
+        if self._joint:
+            return read_joint(reply.content, reply.finish_reason, self._scales)
+        [(name, scores)] = self._scales.items()
+        return {name: read_verdict(reply.content, reply.finish_reason, scores)}
+
+    def again(self, request: Request, unread: Reply) -> Request:
+        frame = self._roomier_frame if unread.finish_reason == "length" else self.frame
+        return request._replace(frame=frame, attempt=1)
+
+    @cached_property
+    def _roomier_frame(self) -> Frame:
+        judge = self.frame.judge
+        return replace(
+            self.frame, judge=judge.model_copy(update={"max_tokens": judge.max_tokens * ROOM_AFTER_A_CUT})
+        )
+
+
+class LabelQuestion:
+    """For the embedded models, which cannot write: the score is the expected level."""
+
+    def __init__(self, judge: Judge, rubric: Rubric, dimension: Dimension) -> None:
+        self._prompt = embedded_prompt.render(rubric, dimension)
+        self.names: Sequence[str] = [dimension.name]
+        self.frame = Frame(judge, self._prompt.prefix, labels=self._prompt.labels)
+
+    def message(self, text: str) -> str:
+        return self._prompt.tail(text)
+
+    def read(self, reply: Reply) -> dict[str, Verdict]:
+        chances = reply.probabilities or {}
+        levels = zip(self._prompt.labels, self._prompt.values, strict=True)
+        return {self.names[0]: Verdict(round(sum(chances[label] * value for label, value in levels), 4))}
+
+    def again(self, request: Request, unread: Reply) -> Request:
+        return request._replace(attempt=1)
+
+
+def questions(judge: Judge, rubric: Rubric, names: Sequence[str], joint: bool) -> list[Question]:
+    """What to ask `judge` to get its verdicts on the dimensions `names`. A joint question covers them all."""
+    dimensions = [rubric.dimension(name) for name in names]
+    if judge.is_embedded:
+        return [LabelQuestion(judge, rubric, dimension) for dimension in dimensions]
+    if joint and len(rubric.dimensions) > 1:
+        return [ChatQuestion(judge, rubric, rubric.dimensions, joint=True)]
+    return [ChatQuestion(judge, rubric, [dimension], joint=False) for dimension in dimensions]

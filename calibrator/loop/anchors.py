@@ -1,0 +1,134 @@
+"""Candidate anchors taken as they are from the work split. No model is asked."""
+
+from collections.abc import Iterator, Sequence
+from itertools import chain, zip_longest
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from calibrator.loop.observed import Observed
+from calibrator.records import Finding
+from calibrator.rubric import Anchor, Dimension, level_scores
+from calibrator.samples import Sample
+from calibrator.store.splits import fold
+
+MAX_ANCHOR_CHARACTERS = 1200
+PER_SUBGROUP = 2
+
+
+class Draft(NamedTuple):
+    kind: Literal["levels", "anchors"]
+    title: str
+    why: str
+    dimension: Dimension
+
+
+def excerpt(text: str, limit: int = MAX_ANCHOR_CHARACTERS) -> str:
+    """Anchors are sent with every request, so a long one keeps only its two ends, and shows the cut."""
+    text = text.strip()
+    return text if len(text) <= limit else f"{text[: limit * 2 // 3]} […] {text[-(limit // 3) :]}"
+
+
+def anchor_from(sample: Sample, score: int, **details: object) -> Anchor:
+    return Anchor.model_validate(
+        {"score": score, "text": excerpt(sample.text), "sample": sample.id, **details}
+    )
+
+
+class AnchorPicker:
+    def __init__(self, dimension: Dimension, work: Observed, room: int) -> None:
+        self._dimension = dimension
+        self._work = work
+        self._room = room
+        used = {fold(anchor.text) for anchor in dimension.anchors}
+        texts = {fold(excerpt(sample.text)): row for row, sample in enumerate(work.samples)}
+        rows = [
+            row for text, row in texts.items() if text not in used and not np.isnan(work.scores[row]).any()
+        ]
+        # Shortest first, so that every tie goes to the cheaper anchor.
+        self._rows = sorted(rows, key=lambda row: len(work.samples[row].text))
+        self._gaps = np.ptp(work.scores, axis=1)
+
+    def drafts(self, findings: Sequence[Finding]) -> Iterator[Draft]:
+        """What each finding calls for comes first."""
+        if not self._rows or self._room <= 0:
+            return
+        kinds = {finding.kind for finding in findings}
+        stretch = bool(kinds & {"collapsed", "spread"})
+        ends = [self._ends(count, stretch) for count in (2, 1, 3)]
+        judges = sorted(range(len(self._work.raters)), key=lambda j: -self._work.scores[self._rows, j].std())
+        across = [self._across_levels(judge) for judge in judges]
+        groups = [
+            self._disputed(j, finding) for finding in findings if finding.kind == "subgroup" for j in judges
+        ]
+        disputed = [self._disputed(judge, None) for judge in judges]
+        called_for = [ends[:2] if stretch else [], across if "offset" in kinds else []]
+        ordered = chain(groups, *zip_longest(*called_for), *zip_longest(ends, disputed, across))
+        yield from filter(None, ordered)
+
+    def _draft(self, title: str, why: str, anchors: Sequence[Anchor]) -> Draft | None:
+        added = anchors[: self._room]
+        if not added:
+            return None
+        return Draft(
+            "anchors", title, why, self._dimension.edited(anchors=(*self._dimension.anchors, *added))
+        )
+
+    def _ends(self, count: int, stretch: bool) -> Draft | None:
+        """`stretch` gives them the scale's ends, even if no judge went that far."""
+        dimension, scores = self._dimension, self._work.scores
+        means = scores.mean(axis=1)
+        lowest = sorted(self._rows, key=lambda row: means[row])[:count]
+        highest = sorted(self._rows, key=lambda row: -means[row])[:count]
+        if means[highest[-1]] - means[lowest[-1]] < dimension.span / 16:
+            return None
+        anchors = []
+        for low, high in zip(lowest, highest, strict=True):
+            for row, end, reading in ((low, 0, scores[low].min()), (high, -1, scores[high].max())):
+                score = dimension.scores[end] if stretch else dimension.nearest_score(reading)
+                anchors.append(anchor_from(self._work.samples[row], score, level_from="the judges' ranking"))
+        return self._draft(
+            f"Add {'one anchor' if count == 1 else f'{count} anchors'} at each end of the scale",
+            "The work samples that the judges together rank lowest and highest show how far the scale reaches.",
+            anchors,
+        )
+
+    def _across_levels(self, judge: int) -> Draft | None:
+        name, readings = self._work.raters[judge], self._work.scores[:, judge]
+        anchors = []
+        for label in self._dimension.levels:
+            band = level_scores(label)
+            rows = [row for row in self._rows if self._dimension.nearest_score(readings[row]) in band]
+            if rows:
+                # A sample with the usual gap is typical; the widest gaps are mostly chance.
+                usual = np.median(self._gaps[rows])
+                row = min(rows, key=lambda row: abs(self._gaps[row] - usual))
+                score = self._dimension.nearest_score(readings[row])
+                anchors.append(anchor_from(self._work.samples[row], score, level_from=name))
+        return self._draft(
+            f"Add an anchor for each level, as {name} reads them",
+            f"Examples across the scale give all judges one standard. Their levels are {name}'s.",
+            anchors if len(anchors) > 1 else [],
+        )
+
+    def _disputed(self, judge: int, group: Finding | None) -> Draft | None:
+        """The most divergent samples at one judge's reading, and the widest other reading ruled out."""
+        dimension, work = self._dimension, self._work
+        name, members = work.raters[judge], group and set(group.samples)
+        anchors: list[Anchor] = []
+        for row in sorted(self._rows, key=lambda row: -self._gaps[row]):
+            readings = [dimension.nearest_score(score) for score in work.scores[row]]
+            own = readings[judge]
+            other = max(readings, key=lambda reading: abs(reading - own))
+            if own == other or (members is not None and work.samples[row].id not in members):
+                continue
+            if len(anchors) == PER_SUBGROUP:
+                anchors.append(anchor_from(work.samples[row], other, kind="negative", level_from=name))
+                break
+            anchors.append(anchor_from(work.samples[row], own, level_from=name))
+        where = f"where {group.attribute} is {group.value}" if group else "that the judges split on"
+        return self._draft(
+            f"Add anchors from samples {where}, as {name} reads them",
+            f"Judges alone cannot say who is right, so each reading is tried. These levels are {name}'s.",
+            anchors,
+        )

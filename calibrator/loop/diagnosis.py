@@ -1,0 +1,198 @@
+"""Why judges disagree on a dimension: each finding in a plain sentence, with its evidence."""
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from calibrator.loop.observed import Observed
+from calibrator.loop.stop import at_least, at_most
+from calibrator.project import Rules
+from calibrator.records import Finding
+from calibrator.stats.agreement import Agreement, Pair
+from calibrator.stats.arrays import Floats
+from calibrator.stats.subgroups import find_subgroups
+
+MIN_SAMPLES = 8
+"""Below this, no dimension passes."""
+FEW_SAMPLES = 30
+ADVISED_SAMPLES = 100
+SAME_ORDER = 0.5
+"""The correlation from which two raters count as ranking samples alike."""
+COLLAPSED_SHARE = 0.9
+NEARLY_COLLAPSED_SHARE = 0.75
+"""Counts as collapsed too, when the rest of the rater's scores match no one else's."""
+NARROWER = 0.7
+MAX_SUBGROUPS = 3
+
+
+@dataclass(frozen=True)
+class Case:
+    observed: Observed
+    agreement: Agreement
+    rules: Rules
+
+    @property
+    def high_mad(self) -> float:
+        own = self.rules.diagnosis.high_mad
+        return self.rules.stop.mad_limit(self.observed.span) if own is None else own
+
+    def correlation(self, pair: Pair) -> float | None:
+        value: float | None = getattr(pair, self.rules.stop.correlation)
+        return value
+
+    def correlates(self, pair: Pair) -> bool:
+        own = self.rules.diagnosis.low_correlation
+        return at_least(self.correlation(pair), self.rules.stop.min_correlation if own is None else own)
+
+    def is_close(self, pair: Pair) -> bool:
+        return at_most(pair.mad, self.high_mad)
+
+    def pairs(self) -> list[Pair]:
+        """Those with enough shared samples to speak of, the furthest apart first."""
+        return sorted((p for p in self.agreement.pairs if p.n >= 3), key=lambda pair: -(pair.mad or 0))
+
+    def columns(self, pair: Pair) -> tuple[Floats, Floats]:
+        raters = list(self.observed.raters)
+        both = self.observed.scores[:, [raters.index(pair.a), raters.index(pair.b)]]
+        both = both[~np.isnan(both).any(axis=1)]
+        return both[:, 0], both[:, 1]
+
+    def figures(self, pair: Pair) -> str:
+        correlation = self.correlation(pair)
+        shown = "undefined" if correlation is None else f"{correlation:.2f}"
+        return f"correlation {shown}, mean gap {pair.mad:.2f}"
+
+
+def obstacles(case: Case) -> list[Finding]:
+    """Findings under which a dimension cannot pass, whatever its figures."""
+    return [*_too_little_data(case), *_collapsed(case)]
+
+
+def explain(case: Case, known: list[Finding]) -> list[Finding]:
+    """Every finding that applies to a failing dimension, after those already `known`."""
+    findings = list(known)
+    for sign in _SIGNS:
+        findings += next(([finding] for pair in case.pairs() if (finding := sign(case, pair))), [])
+    if any(finding.kind == "collapsed" for finding in known):
+        findings = [finding for finding in findings if finding.kind != "narrow"]
+    if not findings:
+        findings = [_levels_are_confused(case, pair) for pair in case.pairs()[:1]]
+    if case.agreement.n < FEW_SAMPLES and all(finding.kind != "too_few" for finding in findings):
+        findings.append(_few_samples(case.agreement.n))
+    return findings
+
+
+def subgroups(observed: Observed, rules: Rules) -> list[Finding]:
+    gap = rules.diagnosis.divergent_gap(observed.span)
+    found = find_subgroups(observed.scores, observed.attributes(), gap, groups=observed.units)
+    return [
+        Finding(
+            kind="subgroup",
+            sentence=f"Where {group.attribute} is {group.value}, the judges split on {group.divergent} of "
+            f"{group.size} samples ({group.rate:.0%}), against {group.rate_elsewhere:.0%} elsewhere.",
+            attribute=group.attribute,
+            value=group.value,
+            samples=[observed.samples[row].id for row in group.members],
+        )
+        for group in found[:MAX_SUBGROUPS]
+    ]
+
+
+def _few_samples(count: int) -> Finding:
+    return Finding(
+        kind="too_few",
+        sentence=f"Only {count} samples were measured, too few for firm figures. At least {FEW_SAMPLES} "
+        f"are needed here, which takes about {ADVISED_SAMPLES} in a project.",
+    )
+
+
+def _too_little_data(case: Case) -> list[Finding]:
+    agreement = case.agreement
+    if not agreement.pairs:
+        return [Finding(kind="too_few", sentence="Agreement needs two raters, and only one scored this.")]
+    if agreement.n < MIN_SAMPLES:
+        return [_few_samples(agreement.n)]
+    pair = min(agreement.pairs, key=lambda pair: pair.n)
+    if pair.n >= MIN_SAMPLES and at_least(pair.n / agreement.n, case.rules.stop.min_coverage):
+        return []
+    sentence = f"Only {pair.n} of {agreement.n} samples have a score from both {pair.a} and {pair.b}."
+    for error, count in Counter(case.observed.errors).most_common(1):
+        sentence += f" The commonest failure ({count} of {len(case.observed.errors)}): {error.rstrip('.')}."
+    return [Finding(kind="too_few", sentence=sentence)]
+
+
+def _collapsed(case: Case) -> list[Finding]:
+    findings = []
+    for rater, column in zip(case.observed.raters, case.observed.scores.T, strict=True):
+        scores = column[~np.isnan(column)]
+        if len(scores) < MIN_SAMPLES:
+            continue
+        usual = float(np.median(scores))
+        share = float(np.mean(np.abs(scores - usual) <= case.observed.span / 16))
+        matched = any(at_least(p.pearson, SAME_ORDER) for p in case.agreement.pairs if rater in (p.a, p.b))
+        if share >= (COLLAPSED_SHARE if matched else NEARLY_COLLAPSED_SHARE):
+            sentence = (
+                f"{rater} gives about {round(usual, 1):g} to {share:.0%} of the samples, so it hardly tells "
+                "them apart, and a small gap to it proves nothing."
+            )
+            findings.append(Finding(kind="collapsed", sentence=sentence))
+    return findings
+
+
+def _ambiguous(case: Case, pair: Pair) -> Finding | None:
+    return None if case.correlates(pair) or case.is_close(pair) else _levels_are_confused(case, pair)
+
+
+def _levels_are_confused(case: Case, pair: Pair) -> Finding:
+    sentence = f"{pair.a} and {pair.b} read the levels differently ({case.figures(pair)})."
+    if case.observed.span >= 2:
+        a, b = (np.round(column).astype(int).tolist() for column in case.columns(pair))
+        for (own, other), count in Counter((x, y) for x, y in zip(a, b, strict=True) if x != y).most_common(
+            1
+        ):
+            sentence += (
+                f" Most often {pair.a} gives {own} where {pair.b} gives {other} ({count} of {pair.n})."
+            )
+    return Finding(kind="ambiguous", sentence=sentence)
+
+
+def _offset(case: Case, pair: Pair) -> Finding | None:
+    bias = pair.bias or 0
+    # Most of the gap must point one way, and be large enough to matter against the threshold.
+    if not at_least(pair.spearman, SAME_ORDER) or abs(bias) <= max(
+        0.6 * (pair.mad or 0), 0.7 * case.high_mad
+    ):
+        return None
+    higher, lower = (pair.a, pair.b) if bias > 0 else (pair.b, pair.a)
+    return Finding(
+        kind="offset",
+        sentence=f"{higher} and {lower} order the samples alike (rank correlation {pair.spearman:.2f}), "
+        f"but {higher} scores {abs(bias):.2f} higher on average.",
+    )
+
+
+def _spread(case: Case, pair: Pair) -> Finding | None:
+    a, b = (float(column.std()) for column in case.columns(pair))
+    (least, timid), (most, bold) = sorted([(a, pair.a), (b, pair.b)])
+    if not at_least(pair.spearman, SAME_ORDER) or least >= NARROWER * most:
+        return None
+    return Finding(
+        kind="spread",
+        sentence=f"{timid} orders the samples as {bold} does, but uses less of the scale "
+        f"(standard deviation {least:.2f} against {most:.2f}).",
+    )
+
+
+def _narrow(case: Case, pair: Pair) -> Finding | None:
+    if case.correlates(pair) or not case.is_close(pair):
+        return None
+    return Finding(
+        kind="narrow",
+        sentence=f"{pair.a} and {pair.b} stay close but order the samples differently ({case.figures(pair)}): "
+        "the samples may be too alike on this dimension. Add some that are clearly better and worse.",
+    )
+
+
+_SIGNS: tuple[Callable[[Case, Pair], Finding | None], ...] = (_ambiguous, _offset, _spread, _narrow)

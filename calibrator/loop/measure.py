@@ -1,0 +1,73 @@
+"""Measures each dimension against its thresholds, and has the failing ones diagnosed."""
+
+from collections.abc import Mapping
+from statistics import fmean
+
+import numpy as np
+
+from calibrator.loop import diagnosis
+from calibrator.loop.observed import Observed
+from calibrator.loop.stop import all_defined, at_least, at_most, rule_is_met
+from calibrator.project import Rules
+from calibrator.ratings import Scores
+from calibrator.records import DimensionReport, Divergent, Measurement
+from calibrator.stats.agreement import Agreement, measure_agreement
+from calibrator.stats.arrays import defined
+from calibrator.stats.divergence import gaps, is_divergent
+
+DIVERGENT_KEPT = 20
+
+
+def measure(
+    observed: Mapping[str, Observed], rules: Rules, wider: Mapping[str, Observed] | None = None
+) -> Measurement:
+    """`wider` holds more samples of the same dimensions, in which to look for subgroups."""
+    reports = {name: _report(own, (wider or observed)[name], rules) for name, own in observed.items()}
+    return Measurement(dimensions=reports, passed=rule_is_met(reports, rules.stop))
+
+
+def _report(observed: Observed, wider: Observed, rules: Rules) -> DimensionReport:
+    stop = rules.stop
+    agreement = measure_agreement(observed.scores, observed.raters, groups=observed.units, seed=rules.seed)
+    correlation = min(all_defined(getattr(pair, stop.correlation) for pair in agreement.pairs), default=None)
+    mad = max(all_defined(pair.mad for pair in agreement.pairs), default=None)
+    concordances = all_defined(pair.ccc for pair in agreement.pairs)
+    max_mad = stop.mad_limit(observed.span)
+
+    case = diagnosis.Case(observed, agreement, rules)
+    obstacles = diagnosis.obstacles(case)
+    passed = not obstacles and at_least(correlation, stop.min_correlation) and at_most(mad, max_mad)
+    subgroups = diagnosis.subgroups(wider, rules)
+    ranked = rank_divergent(observed.scores, rules.diagnosis.divergent_gap(observed.span))
+    return DimensionReport(
+        agreement=agreement,
+        passed=passed,
+        usable=not obstacles,
+        correlation=correlation,
+        mad=mad,
+        ccc=fmean(concordances) if concordances else None,
+        min_correlation=stop.min_correlation,
+        max_mad=max_mad,
+        correlation_interval=_interval_of(agreement, stop.correlation, correlation),
+        mad_interval=_interval_of(agreement, "mad", mad),
+        findings=subgroups if passed else diagnosis.explain(case, [*obstacles, *subgroups]),
+        divergent_count=len(ranked),
+        divergent=[_divergent(observed, row) for row in ranked[:DIVERGENT_KEPT]],
+    )
+
+
+def _interval_of(agreement: Agreement, statistic: str, worst: float | None) -> tuple[float, float] | None:
+    pairs = (pair for pair in agreement.pairs if worst is not None and getattr(pair, statistic) == worst)
+    return next((pair.intervals.get(statistic) for pair in pairs), None)
+
+
+def rank_divergent(scores: Scores, gap: float) -> list[int]:
+    """The rows on which raters are more than `gap` apart, the widest first."""
+    rows = np.flatnonzero(is_divergent(scores, gap))
+    return [int(row) for row in rows[np.argsort(-gaps(scores[rows]), kind="stable")]]
+
+
+def _divergent(observed: Observed, row: int) -> Divergent:
+    scores = observed.scores[row]
+    gap = float(np.nanmax(scores) - np.nanmin(scores))
+    return Divergent(sample_id=observed.samples[row].id, gap=gap, scores=[defined(score) for score in scores])

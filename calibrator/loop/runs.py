@@ -1,0 +1,93 @@
+"""Starts, resumes and answers runs of the graph. Whatever writes here needs the project's lock."""
+
+from collections.abc import Callable
+
+from calibrator.errors import CalibratorError
+from calibrator.loop import steps
+from calibrator.loop.study import Study
+from calibrator.records import Decision, Proposal, Run
+
+
+def current_run(study: Study) -> Run | None:
+    latest = study.history.latest_run()
+    if (
+        latest is None
+        or latest.version != study.history.latest_number()
+        or latest.evidence_hash != study.evidence_hash
+    ):
+        return None
+    return None if latest.sealed and latest.rules_hash != study.rules_hash else latest
+
+
+def run(study: Study, reviewer: Callable[[Proposal], Decision | None] | None) -> Run:
+    current = current_run(study)
+    if current and current.sealed:
+        return current
+    from calibrator.loop.graph import open_loop
+
+    study.check_fit()
+    for warning in study.warnings():
+        study.listener.warning(warning)
+    number = (current or _start(study)).id
+    with open_loop(study, number) as loop:
+        while True:
+            study.history.save_run(study.history.run(number), status=None, rules_hash=study.rules_hash)
+            loop.advance()
+            current = study.history.run(number)
+            if current.sealed:
+                return current
+            study.history.save_run(current, status="awaiting_review")
+            waiting = steps.with_status(study, current, "waiting")
+            decision = next(filter(None, map(reviewer, waiting)), None) if reviewer else None
+            if decision is None:
+                return study.history.run(number)
+            _check(study, current, decision)
+            loop.decide(decision)
+
+
+def _start(study: Study) -> Run:
+    history = study.history
+    with study.database.transaction():
+        left = [proposal for proposal in history.proposals() if proposal.status in ("drafted", "waiting")]
+        for proposal in left:
+            history.save_proposal(proposal, status="superseded")
+        hashes = {"evidence_hash": study.evidence_hash, "rules_hash": study.rules_hash}
+        started = history.save_run(Run(version=history.latest_number(), **hashes))
+    if left:
+        study.listener.warning(
+            "The rubric, judges or samples have changed, so the waiting proposals were set aside and a new "
+            "run begins. Stored replies are used again wherever they still apply."
+        )
+    return started
+
+
+def decide(study: Study, decision: Decision) -> Proposal:
+    from calibrator.loop.graph import open_loop
+
+    current = _check(study, current_run(study), decision)
+    with open_loop(study, current.id) as loop:
+        loop.decide(decision)
+    if not steps.with_status(study, current, "waiting"):
+        study.history.save_run(study.history.run(current.id), status=None)
+    return next(
+        proposal for proposal in study.history.proposals(current.id) if proposal.id == decision.proposal
+    )
+
+
+def waiting_proposal(study: Study, current: Run | None, number: int) -> Proposal:
+    waiting = {p.id: p for p in steps.with_status(study, current, "waiting")} if current else {}
+    if number not in waiting:
+        others = f"Waiting: {', '.join(map(str, waiting))}." if waiting else "None is waiting."
+        raise CalibratorError(
+            f"Proposal {number} is not waiting for review: it may have been decided already, "
+            f"or the project has changed since its trial. {others}"
+        )
+    return waiting[number]
+
+
+def _check(study: Study, current: Run | None, decision: Decision) -> Run:
+    """A bad answer would stick to the graph's interrupt, so it is refused before it gets there."""
+    proposal = waiting_proposal(study, current, decision.proposal)
+    if decision.action == "revise":
+        proposal.check_revision(decision.revision)
+    return study.history.run(proposal.run)

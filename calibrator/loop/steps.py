@@ -1,0 +1,127 @@
+"""What each node of the graph does. After a crash a node runs again, so each is safe to repeat."""
+
+from itertools import groupby
+
+from calibrator.judges.panel import Job
+from calibrator.loop.measure import measure
+from calibrator.loop.proposals import dimensions_to_mend, propose
+from calibrator.loop.study import Study
+from calibrator.loop.trials import race
+from calibrator.ratings import Ratings
+from calibrator.records import Decision, Proposal, Round, Run, RunStatus, Sealed
+from calibrator.stats.gain import paired_gain
+
+
+def score(study: Study, run: Run) -> tuple[Ratings, Ratings]:
+    """The current version on the check split, and on the work and check splits together."""
+    rubric = study.history.version(run.version).rubric
+    study.caller.purpose = f"round {run.rounds}"
+    check = study.split("check", rubric)
+    jobs = [Job(rubric, rubric.names, samples) for samples in (check, study.split("work", rubric) + check)]
+    on_check, on_both = study.panel.rate(jobs, f"Scoring version {run.version}")
+    return on_check, on_both
+
+
+def measure_round(study: Study, run: Run) -> Round:
+    rubric = study.history.version(run.version).rubric
+    on_check, on_both = (study.observe_all(ratings, rubric) for ratings in score(study, run))
+    measurement = measure(on_check, study.settings, wider=on_both)
+    measured = Round(run=run.id, number=run.rounds, version=run.version, measurement=measurement)
+    study.history.save_round(measured)
+    study.listener.measured(measured)
+    return measured
+
+
+def reason_to_stop(study: Study, measured: Round) -> RunStatus | None:
+    if measured.measurement.passed:
+        return "converged"
+    if measured.number >= study.settings.stop.max_rounds:
+        return "max_rounds"
+    return None if dimensions_to_mend(study, measured) else "plateau"
+
+
+def draft(study: Study, run: Run) -> bool:
+    """Opens the next round with its candidates. False if there is nothing left to try."""
+    measured = study.history.rounds(run.id)[-1]
+    if run.rounds > measured.number:
+        return True
+    study.caller.purpose = f"round {run.rounds + 1}"
+    proposals = propose(study, measured)
+    if proposals:
+        with study.database.transaction():
+            for proposal in proposals:
+                study.history.save_proposal(proposal)
+            study.history.save_run(run, rounds=run.rounds + 1)
+    return bool(proposals)
+
+
+def with_status(study: Study, run: Run, status: str) -> list[Proposal]:
+    return [proposal for proposal in study.history.proposals(run.id) if proposal.status == status]
+
+
+def try_drafts(study: Study, run: Run) -> None:
+    rubric = study.history.version(run.version).rubric
+    study.caller.purpose = f"round {run.rounds}"
+    for _, candidates in groupby(with_status(study, run, "drafted"), key=lambda proposal: proposal.dimension):
+        raced = race(study, rubric, list(candidates))
+        with study.database.transaction():
+            for proposal in raced:
+                study.history.save_proposal(proposal)
+        study.listener.tried(raced)
+
+
+def apply(study: Study, run: Run, decision: Decision) -> None:
+    history = study.history
+    proposal = next((p for p in with_status(study, run, "waiting") if p.id == decision.proposal), None)
+    if proposal is None or proposal.trial is None:
+        return
+    with study.database.transaction():
+        if decision.action == "approve":
+            version = history.add_version(
+                history.version(run.version).rubric.with_dimension(proposal.after),
+                origin="proposal",
+                edit=f"{proposal.dimension}: {proposal.title}",
+                approver=decision.by,
+                evidence={proposal.dimension: proposal.trial},
+                overruled=proposal.trial.verdict != "better",
+            )
+            history.save_run(run, version=version.number)
+            proposal = history.save_proposal(
+                proposal, status="approved", decision=decision, version=version.number
+            )
+        elif decision.action == "revise":
+            revised = {"kind": "revision", "title": f"{proposal.title.removesuffix(' (revised)')} (revised)"}
+            history.save_proposal(
+                proposal, id=0, after=decision.revision, status="drafted", trial=None, **revised
+            )
+            proposal = history.save_proposal(proposal, status="revised", decision=decision)
+        else:
+            proposal = history.save_proposal(proposal, status="rejected", decision=decision)
+    study.listener.decided(proposal)
+
+
+def confirm(study: Study, run: Run, status: RunStatus) -> None:
+    """Opens the sealed split for the first and the final version, and ends the run."""
+    first, final = (study.history.version(number).rubric for number in (1, run.version))
+    study.caller.purpose = "sealed"
+    samples = study.split("sealed", first, final)
+    shared = [name for name in first.names if name in final.names]
+    jobs = [Job(first, shared, samples), Job(final, final.names, samples)]
+    before, after = (
+        study.observe_all(ratings, job.rubric)
+        for job, ratings in zip(jobs, study.panel.rate(jobs, "Scoring the sealed samples"), strict=True)
+    )
+    seed = study.settings.seed
+    gains = {
+        n: paired_gain(before[n].scores, after[n].scores, groups=after[n].units, seed=seed) for n in shared
+    }
+    sealed = Sealed(
+        before=measure(before, study.settings),
+        after=measure(after, study.settings),
+        gains=gains,
+        samples=len(samples),
+        openings=study.open_sealed(final, f"run {run.id}"),
+    )
+    if status == "converged" and not sealed.after.passed:
+        status = "unconfirmed"
+    study.history.save_run(run, status=status, sealed=sealed)

@@ -1,0 +1,124 @@
+"""A project as the loop sees it: its settings, its split samples, its judges and its store."""
+
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from itertools import combinations
+from pathlib import Path
+
+import numpy as np
+
+from calibrator.errors import CalibratorError
+from calibrator.judges.backend import Backend
+from calibrator.judges.caller import Caller
+from calibrator.judges.families import family
+from calibrator.judges.keys import Keys
+from calibrator.judges.panel import Panel
+from calibrator.listener import Listener
+from calibrator.loop.diagnosis import ADVISED_SAMPLES
+from calibrator.loop.observed import Observed
+from calibrator.model import digest
+from calibrator.project import SETTINGS_FILE, Settings
+from calibrator.ratings import Ratings
+from calibrator.rubric import Dimension, Rubric
+from calibrator.samples import Sample, load_samples
+from calibrator.store.database import Database
+from calibrator.store.history import History
+from calibrator.store.replies import Replies
+from calibrator.store.splits import SHARES, Placement, Split, fold, place_samples
+
+
+class Study:
+    def __init__(
+        self,
+        folder: Path,
+        settings: Settings,
+        database: Database,
+        listener: Listener,
+        backends: Mapping[str, Backend],
+    ) -> None:
+        self.folder = folder
+        self.settings = settings
+        self.database = database
+        self.listener = listener
+        self.history = History(database)
+        keys = Keys(folder)
+        self.caller = Caller(Replies(database), keys, listener, backends)
+        self.panel = Panel([keys.resolve(j) for j in settings.judges], settings.calls == "joint", self.caller)
+        self.proposer = settings.writer and keys.resolve(settings.writer)
+
+    @cached_property
+    def samples(self) -> list[Sample]:
+        return load_samples(self.settings.samples, self.folder)
+
+    @cached_property
+    def placements(self) -> dict[str, Placement]:
+        anchors = [anchor.text for d in self.history.version().rubric.dimensions for anchor in d.anchors]
+        return place_samples(self.database, self.samples, self.settings.seed, anchors)
+
+    def split(self, split: Split, *rubrics: Rubric) -> list[Sample]:
+        """In seeded order, less any sample whose answer one of `rubrics` gives away as an anchor."""
+        anchors = [anchor for rubric in rubrics for d in rubric.dimensions for anchor in d.anchors]
+        texts, ids = {fold(anchor.text) for anchor in anchors}, {anchor.sample for anchor in anchors}
+        members = [s for s in self.samples if self.placements[s.id].split == split]
+        members = [s for s in members if s.id not in ids and not (texts and fold(s.text) in texts)]
+        return sorted(members, key=lambda sample: (self.placements[sample.id].unit, sample.id))
+
+    def observe(self, ratings: Ratings, dimension: Dimension) -> Observed:
+        return Observed(
+            scores=ratings.scores(dimension.name),
+            raters=self.panel.names,
+            samples=ratings.samples,
+            units=np.array([self.placements[sample.id].unit for sample in ratings.samples], dtype=np.int64),
+            span=dimension.span,
+            errors=ratings.errors(dimension.name),
+        )
+
+    def observe_all(self, ratings: Ratings, rubric: Rubric) -> dict[str, Observed]:
+        return {name: self.observe(ratings, rubric.dimension(name)) for name in ratings.verdicts}
+
+    @cached_property
+    def panel_hash(self) -> str:
+        return digest([self.settings.calls, *sorted(digest(judge.identity) for judge in self.panel.judges)])
+
+    @cached_property
+    def evidence_hash(self) -> str:
+        samples = sorted(digest([s.id, s.text, dict(s.attributes), s.group]) for s in self.samples)
+        return digest([self.panel_hash, self.panel.names, samples])
+
+    @property
+    def rules_hash(self) -> str:
+        rules = self.settings.model_dump(
+            include={"stop", "diagnosis", "edits", "seed"}, exclude_defaults=True
+        )
+        return digest([rules, self.proposer and self.proposer.identity])
+
+    def open_sealed(self, rubric: Rubric, cause: str) -> int:
+        return self.history.open_sealed(digest([self.panel_hash, rubric.content_hash]), cause)
+
+    def check_fit(self) -> None:
+        """Refuses a project that cannot be calibrated, before any call is paid for."""
+        if len(self.panel.judges) < 2:
+            raise CalibratorError(
+                f"{self.folder / SETTINGS_FILE}: calibrating compares judges, and there is only one. "
+                "Add a second, of another model family."
+            )
+        for split in SHARES:
+            if not self.split(split):
+                raise CalibratorError(
+                    f"{self.folder / self.settings.samples.path}: the {split} split is empty, as there are "
+                    f"too few distinct samples or groups. Add more: about {ADVISED_SAMPLES} give firm figures."
+                )
+
+    def warnings(self) -> Sequence[str]:
+        texts = [
+            f"Judges {a.name} and {b.name} are of one model family ({family(a)}), so they may agree for "
+            "the wrong reasons. A judge of another family is a better test."
+            for a, b in combinations(self.panel.judges, 2)
+            if family(a) == family(b)
+        ]
+        if len(self.samples) < ADVISED_SAMPLES:
+            texts.append(
+                f"With {len(self.samples)} samples, intervals are wide and only large gains can be shown. "
+                f"{ADVISED_SAMPLES} or more are advised."
+            )
+        return texts

@@ -1,0 +1,91 @@
+"""Measures edits on the check split. Candidates race, and the weak are dropped before they cost much."""
+
+import math
+from collections.abc import Sequence
+
+from calibrator.judges.panel import Job
+from calibrator.judges.prompts import describe
+from calibrator.loop import verdicts
+from calibrator.loop.study import Study
+from calibrator.ratings import Ratings
+from calibrator.records import Proposal, Trial
+from calibrator.rubric import Rubric
+from calibrator.samples import Sample
+
+HEATS = (0.25, 0.5)
+"""The shares of the check split after which the field is halved, and then cut to one."""
+SHORTEST_HEAT = 16
+
+
+def race(study: Study, base: Rubric, candidates: Sequence[Proposal]) -> list[Proposal]:
+    """One dimension's candidates: the survivor comes back waiting, with its trial, and the rest dropped."""
+    name = candidates[0].dimension
+    rubrics = [base.with_dimension(candidate.after) for candidate in candidates]
+    samples = study.split("check", base, *rubrics)
+    field = list(range(len(candidates)))
+    for share in HEATS:
+        if len(field) > 1:
+            heat = samples[: max(SHORTEST_HEAT, math.ceil(share * len(samples)))]
+            standings = _standings(study, base, [rubrics[i] for i in field], name, heat)
+            ranked = [
+                i
+                for _, i in sorted(zip(standings, field, strict=True), key=lambda pair: pair[0], reverse=True)
+            ]
+            field = sorted(ranked[: 1 if share == HEATS[-1] else math.ceil(len(field) / 2)])
+    [survivor] = field
+    trial = try_edit(study, base, rubrics[survivor], [name], len(candidates))[name]
+    return [
+        candidate.model_copy(
+            update={"status": "waiting", "trial": trial} if i == survivor else {"status": "dropped"}
+        )
+        for i, candidate in enumerate(candidates)
+    ]
+
+
+def _standings(
+    study: Study, base: Rubric, rubrics: Sequence[Rubric], name: str, heat: Sequence[Sample]
+) -> list[tuple[bool, float]]:
+    jobs = [Job(rubric, [name], heat) for rubric in (base, *rubrics)]
+    before, *afters = (
+        study.observe(ratings, job.rubric.dimension(name))
+        for job, ratings in zip(
+            jobs, study.panel.rate(jobs, f"Racing {len(rubrics)} edits to {name}"), strict=True
+        )
+    )
+    return [verdicts.standing(before, after) for after in afters]
+
+
+def try_edit(
+    study: Study, base: Rubric, edited: Rubric, names: Sequence[str], candidates: int = 1
+) -> dict[str, Trial]:
+    """The full trial of the dimensions `names`. `candidates` is how many edits this one was chosen from."""
+    samples = study.split("check", base, edited)
+    # In one joint request, an edit to one dimension can colour the others.
+    watched = [n for n in edited.names if n in names or (study.panel.joint and n in base.names)]
+    jobs = [Job(base, [n for n in watched if n in base.names], samples), Job(edited, watched, samples)]
+    before, after = study.panel.rate(jobs, f"Trying an edit to {', '.join(names)}")
+    trials = {name: _trial(study, name, (base, before), (edited, after), candidates) for name in watched}
+    harmed = [name for name in watched if name not in names and trials[name].verdict == "worse"]
+    if harmed:
+        sentence = f"It lowers agreement on {', '.join(harmed)}, which is scored in the same request."
+        return {n: trials[n].model_copy(update={"verdict": "blocked", "sentence": sentence}) for n in names}
+    return {name: trials[name] for name in names}
+
+
+def _trial(
+    study: Study, name: str, old: tuple[Rubric, Ratings], new: tuple[Rubric, Ratings], candidates: int
+) -> Trial:
+    before = study.observe(old[1], old[0].dimension(name)) if name in old[0].names else None
+    return verdicts.judge_edit(
+        before, study.observe(new[1], new[0].dimension(name)), candidates, study.settings.seed
+    )
+
+
+def try_own_edit(study: Study, edited: Rubric) -> dict[str, Trial]:
+    """Tries every dimension that the judges would see differently from the current version."""
+    study.check_fit()
+    base = study.history.version().rubric
+    shown = {describe(dimension) for dimension in base.dimensions if base.instructions == edited.instructions}
+    names = [dimension.name for dimension in edited.dimensions if describe(dimension) not in shown]
+    study.caller.purpose = "own edits"
+    return try_edit(study, base, edited, names) if names else {}

@@ -1,0 +1,95 @@
+"""Whether an edit helped: its gain in concordance, and the guards against gains that are not real."""
+
+import numpy as np
+
+from calibrator.loop.observed import Observed
+from calibrator.records import Move, Trial, TrialVerdict
+from calibrator.stats.agreement import Agreement, measure_agreement
+from calibrator.stats.arrays import defined
+from calibrator.stats.gain import Gain, mean_ccc, paired_gain
+
+FALSE_GAIN_RATE = 0.05
+"""The accepted chance that a round calls a useless edit better."""
+MIN_SPREAD_KEPT = 0.8
+MIN_SPREAD_KEPT_IN_A_HEAT = 0.7
+"""Looser, because a heat's few samples measure the spread roughly."""
+CHANCE_FAILURES = 0.02
+MOVES_SHOWN = 10
+
+
+def standing(before: Observed, after: Observed) -> tuple[bool, float]:
+    """A candidate's place in a heat; higher is better. One that a guard would block comes last."""
+    concordance = mean_ccc(after.scores)
+    return _guard(
+        before, after, MIN_SPREAD_KEPT_IN_A_HEAT
+    ) is None, -1 if concordance is None else concordance
+
+
+def judge_edit(before: Observed | None, after: Observed, candidates: int, seed: int) -> Trial:
+    tail = FALSE_GAIN_RATE / candidates
+    verdict: TrialVerdict
+    if before is None:
+        gain = Gain(n=len(after.samples), after=mean_ccc(after.scores))
+        verdict, sentence = "inconclusive", "The dimension is new, so there is nothing to compare it with."
+    else:
+        gain = paired_gain(before.scores, after.scores, groups=after.units, tail=tail, seed=seed)
+        objection = _guard(before, after, MIN_SPREAD_KEPT)
+        verdict, sentence = ("blocked", objection) if objection else _read_gain(gain)
+    return Trial(
+        verdict=verdict,
+        sentence=sentence,
+        gain=gain,
+        confidence=1 - 2 * tail,
+        candidates=candidates,
+        raters=list(after.raters),
+        before=before and _agreement(before, seed),
+        after=_agreement(after, seed),
+        moved=_moves(before, after) if before else [],
+    )
+
+
+def _agreement(observed: Observed, seed: int) -> Agreement:
+    return measure_agreement(observed.scores, observed.raters, groups=observed.units, seed=seed)
+
+
+def _read_gain(gain: Gain) -> tuple[TrialVerdict, str]:
+    if gain.low is None or gain.high is None:
+        return "inconclusive", "Too few samples were scored both times to tell."
+    if gain.low > 0:
+        return "better", "The judges agree more, by more than chance would give."
+    if gain.high < 0:
+        return "worse", "The judges agree less, by more than chance would give."
+    return "inconclusive", "The change is within what chance would give."
+
+
+def _guard(before: Observed, after: Observed, min_spread_kept: float) -> str | None:
+    """Why the edit must be blocked, if it must."""
+    complete_before, complete_after = (~np.isnan(o.scores).any(axis=1) for o in (before, after))
+    lost = int(complete_before.sum() - complete_after.sum())
+    if lost > max(1, CHANCE_FAILURES * len(after.samples)):
+        cause = f" ({after.errors[0].rstrip('.')})" if after.errors else ""
+        return f"Ratings fail on {lost} more of the {len(after.samples)} samples{cause}."
+    both = complete_before & complete_after
+    if both.sum() < 3:
+        return None
+    old, new = (float(o.scores[both].mean(axis=1).std()) / o.span for o in (before, after))
+    if new < min_spread_kept * old:
+        return (
+            f"It flattens the scores: their spread shrinks by {1 - new / old:.0%}, "
+            "so the judges would tell samples apart less well."
+        )
+    return None
+
+
+def _moves(before: Observed, after: Observed) -> list[Move]:
+    """The samples whose scores changed most, for better or worse."""
+    change = np.nansum(np.abs(after.scores - before.scores), axis=1)
+    rows = [row for row in np.argsort(-change, kind="stable")[:MOVES_SHOWN] if change[row] >= after.span / 40]
+    return [
+        Move(
+            sample_id=after.samples[row].id,
+            before=[defined(score) for score in before.scores[row]],
+            after=[defined(score) for score in after.scores[row]],
+        )
+        for row in rows
+    ]

@@ -1,0 +1,178 @@
+"""A project's settings: `calibrator.yaml`."""
+
+from itertools import combinations
+from pathlib import Path
+from typing import Literal, Self
+from urllib.parse import urlsplit
+
+from pydantic import Field, field_validator, model_validator
+
+from calibrator.errors import CalibratorError
+from calibrator.files.yaml import load_model
+from calibrator.model import Name, Strict, Text
+from calibrator.samples import SampleSource
+
+SETTINGS_FILE = "calibrator.yaml"
+STATE_FOLDER = ".calibrator"
+
+
+class Judge(Strict):
+    """A model and how to call it. The proposer is written the same way."""
+
+    model: Text
+    name: Name
+    api_base: str | None = None
+    api_key_env: str | None = None
+    api_version: str | None = None
+    concurrency: int = Field(default=8, ge=1, le=500)
+    temperature: float | None = Field(default=0.0, ge=0, le=2)
+    max_tokens: int = Field(default=2048, ge=1)
+    reasoning_effort: str | None = None
+    structured_output: bool = True
+    timeout: float = Field(default=120.0, gt=0)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _name_after_model(cls, data: object) -> object:
+        fields = {"model": data} if isinstance(data, str) else data
+        if isinstance(fields, dict) and "name" not in fields:
+            return {"name": str(fields.get("model")).rsplit("/", 1)[-1][:100], **fields}
+        return fields
+
+    @field_validator("model")
+    @classmethod
+    def _check_provider(cls, model: str) -> str:
+        if "/" not in model.strip("/"):
+            raise ValueError(
+                f"{model!r} names no provider. Write provider/model, as in openai/{model} "
+                "(which also serves any OpenAI-compatible server) or anthropic/claude-haiku-4-5"
+            )
+        return model
+
+    @field_validator("api_base")
+    @classmethod
+    def _check_address(cls, address: str | None) -> str | None:
+        if address is None:
+            return None
+        parts = urlsplit(address.strip())
+        if parts.scheme not in ("http", "https") or not parts.hostname:
+            raise ValueError("write a whole address, such as http://127.0.0.1:8000/v1")
+        if parts.username or parts.password or parts.query:
+            raise ValueError("leave keys out of the address. Put the key in .env and name it in api_key_env")
+        return address.strip().rstrip("/")
+
+    @field_validator("api_key_env")
+    @classmethod
+    def _check_variable(cls, name: str | None) -> str | None:
+        if name is not None and not (name.isidentifier() and name.isupper()):
+            raise ValueError("give the name of a variable, such as MY_SERVER_KEY, and put the key in .env")
+        return name
+
+    @property
+    def provider(self) -> str:
+        return self.model.split("/", 1)[0]
+
+    @property
+    def is_embedded(self) -> bool:
+        return self.provider == "embedded"
+
+    @property
+    def identity(self) -> dict[str, object]:
+        """The settings that can change a reply."""
+        incidental = {"name", "api_key_env", "concurrency", "timeout"}
+        return self.model_dump(exclude=incidental, exclude_none=True)
+
+
+class Stop(Strict):
+    rule: Literal["both", "either"] = "both"
+    correlation: Literal["pearson", "spearman"] = "pearson"
+    min_correlation: float = Field(default=0.75, ge=-1, le=1)
+    max_mad: float | None = Field(default=None, ge=0)
+    min_coverage: float = Field(default=0.9, gt=0, le=1)
+    max_rounds: int = Field(default=6, ge=0, le=100)
+    patience: int = Field(default=2, ge=1)
+    """Rounds in a row without an approved edit, after which a dimension is left alone."""
+
+    def mad_limit(self, span: float) -> float:
+        return span / 8 if self.max_mad is None else self.max_mad
+
+
+class Diagnosis(Strict):
+    low_correlation: float | None = Field(default=None, ge=-1, le=1)
+    high_mad: float | None = Field(default=None, ge=0)
+    divergence: float | None = Field(default=None, ge=0)
+
+    def divergent_gap(self, span: float) -> float:
+        return span / 4 if self.divergence is None else self.divergence
+
+
+class Edits(Strict):
+    candidates: int = Field(default=4, ge=1, le=12)
+    max_anchors: int = Field(default=8, ge=0)
+    max_growth: int = Field(default=4000, ge=0)
+    """Characters that the loop may add to one dimension, beyond the user's own text."""
+
+
+class Rules(Strict):
+    """What it takes to measure and diagnose ratings."""
+
+    stop: Stop = Stop()
+    diagnosis: Diagnosis = Diagnosis()
+    seed: int = Field(default=0, ge=0)
+
+
+class Settings(Rules):
+    rubric: Text
+    samples: SampleSource
+    judges: tuple[Judge, ...] = Field(min_length=1, max_length=12)
+    proposer: Judge | None = None
+    calls: Literal["per_dimension", "joint"] = "per_dimension"
+    edits: Edits = Edits()
+
+    @field_validator("judges", mode="before")
+    @classmethod
+    def _ask_for_judges(cls, judges: object) -> object:
+        if not judges:
+            raise ValueError("none is listed. Add two, such as `- {name: gpt, model: openai/gpt-5.4-mini}`")
+        return judges
+
+    @field_validator("proposer", mode="before")
+    @classmethod
+    def _read_none(cls, proposer: object) -> object:
+        return None if isinstance(proposer, str) and proposer.lower() == "none" else proposer
+
+    @field_validator("proposer")
+    @classmethod
+    def _check_proposer_writes(cls, proposer: Judge | None) -> Judge | None:
+        if proposer and proposer.is_embedded:
+            raise ValueError("the embedded models cannot write edits. Name another model, or write none")
+        return proposer
+
+    @model_validator(mode="after")
+    def _check_judges_differ(self) -> Self:
+        for a, b in combinations(self.judges, 2):
+            if a.name.casefold() == b.name.casefold():
+                raise ValueError(f"two judges are named {a.name!r}. Give each its own name")
+            if a.identity == b.identity or (a.is_embedded and a.model == b.model):
+                raise ValueError(
+                    f"judges {a.name!r} and {b.name!r} are one model with the same settings, "
+                    "so their agreement would mean nothing. Choose another model for one of them"
+                )
+        return self
+
+    @property
+    def writer(self) -> Judge | None:
+        """The proposer in force: the one named, or else the first judge that can write."""
+        if "proposer" in self.model_fields_set:
+            return self.proposer
+        return next((judge for judge in self.judges if not judge.is_embedded), None)
+
+
+def load_settings(folder: Path) -> Settings:
+    path = folder / SETTINGS_FILE
+    if not path.is_file():
+        raise CalibratorError(
+            f"{folder} is not a project: it has no {SETTINGS_FILE}. "
+            "Start one with `calibrator init DIR`, or try `calibrator demo`."
+        )
+    return load_model(path, Settings)

@@ -1,0 +1,50 @@
+"""Scores by sample, rater and dimension."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from calibrator.samples import Sample
+
+Scores = NDArray[np.float64]
+"""Samples by raters; NaN where a rating failed or is missing."""
+
+
+class Verdict(NamedTuple):
+    """One rater's answer on one dimension. Either `score` or `error` is set."""
+
+    score: float | None
+    reason: str = ""
+    error: str | None = None
+
+
+class Rating(NamedTuple):
+    sample_id: str
+    rater: str
+    dimension: str
+    score: float | None
+    reason: str
+    error: str | None
+
+
+@dataclass(frozen=True)
+class Ratings:
+    samples: Sequence[Sample]
+    verdicts: dict[str, dict[str, list[Verdict]]]
+    """By dimension, then rater, in the order of `samples`."""
+
+    def scores(self, dimension: str) -> Scores:
+        columns = [[verdict.score for verdict in column] for column in self.verdicts[dimension].values()]
+        return np.array(columns, dtype=float).T
+
+    def errors(self, dimension: str) -> list[str]:
+        return [v.error for column in self.verdicts[dimension].values() for v in column if v.error]
+
+    def __iter__(self) -> Iterator[Rating]:
+        for row, sample in enumerate(self.samples):
+            for dimension, columns in self.verdicts.items():
+                for rater, column in columns.items():
+                    yield Rating(sample.id, rater, dimension, *column[row])

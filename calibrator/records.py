@@ -1,0 +1,193 @@
+"""What the loop finds and decides. These are stored as JSON, so a change here is a change of format."""
+
+from datetime import UTC, datetime
+from typing import Any, Literal
+
+from pydantic import BaseModel, Field
+
+from calibrator.errors import CalibratorError
+from calibrator.rubric import Dimension, Rubric
+from calibrator.stats.agreement import Agreement
+from calibrator.stats.gain import Gain
+
+FindingKind = Literal["ambiguous", "subgroup", "offset", "spread", "collapsed", "narrow", "noisy", "too_few"]
+TrialVerdict = Literal["better", "inconclusive", "worse", "blocked"]
+RunStatus = Literal["converged", "unconfirmed", "plateau", "max_rounds", "budget", "awaiting_review"]
+ProposalStatus = Literal["drafted", "dropped", "waiting", "approved", "rejected", "revised", "superseded"]
+
+AUTO = "auto"
+"""The approver of edits that no person saw."""
+
+
+def now() -> str:
+    return datetime.now(UTC).isoformat(timespec="seconds")
+
+
+class Finding(BaseModel):
+    kind: FindingKind
+    sentence: str
+    attribute: str | None = None
+    value: str | None = None
+    samples: list[str] = []
+    """For a subgroup, the ids of its members."""
+
+
+class Divergent(BaseModel):
+    sample_id: str
+    gap: float
+    scores: list[float | None]
+
+
+class DimensionReport(BaseModel):
+    agreement: Agreement
+    passed: bool
+    usable: bool
+    """False when scores are collapsed or too few: no rule lets such a dimension pass."""
+    correlation: float | None
+    """Of the worst pair, like `mad`; None if any pair's is undefined."""
+    mad: float | None
+    ccc: float | None
+    """The mean over pairs, which trials try to raise."""
+    min_correlation: float
+    max_mad: float
+    correlation_interval: tuple[float, float] | None
+    mad_interval: tuple[float, float] | None
+    findings: list[Finding]
+    divergent_count: int
+    divergent: list[Divergent]
+    """The head of the ranked list: the widest gaps first."""
+
+    @property
+    def diagnoses(self) -> list[FindingKind]:
+        return list(dict.fromkeys(finding.kind for finding in self.findings))
+
+
+class Measurement(BaseModel):
+    dimensions: dict[str, DimensionReport]
+    passed: bool
+
+    def as_json(self) -> dict[str, Any]:
+        dimensions = {
+            name: {
+                **report.agreement.model_dump(mode="json"),
+                "diagnoses": report.diagnoses,
+                **report.model_dump(
+                    mode="json", exclude={"agreement": True, "findings": {"__all__": {"samples"}}}
+                ),
+            }
+            for name, report in self.dimensions.items()
+        }
+        return {"dimensions": dimensions, "passed": self.passed}
+
+
+class Round(BaseModel):
+    """The check split, measured after `number` rounds of edits."""
+
+    run: int
+    number: int
+    version: int
+    measurement: Measurement
+
+
+class Move(BaseModel):
+    sample_id: str
+    before: list[float | None]
+    after: list[float | None]
+
+
+class Trial(BaseModel):
+    verdict: TrialVerdict
+    sentence: str
+    gain: Gain
+    confidence: float
+    """The level of the gain's interval, which widens with the number of candidates."""
+    candidates: int
+    raters: list[str]
+    before: Agreement | None
+    """None for a dimension that the edit adds."""
+    after: Agreement
+    moved: list[Move]
+
+
+class Decision(BaseModel):
+    proposal: int
+    action: Literal["approve", "revise", "reject"]
+    by: str
+    reason: str = ""
+    revision: Dimension | None = None
+
+    @property
+    def by_person(self) -> bool:
+        return self.by != AUTO
+
+
+class Proposal(BaseModel):
+    id: int = 0
+    run: int
+    round: int
+    kind: Literal["levels", "anchors", "revision"]
+    title: str
+    why: str
+    before: Dimension
+    after: Dimension
+    status: ProposalStatus = "drafted"
+    trial: Trial | None = None
+    decision: Decision | None = None
+    version: int | None = None
+    """The version that its approval made."""
+
+    @property
+    def dimension(self) -> str:
+        return self.after.name
+
+    def check_revision(self, revision: Dimension | None) -> None:
+        if revision is None or revision.name != self.dimension:
+            raise CalibratorError(f"A revision of proposal {self.id} must keep the name {self.dimension!r}.")
+        if revision in (self.before, self.after):
+            raise CalibratorError(
+                f"The revision is the same as proposal {self.id}, or undoes all of it. "
+                "Change it, or approve or reject the proposal."
+            )
+
+
+class Version(BaseModel):
+    number: int
+    parent: int | None
+    rubric: Rubric
+    origin: Literal["file", "proposal", "person", "revert"]
+    edit: str
+    approver: str
+    evidence: dict[str, Trial] = {}
+    overruled: bool = False
+    """True when a person kept an edit whose trial was not `better`."""
+    created: str = Field(default_factory=now)
+
+
+class Sealed(BaseModel):
+    before: Measurement
+    after: Measurement
+    gains: dict[str, Gain]
+    """For each dimension that both versions have."""
+    samples: int
+    openings: int
+
+
+class Run(BaseModel):
+    id: int = 0
+    evidence_hash: str
+    """Of the judges and samples. When it changes, the run's measurements no longer hold."""
+    rules_hash: str
+    """Of the settings that steer the loop. When it changes, a finished run is worth repeating."""
+    version: int
+    rounds: int = 0
+    status: RunStatus | None = None
+    """None while there is work to do."""
+    sealed: Sealed | None = None
+
+    def as_json(self) -> dict[str, Any]:
+        sealed = self.sealed and {
+            **self.sealed.model_dump(mode="json", exclude={"before", "after"}),
+            "before": self.sealed.before.as_json(),
+            "after": self.sealed.after.as_json(),
+        }
+        return {"status": self.status, "version": self.version, "rounds": self.rounds, "sealed": sealed}

@@ -1,0 +1,112 @@
+"""Makes new projects, from the bundled examples or from the user's files."""
+
+import os
+import shutil
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from calibrator.errors import CalibratorError
+from calibrator.files.yaml import dump_yaml, load_model, validate
+from calibrator.judges.families import EMBEDDED_JUDGES
+from calibrator.project import SETTINGS_FILE, Judge, Settings, Stop
+from calibrator.rubric import Rubric
+from calibrator.samples import SampleSource, load_samples
+
+_PACKAGE = Path(__file__).parent
+# The wheel carries the examples inside the package; a checkout has them beside it.
+EXAMPLES = _PACKAGE / "examples" if (_PACKAGE / "examples").is_dir() else _PACKAGE.parent
+DEMO = "reviews"
+DEMO_ROUNDS = 3
+
+_COLUMNS = {"occupations": {"id": "code", "text": ("title", "description")}}
+_NO_JUDGES = """\
+# Add two or more judges, of different model families. Keys go in .env, beside this file.
+judges:
+#  - {name: gpt, model: openai/gpt-5.4-mini}             # needs OPENAI_API_KEY
+#  - {name: claude, model: anthropic/claude-haiku-4-5}   # needs ANTHROPIC_API_KEY
+#  - {name: local, model: openai/qwen3, api_base: "http://127.0.0.1:11434/v1"}   # Ollama, vLLM, llama.cpp
+#  - {name: flan-t5, model: embedded/flan-t5-base}       # no key; short English text only
+#  - {name: smollm2, model: embedded/smollm2-360m}
+"""
+
+
+@dataclass(frozen=True)
+class Starter:
+    name: str
+
+    @property
+    def rubric(self) -> Path:
+        return EXAMPLES / "rubrics" / f"{self.name}.yaml"
+
+    @property
+    def samples(self) -> SampleSource:
+        path = EXAMPLES / "samples" / f"{self.name}.csv"
+        return SampleSource.model_validate({"path": str(path), **_COLUMNS.get(self.name, {})})
+
+
+def starters() -> dict[str, Starter]:
+    return {path.stem: Starter(path.stem) for path in sorted((EXAMPLES / "rubrics").glob("*.yaml"))}
+
+
+def create_project(
+    folder: Path, rubric: Path, samples: SampleSource, judges: Sequence[Judge], stop: Stop | None = None
+) -> None:
+    """Checks the files, copies them into `folder`, and writes its settings. Overwrites nothing."""
+    if (folder / SETTINGS_FILE).exists():
+        raise CalibratorError(
+            f"{folder} is a project already. Run it with `calibrator run`, or choose another folder."
+        )
+    load_model(rubric, Rubric)
+    load_samples(samples, Path())
+    rubric_name, copy_rubric = _place(rubric, folder, "rubric")
+    samples_name, copy_samples = _place(Path(samples.path), folder, "samples")
+    source = samples.model_copy(update={"path": samples_name}).model_dump(mode="json", exclude_defaults=True)
+    fields: dict[str, object] = {
+        "rubric": rubric_name,
+        "samples": source if len(source) > 1 else samples_name,
+    }
+    fields["stop"] = (stop or Stop()).model_dump(exclude_defaults=True) or Stop().model_dump(
+        include={"min_correlation", "max_rounds"}
+    )
+    if judges:
+        fields["judges"] = [{"name": j.name, **j.model_dump(exclude_defaults=True)} for j in judges]
+        validate(fields, Settings, "The new project")
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        for original, name, needed in (
+            (rubric, rubric_name, copy_rubric),
+            (samples.path, samples_name, copy_samples),
+        ):
+            if needed:
+                shutil.copyfile(original, folder / name)
+        if not (folder / ".gitignore").exists():
+            (folder / ".gitignore").write_text(".env\n", encoding="utf-8")
+        (folder / SETTINGS_FILE).write_text(
+            dump_yaml(fields) + ("" if judges else _NO_JUDGES), encoding="utf-8"
+        )
+    except OSError as error:
+        raise CalibratorError(
+            f"Cannot write the project in {folder}: {error.strerror}. Choose another folder."
+        ) from error
+
+
+def _place(original: Path, folder: Path, role: str) -> tuple[str, bool]:
+    """The file's name within the project, and whether it has to be copied there."""
+    if original.resolve().is_relative_to(folder.resolve()):
+        return Path(os.path.relpath(original.resolve(), folder.resolve())).as_posix(), False
+    name = role + original.suffix.lower()
+    if (folder / name).exists():
+        raise CalibratorError(
+            f"{folder / name} exists already. Pass it as --{role}, or choose another folder."
+        )
+    return name, True
+
+
+def create_demo(folder: Path) -> None:
+    """Leaves a demo that is there already, so that it resumes. Any other project is refused."""
+    settings = folder / SETTINGS_FILE
+    if settings.exists() and all(judge.is_embedded for judge in load_model(settings, Settings).judges):
+        return
+    starter = Starter(DEMO)
+    create_project(folder, starter.rubric, starter.samples, EMBEDDED_JUDGES, Stop(max_rounds=DEMO_ROUNDS))

@@ -1,0 +1,90 @@
+"""Versions, runs, rounds, proposals, and openings of the sealed split."""
+
+from typing import Any
+
+from calibrator.errors import CalibratorError
+from calibrator.records import Proposal, Round, Run, Version, now
+from calibrator.rubric import Rubric
+from calibrator.store.database import Database
+
+
+class History:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def versions(self) -> list[Version]:
+        rows = self._database.query("SELECT json FROM versions ORDER BY number")
+        return [Version.model_validate_json(text) for (text,) in rows]
+
+    def latest_number(self) -> int:
+        return self._last("versions", "number")
+
+    def version(self, number: int | None = None) -> Version:
+        """By default, the current one."""
+        latest = self.latest_number()
+        number = latest if number is None else number
+        if not 1 <= number <= latest:
+            raise CalibratorError(
+                f"There is no version {number}: the latest is {latest}. `calibrator history` lists them."
+            )
+        [(text,)] = self._database.query("SELECT json FROM versions WHERE number = ?", (number,))
+        return Version.model_validate_json(text)
+
+    def add_version(self, rubric: Rubric, **details: Any) -> Version:
+        with self._database.transaction() as connection:
+            parent = self.latest_number()
+            version = Version(number=parent + 1, parent=parent or None, rubric=rubric, **details)
+            connection.execute(
+                "INSERT INTO versions VALUES (?, ?)", (version.number, version.model_dump_json())
+            )
+        return version
+
+    def latest_run(self) -> Run | None:
+        rows = self._database.query("SELECT json FROM runs ORDER BY id DESC LIMIT 1")
+        return Run.model_validate_json(rows[0][0]) if rows else None
+
+    def runs(self) -> list[Run]:
+        return [
+            Run.model_validate_json(text)
+            for (text,) in self._database.query("SELECT json FROM runs ORDER BY id")
+        ]
+
+    def run(self, number: int) -> Run:
+        [(text,)] = self._database.query("SELECT json FROM runs WHERE id = ?", (number,))
+        return Run.model_validate_json(text)
+
+    def save_run(self, run: Run, **changes: object) -> Run:
+        with self._database.transaction() as connection:
+            run = run.model_copy(update={"id": run.id or self._last("runs") + 1, **changes})
+            connection.execute("INSERT OR REPLACE INTO runs VALUES (?, ?)", (run.id, run.model_dump_json()))
+        return run
+
+    def rounds(self, run: int) -> list[Round]:
+        rows = self._database.query("SELECT json FROM rounds WHERE run = ? ORDER BY number", (run,))
+        return [Round.model_validate_json(text) for (text,) in rows]
+
+    def save_round(self, measured: Round) -> None:
+        row = (measured.run, measured.number, measured.model_dump_json())
+        self._database.query("INSERT OR REPLACE INTO rounds VALUES (?, ?, ?)", row)
+
+    def proposals(self, run: int | None = None) -> list[Proposal]:
+        rows = self._database.query(
+            "SELECT json FROM proposals WHERE run = coalesce(?, run) ORDER BY id", (run,)
+        )
+        return [Proposal.model_validate_json(text) for (text,) in rows]
+
+    def save_proposal(self, proposal: Proposal, **changes: object) -> Proposal:
+        with self._database.transaction() as connection:
+            proposal = proposal.model_copy(update=changes)
+            proposal.id = proposal.id or self._last("proposals") + 1
+            row = (proposal.id, proposal.run, proposal.model_dump_json())
+            connection.execute("INSERT OR REPLACE INTO proposals VALUES (?, ?, ?)", row)
+        return proposal
+
+    def open_sealed(self, look: str, cause: str) -> int:
+        """Counts a look at the sealed split. Repeating the same look reveals nothing, so it counts once."""
+        self._database.query("INSERT OR IGNORE INTO openings VALUES (?, ?, ?)", (look, cause, now()))
+        return int(self._database.query("SELECT count(*) FROM openings")[0][0])
+
+    def _last(self, table: str, column: str = "id") -> int:
+        return int(self._database.query(f"SELECT coalesce(max({column}), 0) FROM {table}")[0][0])

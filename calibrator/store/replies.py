@@ -1,0 +1,133 @@
+"""Every reply, kept as it arrives under its exact request. Rows are only ever added."""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from typing import Any, NamedTuple
+
+from calibrator.model import digest
+from calibrator.project import Judge
+from calibrator.records import now
+from calibrator.store.database import Database
+
+_message_hash = lru_cache(maxsize=8192)(digest)
+
+
+@dataclass(frozen=True)
+class Frame:
+    """The part of a request that is the same for every sample."""
+
+    judge: Judge
+    system: str
+    schema: dict[str, Any] | None = None
+    labels: tuple[str, ...] = ()
+    """For a model that is asked only how likely each level's label is."""
+
+    @cached_property
+    def record(self) -> str:
+        fields = {**self.judge.identity, "system": self.system, "schema": self.schema, "labels": self.labels}
+        return json.dumps(fields, ensure_ascii=False, sort_keys=True)
+
+    @cached_property
+    def hash(self) -> str:
+        return digest(self.record)
+
+    def __hash__(self) -> int:
+        return hash(self.hash)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Frame) and self.hash == other.hash
+
+
+class Request(NamedTuple):
+    frame: Frame
+    message: str
+    replicate: int = 0
+    attempt: int = 0
+    """1 when the first reply could not be read."""
+
+
+class Reply(NamedTuple):
+    content: str | None = None
+    finish_reason: str | None = None
+    probabilities: dict[str, float] | None = None
+    error: str | None = None
+    """Why no reply came."""
+    final: bool = True
+    """False for an error that asking again on a later run might mend."""
+    dropped: str = ""
+    """Parameters that the model refused, and that were therefore not sent."""
+    prompt_tokens: int | None = None
+    completion_tokens: int | None = None
+    cost: float | None = None
+    """In US dollars; None when the price is unknown."""
+
+
+class Spend(NamedTuple):
+    judge: str
+    purpose: str
+    calls: int
+    prompt_tokens: int
+    completion_tokens: int
+    cost: float | None
+
+
+_FIELDS = ", ".join(Reply._fields)
+
+
+class Replies:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def find(self, requests: Iterable[Request]) -> dict[Request, Reply]:
+        """The latest stored reply to each request that has one."""
+        batches: dict[tuple[str, int, int], dict[str, Request]] = defaultdict(dict)
+        for request in requests:
+            batch = batches[request.frame.hash, request.replicate, request.attempt]
+            batch[_message_hash(request.message)] = request
+        found = {}
+        for key, batch in batches.items():
+            rows = self._database.query(
+                f"SELECT message, {_FIELDS} FROM replies WHERE frame = ? AND replicate = ? AND attempt = ? "
+                "AND message IN (SELECT value FROM json_each(?)) ORDER BY id",
+                (*key, json.dumps(list(batch))),
+            )
+            for message, content, finish_reason, probabilities, error, final, *rest in rows:
+                found[batch[message]] = Reply(
+                    content,
+                    finish_reason,
+                    probabilities and json.loads(probabilities),
+                    error,
+                    bool(final),
+                    *rest,
+                )
+        return found
+
+    def add(self, request: Request, reply: Reply, purpose: str) -> None:
+        frame, message = request.frame, _message_hash(request.message)
+        fields = reply._asdict() | {"probabilities": reply.probabilities and json.dumps(reply.probabilities)}
+        place = (frame.hash, message, request.replicate, request.attempt)
+        row = (*place, frame.judge.name, purpose, now(), *fields.values())
+        with self._database.transaction() as connection:
+            connection.execute("INSERT OR IGNORE INTO frames VALUES (?, ?)", (frame.hash, frame.record))
+            connection.execute("INSERT OR IGNORE INTO messages VALUES (?, ?)", (message, request.message))
+            connection.execute(
+                f"INSERT INTO replies (frame, message, replicate, attempt, judge, purpose, created, {_FIELDS}) "
+                f"VALUES ({', '.join('?' * len(row))})",
+                row,
+            )
+
+    def last_id(self) -> int:
+        return int(self._database.query("SELECT coalesce(max(id), 0) FROM replies")[0][0])
+
+    def spend(self, after: int = 0) -> list[Spend]:
+        """What the replies since id `after` cost, by judge and purpose. One unknown price makes a sum unknown."""
+        rows = self._database.query(
+            "SELECT judge, purpose, count(*), coalesce(sum(prompt_tokens), 0), "
+            "coalesce(sum(completion_tokens), 0), CASE WHEN count(cost) = count(*) THEN sum(cost) END "
+            "FROM replies WHERE id > ? AND error IS NULL GROUP BY judge, purpose ORDER BY min(id)",
+            (after,),
+        )
+        return [Spend(*row) for row in rows]

@@ -1,0 +1,98 @@
+"""Results in plain sentences, for the terminal and the app alike."""
+
+from collections.abc import Iterable
+
+from calibrator.records import Run, Sealed, Trial
+from calibrator.stats.gain import Gain
+from calibrator.store.replies import Spend
+
+NOT_CHECKED = "These figures show how consistent the judges are; they are not checked against people."
+
+_ENDINGS = {
+    "converged": "Version {version} meets the thresholds, and the sealed samples confirm it.",
+    "unconfirmed": "Version {version} met the thresholds on the check samples, but not on the sealed ones. "
+    "More samples would settle it.",
+    "plateau": "Stopped at version {version} without meeting the thresholds: no further edit helped.",
+    "max_rounds": "Stopped at version {version} without meeting the thresholds: the round limit was reached. "
+    "Raise stop.max_rounds to go on.",
+    "budget": "Stopped at version {version}: the budget is spent. Raise it to go on.",
+    "awaiting_review": "Proposals are waiting for your review.",
+    None: "The run is not finished.",
+}
+
+
+def number(value: float | None, signed: bool = False) -> str:
+    return "undefined" if value is None else f"{value:+z.2f}" if signed else f"{value:z.2f}"
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def ending(run: Run) -> str:
+    return _ENDINGS[run.status].format(version=run.version)
+
+
+def scores(values: Iterable[float | None]) -> str:
+    return " / ".join("failed" if value is None else f"{round(value, 1):g}" for value in values)
+
+
+def snippet(text: str, length: int) -> str:
+    line = " ".join(text[: length * 4].split())
+    return line if len(line) <= length else line[: length - 1] + "…"
+
+
+def before_and_after(sealed: Sealed, name: str, statistic: str) -> str:
+    sides = (side.dimensions[name] for side in (sealed.before, sealed.after) if name in side.dimensions)
+    return " → ".join(number(getattr(report, statistic)) for report in sides)
+
+
+def with_interval(value: float | None, interval: tuple[float, float] | None) -> str:
+    return number(value) + (f" ({number(interval[0])} to {number(interval[1])})" if interval else "")
+
+
+def gain_figures(gain: Gain, confidence: float = 0.95) -> str:
+    figures = f"{number(gain.before)} → {number(gain.after)}"
+    if gain.low is None:
+        return figures
+    interval = f"{number(gain.low, True)} to {number(gain.high, True)}"
+    return f"{figures} ({number(gain.gain, True)}; {confidence * 100:.3g}% interval {interval})"
+
+
+def trial_figures(trial: Trial) -> str:
+    return f"Agreement (CCC) {gain_figures(trial.gain, trial.confidence)} on {plural(trial.gain.n, 'check sample')}."
+
+
+def sealed_outcome(sealed: Sealed, name: str) -> str:
+    """Claims a change only when its interval leaves out zero."""
+    gain = sealed.gains.get(name)
+    if gain is None:
+        return "new since version 1"
+    if gain.gain == 0:
+        return "unchanged"
+    if gain.low is not None and gain.low > 0:
+        return "improved"
+    return "worse" if gain.high is not None and gain.high < 0 else "no clear change"
+
+
+def openings(sealed: Sealed) -> str:
+    if sealed.openings == 1:
+        return "The sealed samples have been opened once."
+    return (
+        f"The sealed samples have been opened {sealed.openings} times. "
+        "Each look makes a pass by luck more likely, so report this count with the figures."
+    )
+
+
+def money(cost: float | None) -> str:
+    return "unknown" if cost is None else f"${cost:,.4f}" if 0 < cost < 0.1 else f"${cost:,.2f}"
+
+
+def spend_summary(spends: Iterable[Spend]) -> str:
+    rows = list(spends)
+    if not rows:
+        return "No calls were made."
+    costs = [row.cost for row in rows if row.cost is not None]
+    tokens = sum(row.prompt_tokens + row.completion_tokens for row in rows)
+    cost = money(sum(costs) if len(costs) == len(rows) else None)
+    return f"{plural(sum(row.calls for row in rows), 'call')}, {plural(tokens, 'token')}, cost {cost}."

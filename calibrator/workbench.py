@@ -1,0 +1,253 @@
+"""The one front door, for the command line, the app and Python callers alike."""
+
+import os
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from functools import cached_property
+from itertools import islice
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
+
+from calibrator.diff import Change, rubric_changes
+from calibrator.errors import CalibratorError, EditsWouldBeLost, ProjectBusy
+from calibrator.export.ratings import write_ratings
+from calibrator.export.rubrics import FORMATS
+from calibrator.files.text import write_atomically
+from calibrator.listener import Listener
+from calibrator.project import SETTINGS_FILE, STATE_FOLDER, load_settings
+from calibrator.ratings import Rating
+from calibrator.records import AUTO, Decision, Proposal, Run, Trial, Version
+from calibrator.rubric import Dimension, Rubric
+from calibrator.samples import SampleSource, iter_samples
+from calibrator.store.database import Database
+from calibrator.store.history import History
+from calibrator.store.lock import ProjectLock
+from calibrator.store.replies import Replies, Spend
+from calibrator.store.rubric_file import Choice, read_rubric_file
+
+if TYPE_CHECKING:
+    from calibrator.judges.backend import Backend
+    from calibrator.loop.study import Study
+
+Reviewer = Callable[[Proposal], Decision | None]
+"""Decides on a proposal, or returns None to leave it waiting."""
+
+SAMPLES_AT_ONCE = 2000
+
+
+def person() -> str:
+    """The name under which a person's decisions are recorded."""
+    name = os.environ.get("USER") or os.environ.get("USERNAME")
+    return name if name and name != AUTO else "person"
+
+
+def approve_if_better(proposal: Proposal) -> Decision:
+    better = proposal.trial is not None and proposal.trial.verdict == "better"
+    return Decision(proposal=proposal.id, action="approve" if better else "reject", by=AUTO)
+
+
+class Workbench:
+    def __init__(
+        self,
+        folder: str | Path = ".",
+        listener: Listener | None = None,
+        backends: "Mapping[str, Backend] | None" = None,
+    ) -> None:
+        self.folder = Path(folder)
+        self.settings = load_settings(self.folder)
+        self.listener = listener or Listener()
+        self._backends = backends or {}
+        self._database = Database(self.folder / STATE_FOLDER / "store.db")
+        self._history = History(self._database)
+        self._lock = ProjectLock(self.folder / STATE_FOLDER)
+
+    @cached_property
+    def study(self) -> "Study":
+        from calibrator.loop.study import Study
+
+        return Study(self.folder, self.settings, self._database, self.listener, self._backends)
+
+    def read_rubric_file(self, choice: Choice | None = None) -> None:
+        """Takes in hand edits. Raises EditsWouldBeLost if that needs a `choice`: to use the file or ignore it."""
+        with self._lock.held():
+            read_rubric_file(self._database, self.folder / self.settings.rubric, person(), choice)
+
+    @contextmanager
+    def _writing(self) -> Iterator[None]:
+        with self._lock.held():
+            self.read_rubric_file()
+            yield
+
+    def _catch_up(self) -> None:
+        """For reading: takes in hand edits when that is safe, and otherwise leaves the versions as they are."""
+        if not self._history.latest_number():
+            return self.read_rubric_file()
+        try:
+            with suppress(ProjectBusy), self._lock.held(wait=0):
+                self.read_rubric_file()
+        except EditsWouldBeLost as conflict:
+            self.listener.warning(f"{conflict} It is left out until you choose, at the next run.")
+        except CalibratorError as error:
+            self.listener.warning(f"The rubric file is left out: {error}")
+        return None
+
+    # The loop
+
+    def run(self, approve: Literal["auto", "later"] | Reviewer = "later") -> Run:
+        """Starts or resumes the loop. A finished run with nothing changed is returned as it stands."""
+        from calibrator.loop import runs
+
+        reviewer = approve if callable(approve) else {"auto": approve_if_better, "later": None}[approve]
+        with self._writing():
+            return runs.run(self.study, reviewer)
+
+    def current_run(self) -> Run | None:
+        """The latest run, if it still speaks for today's rubric, judges and samples."""
+        from calibrator.loop import runs
+
+        self._catch_up()
+        return runs.current_run(self.study)
+
+    def waiting(self) -> list[Proposal]:
+        run = self.current_run()
+        return [p for p in self._history.proposals(run.id) if p.status == "waiting"] if run else []
+
+    def proposal(self, number: int) -> Proposal:
+        """A waiting proposal."""
+        from calibrator.loop import runs
+
+        return runs.waiting_proposal(self.study, self.current_run(), number)
+
+    def approve(self, proposal: int) -> Proposal:
+        return self.decide(Decision(proposal=proposal, action="approve", by=person()))
+
+    def reject(self, proposal: int, reason: str = "") -> Proposal:
+        return self.decide(Decision(proposal=proposal, action="reject", by=person(), reason=reason))
+
+    def revise(self, proposal: int, revision: Dimension) -> Proposal:
+        """The revision is tried, and then waits for review as a proposal of its own."""
+        return self.decide(Decision(proposal=proposal, action="revise", by=person(), revision=revision))
+
+    def decide(self, decision: Decision) -> Proposal:
+        from calibrator.loop import runs
+
+        with self._writing():
+            return runs.decide(self.study, decision)
+
+    # The user's own edits
+
+    def try_rubric(self, rubric: Rubric) -> dict[str, Trial]:
+        """A trial of each dimension that judges would see differently from the current version."""
+        from calibrator.loop.trials import try_own_edit
+
+        with self._writing():
+            return try_own_edit(self.study, rubric)
+
+    def keep(self, rubric: Rubric, evidence: Mapping[str, Trial] | None = None, edit: str = "") -> Version:
+        """Makes the user's own edit the current version."""
+        with self._writing():
+            current = self._history.version()
+            if rubric == current.rubric:
+                return current
+            changed = dict.fromkeys(c.dimension or c.place for c in rubric_changes(current.rubric, rubric))
+            return self._history.add_version(
+                rubric,
+                origin="person",
+                edit=edit or f"Own edit to {', '.join(changed) or 'the rubric'}",
+                approver=person(),
+                evidence=evidence or {},
+                overruled=any(trial.verdict != "better" for trial in (evidence or {}).values()),
+            )
+
+    # Scoring
+
+    def ratings(self, version: int | None = None, samples: Path | None = None) -> Iterator[Rating]:
+        """Every judge's ratings of the project's samples, or of another file with the same columns."""
+        from calibrator.judges.panel import Job
+
+        with self._writing():
+            rubric = self._history.version(version).rubric
+            source = self._source(samples)
+            # A bad row must be found before anything is paid for.
+            count = sum(1 for _ in iter_samples(source, self.folder))
+            if samples is None:
+                self.study.open_sealed(rubric, "score")
+            self.study.caller.purpose = "scoring"
+            remaining, done = iter_samples(source, self.folder), 0
+            while part := list(islice(remaining, SAMPLES_AT_ONCE)):
+                done += len(part)
+                task = (
+                    "Scoring" if count <= SAMPLES_AT_ONCE else f"Scoring up to sample {done:,} of {count:,}"
+                )
+                yield from self.study.panel.rate([Job(rubric, rubric.names, part)], task)[0]
+
+    def score(self, out: Path, version: int | None = None, samples: Path | None = None) -> dict[str, int]:
+        """Writes ratings to a file, and returns how many there are and how many failed."""
+        self._protect_inputs(out, samples)
+        counts = {"ratings": 0, "failed": 0}
+
+        def counted() -> Iterator[Rating]:
+            for rating in self.ratings(version, samples):
+                counts["ratings"] += 1
+                counts["failed"] += rating.score is None
+                yield rating
+
+        with self._writing():
+            number = self._history.version(version).number
+            write_ratings(counted(), number, out)
+        return {"version": number, **counts}
+
+    def _source(self, samples: Path | None) -> SampleSource:
+        source = self.settings.samples
+        if samples is None:
+            return source
+        return source.model_copy(update={"path": str(samples.absolute()), "attributes": (), "group": None})
+
+    def _protect_inputs(self, out: Path, *others: Path | None) -> None:
+        own = (
+            self.folder / name for name in (SETTINGS_FILE, self.settings.rubric, self.settings.samples.path)
+        )
+        if any(path and path.exists() and out.exists() and out.samefile(path) for path in (*own, *others)):
+            raise CalibratorError(
+                f"{out} is one of your input files, which are never overwritten. Choose another name."
+            )
+
+    def spend(self, after: int = 0) -> list[Spend]:
+        """By judge and purpose, for the replies stored since `mark()` returned `after`."""
+        return Replies(self._database).spend(after)
+
+    def mark(self) -> int:
+        return Replies(self._database).last_id()
+
+    # Versions
+
+    def history(self) -> list[Version]:
+        self._catch_up()
+        return self._history.versions()
+
+    def version(self, number: int | None = None) -> Version:
+        self._catch_up()
+        return self._history.version(number)
+
+    def diff(self, old: int = 1, new: int | None = None) -> list[Change]:
+        return rubric_changes(self.version(old).rubric, self._history.version(new).rubric)
+
+    def revert(self, number: int) -> Version:
+        """Adds a version equal to an earlier one. Nothing is deleted."""
+        with self._writing():
+            rubric, current = self._history.version(number).rubric, self._history.version()
+            if rubric == current.rubric:
+                return current
+            return self._history.add_version(
+                rubric, origin="revert", edit=f"Back to version {number}", approver=person()
+            )
+
+    def export(self, version: int | None = None, format: str = "yaml", out: Path | None = None) -> str:
+        if format not in FORMATS:
+            raise CalibratorError(f"There is no format {format!r}. Use one of: {', '.join(FORMATS)}.")
+        text = FORMATS[format](self.version(version))
+        if out:
+            self._protect_inputs(out)
+            with write_atomically(out) as temporary:
+                temporary.write_text(text, encoding="utf-8")
+        return text
