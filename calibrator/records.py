@@ -71,9 +71,7 @@ class Measurement(BaseModel):
             name: {
                 **report.agreement.model_dump(mode="json"),
                 "diagnoses": report.diagnoses,
-                **report.model_dump(
-                    mode="json", exclude={"agreement": True, "findings": {"__all__": {"samples"}}}
-                ),
+                **report.model_dump(mode="json", exclude={"agreement": True, "findings": {"__all__": {"samples"}}}),
             }
             for name, report in self.dimensions.items()
         }

@@ -67,9 +67,7 @@ def iter_samples(source: SampleSource, folder: Path) -> Iterator[Sample]:
         if not sample_id:
             problem = f"the id, in column {source.id or 'id'!r}, is empty. Give the sample one"
         elif sample_id in row_of:
-            problem = (
-                f"the id {sample_id[:60]!r} is also on row {row_of[sample_id]}. Give each sample its own"
-            )
+            problem = f"the id {sample_id[:60]!r} is also on row {row_of[sample_id]}. Give each sample its own"
         elif not text.strip():
             problem = f"there is no text in {' or '.join(map(repr, source.text))}. Add it, or remove the row"
         if problem:

@@ -17,7 +17,7 @@ _PACKAGE = Path(__file__).parent
 # The wheel carries the examples inside the package; a checkout has them beside it.
 EXAMPLES = _PACKAGE / "examples" if (_PACKAGE / "examples").is_dir() else _PACKAGE.parent
 DEMO = "reviews"
-DEMO_ROUNDS = 3
+DEMO_ROUNDS = 2
 
 _COLUMNS = {"occupations": {"id": "code", "text": ("title", "description")}}
 _NO_JUDGES = """\
@@ -54,9 +54,7 @@ def create_project(
 ) -> None:
     """Checks the files, copies them into `folder`, and writes its settings. Overwrites nothing."""
     if (folder / SETTINGS_FILE).exists():
-        raise CalibratorError(
-            f"{folder} is a project already. Run it with `calibrator run`, or choose another folder."
-        )
+        raise CalibratorError(f"{folder} is a project already. Run it with `calibrator run`, or choose another folder.")
     load_model(rubric, Rubric)
     load_samples(samples, Path())
     rubric_name, copy_rubric = _place(rubric, folder, "rubric")
@@ -82,9 +80,7 @@ def create_project(
                 shutil.copyfile(original, folder / name)
         if not (folder / ".gitignore").exists():
             (folder / ".gitignore").write_text(".env\n", encoding="utf-8")
-        (folder / SETTINGS_FILE).write_text(
-            dump_yaml(fields) + ("" if judges else _NO_JUDGES), encoding="utf-8"
-        )
+        (folder / SETTINGS_FILE).write_text(dump_yaml(fields) + ("" if judges else _NO_JUDGES), encoding="utf-8")
     except OSError as error:
         raise CalibratorError(
             f"Cannot write the project in {folder}: {error.strerror}. Choose another folder."
@@ -97,9 +93,7 @@ def _place(original: Path, folder: Path, role: str) -> tuple[str, bool]:
         return Path(os.path.relpath(original.resolve(), folder.resolve())).as_posix(), False
     name = role + original.suffix.lower()
     if (folder / name).exists():
-        raise CalibratorError(
-            f"{folder / name} exists already. Pass it as --{role}, or choose another folder."
-        )
+        raise CalibratorError(f"{folder / name} exists already. Pass it as --{role}, or choose another folder.")
     return name, True
 
 

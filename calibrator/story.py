@@ -2,11 +2,16 @@
 
 from collections.abc import Iterable
 
-from calibrator.records import Run, Sealed, Trial
+from calibrator.records import Measurement, Run, Sealed, Trial
 from calibrator.stats.gain import Gain
 from calibrator.store.replies import Spend
 
 NOT_CHECKED = "These figures show how consistent the judges are; they are not checked against people."
+
+GLOSSARY = (
+    "Correlation: do the judges order samples alike? Mean gap: how many points apart are they? "
+    "CCC joins the two, and is 1 for identical scores."
+)
 
 _ENDINGS = {
     "converged": "Version {version} meets the thresholds, and the sealed samples confirm it.",
@@ -27,6 +32,14 @@ def number(value: float | None, signed: bool = False) -> str:
 
 def plural(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def thresholds(measurement: Measurement) -> str:
+    reports = measurement.dimensions.values()
+    gaps = " or ".join(dict.fromkeys(f"{report.max_mad:g}" for report in reports))
+    by_scale = ", by scale" if " or " in gaps else ""
+    correlation = next(iter(reports)).min_correlation
+    return f"Thresholds: correlation at least {correlation:g}, mean gap at most {gaps}{by_scale}."
 
 
 def ending(run: Run) -> str:

@@ -176,9 +176,7 @@ class Workbench:
             remaining, done = iter_samples(source, self.folder), 0
             while part := list(islice(remaining, SAMPLES_AT_ONCE)):
                 done += len(part)
-                task = (
-                    "Scoring" if count <= SAMPLES_AT_ONCE else f"Scoring up to sample {done:,} of {count:,}"
-                )
+                task = "Scoring" if count <= SAMPLES_AT_ONCE else f"Scoring up to sample {done:,} of {count:,}"
                 yield from self.study.panel.rate([Job(rubric, rubric.names, part)], task)[0]
 
     def score(self, out: Path, version: int | None = None, samples: Path | None = None) -> dict[str, int]:
@@ -204,9 +202,7 @@ class Workbench:
         return source.model_copy(update={"path": str(samples.absolute()), "attributes": (), "group": None})
 
     def _protect_inputs(self, out: Path, *others: Path | None) -> None:
-        own = (
-            self.folder / name for name in (SETTINGS_FILE, self.settings.rubric, self.settings.samples.path)
-        )
+        own = (self.folder / name for name in (SETTINGS_FILE, self.settings.rubric, self.settings.samples.path))
         if any(path and path.exists() and out.exists() and out.samefile(path) for path in (*own, *others)):
             raise CalibratorError(
                 f"{out} is one of your input files, which are never overwritten. Choose another name."

@@ -1,6 +1,6 @@
 # Model-written. For samples/occupations.csv. Each level has a one-word name,
 # because small models choose between words better than between digits.
-name: occupations
+name: occupation
 instructions: Each sample describes an occupation. Rate a typical working day in it.
 dimensions:
   - name: desk_work

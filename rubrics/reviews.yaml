@@ -1,5 +1,5 @@
 # Model-written. A deliberately vague first draft for samples/reviews.csv, left for calibration to sharpen.
-name: reviews
+name: review
 instructions: Each sample is a short product review written by a customer.
 dimensions:
   - name: satisfaction

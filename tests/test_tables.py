@@ -155,9 +155,7 @@ def test_a_workbook_is_read_from_the_sheet_with_the_expected_columns(read):
     assert list(table.rows) == [(4, ["7", "2025-01-02"]), (5, ["007", ""]), (6, ["2.5", ""])]
 
 
-cell = st.text(
-    st.sampled_from(',;\t"\n |a中\u2028') | st.characters(codec="utf-8", exclude_categories=["Cc"])
-)
+cell = st.text(st.sampled_from(',;\t"\n |a中\u2028') | st.characters(codec="utf-8", exclude_categories=["Cc"]))
 
 
 @given(st.lists(cell, min_size=1, max_size=5), st.sampled_from(",;\t"))

@@ -52,9 +52,7 @@ def test_text_cut_by_a_hash_is_refused(written):
     assert "line 7: '#' starts a comment" in refusal(RUBRIC.replace("Clear.", written))
 
 
-@pytest.mark.parametrize(
-    "written", ["Clear. # best", "'Clear.' #best", "Clear.\n      #4: Old.", "Clear. ## x"]
-)
+@pytest.mark.parametrize("written", ["Clear. # best", "'Clear.' #best", "Clear.\n      #4: Old.", "Clear. ## x"])
 def test_ordinary_comments_are_dropped(written):
     assert top_level(written) == "Clear."
 
@@ -140,17 +138,13 @@ def test_dump_keeps_order_and_unicode_without_aliases():
     assert dump_yaml({"b": shared, "a": shared}) == "b:\n  - 清楚\na:\n  - 清楚\n"
 
 
-awkward = st.sampled_from(
-    [*" \n\t\r#:-'\"\\|>&*!~\x85\u2028\ufeff\x7f😀中", "null", "no", "1.10", " #1", "---"]
-)
+awkward = st.sampled_from([*" \n\t\r#:-'\"\\|>&*!~\x85\u2028\ufeff\x7f😀中", "null", "no", "1.10", " #1", "---"])
 any_text = st.text(max_size=20) | st.lists(awkward, max_size=8).map("".join)
 text = any_text.filter(str.strip)
 level = text | st.fixed_dictionaries(
     {"description": text}, optional={"name": text, "value": st.floats(allow_nan=False, allow_infinity=False)}
 )
-anchor = st.fixed_dictionaries(
-    {"score": st.just(0), "text": text}, optional={"why": any_text, "sample": any_text}
-)
+anchor = st.fixed_dictionaries({"score": st.just(0), "text": text}, optional={"why": any_text, "sample": any_text})
 dimension = st.fixed_dictionaries(
     {"name": text, "definition": text, "levels": st.fixed_dictionaries({"-2--1": level, 0: level})},
     optional={"weight": st.floats(0, 1e20), "anchors": st.lists(anchor, max_size=2)},

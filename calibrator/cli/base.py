@@ -22,9 +22,7 @@ THRESHOLDS_NOT_MET = 4
 PATH = click.Path(path_type=Path)
 
 project_argument = click.argument("project", type=PATH, default=".")
-json_option = click.option(
-    "--json", "as_json", is_flag=True, help="Print one JSON document and nothing else."
-)
+json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON document and nothing else.")
 rubric_file_option = click.option(
     "--rubric-file",
     type=click.Choice(["use", "ignore"]),

@@ -54,12 +54,8 @@ def calibrate(project: Path, approve: str | None, as_json: bool, rubric_file: "C
         if result.status == "awaiting_review":
             terminal.say(f"Next: calibrator review {place}")
         elif result.version > 1:
-            terminal.say(
-                f"See the edits: calibrator diff {place}    Take the rubric: calibrator export {place}"
-            )
-    return {"converged": 0, "awaiting_review": WAITING_FOR_REVIEW}.get(
-        result.status or "", THRESHOLDS_NOT_MET
-    )
+            terminal.say(f"See the edits: calibrator diff {place}    Take the rubric: calibrator export {place}")
+    return {"converged": 0, "awaiting_review": WAITING_FOR_REVIEW}.get(result.status or "", THRESHOLDS_NOT_MET)
 
 
 @click.command()
@@ -139,9 +135,7 @@ def try_rubric(paths: tuple[Path, ...], keep: bool, as_json: bool) -> None:
         for name, trial in trials.items():
             terminal.trial(name, trial)
         if not trials:
-            terminal.say(
-                "Judges would see no difference from the current version, so there is nothing to try."
-            )
+            terminal.say("Judges would see no difference from the current version, so there is nothing to try.")
         terminal.spend(workbench.spend(mark))
         if keep:
             terminal.say(f"It is now version {workbench.keep(rubric, trials).number}.")
@@ -180,9 +174,7 @@ def score(
             print_json({**counts, "out": str(out)})
         terminal.say(f"Wrote {counts['ratings']:,} ratings under version {counts['version']} to {out}.")
         if counts["failed"]:
-            terminal.warning(
-                f"{counts['failed']:,} ratings failed. They have no score, and `error` says why."
-            )
+            terminal.warning(f"{counts['failed']:,} ratings failed. They have no score, and `error` says why.")
         terminal.spend(workbench.spend(mark))
 
 

@@ -56,9 +56,7 @@ class TerminalReviewer:
                 terminal.say(f"Samples that moved most ({', '.join(trial.raters)}):")
             for move in trial.moved[:MOVES_SHOWN]:
                 before, after = (story.scores(side) for side in (move.before, move.after))
-                terminal.say(
-                    f"{move.sample_id}: {before} → {after}  {story.snippet(texts[move.sample_id], 60)}", 2
-                )
+                terminal.say(f"{move.sample_id}: {before} → {after}  {story.snippet(texts[move.sample_id], 60)}", 2)
 
     def __call__(self, proposal: Proposal) -> Decision | None:
         if proposal.id in self._left:

@@ -30,18 +30,12 @@ def demo(folder: Path, approve: str, as_json: bool) -> None:
 
 @click.command()
 @click.argument("folder", metavar="DIR", type=PATH)
-@click.option(
-    "--starter", default="reviews", show_default=True, help="The example that supplies what you leave out."
-)
+@click.option("--starter", default="reviews", show_default=True, help="The example that supplies what you leave out.")
 @click.option("--rubric", type=PATH, help="Your rubric, as YAML or JSON.")
 @click.option("--samples", type=PATH, help="Your samples: CSV, TSV, XLSX, JSON or JSON Lines.")
 @click.option("--id", "id_column", metavar="COLUMN", help="The samples' id column.")
-@click.option(
-    "--text", multiple=True, metavar="COLUMN", help="A column that judges read. Repeat it for several."
-)
-@click.option(
-    "--judge", "models", multiple=True, metavar="PROVIDER/MODEL", help="Default: from the keys found."
-)
+@click.option("--text", multiple=True, metavar="COLUMN", help="A column that judges read. Repeat it for several.")
+@click.option("--judge", "models", multiple=True, metavar="PROVIDER/MODEL", help="Default: from the keys found.")
 @json_option
 def init(
     folder: Path,
@@ -66,18 +60,14 @@ def init(
         raise click.BadParameter(f"choose one of {', '.join(examples)}.", param_hint="--starter")
     source = guess_source(samples) if samples else examples[starter].samples
     source = source.model_copy(update={"id": id_column or source.id, "text": text or source.text})
-    judges = [validate({"model": model}, Judge, "--judge") for model in models] or judges_for(Keys(folder))[
-        :2
-    ]
+    judges = [validate({"model": model}, Judge, "--judge") for model in models] or judges_for(Keys(folder))[:2]
     create_project(folder, rubric or examples[starter].rubric, source, judges)
     if as_json:
         return print_json({"project": str(folder), "judges": [judge.model for judge in judges]})
 
     click.echo(f"Made the project {folder}.")
     click.echo(f"  Rubric:  {rubric or f'the {starter} starter; edit it to fit your samples'}")
-    click.echo(
-        f"  Samples: {samples or f'the model-written {starter} example'}; judges read {', '.join(source.text)}"
-    )
+    click.echo(f"  Samples: {samples or f'the model-written {starter} example'}; judges read {', '.join(source.text)}")
     click.echo(f"  Judges:  {', '.join(judge.model for judge in judges) or 'none yet'}")
     if len(judges) < 2:
         click.echo(

@@ -72,19 +72,22 @@ class Terminal(Listener):
         count = next(iter(measured.measurement.dimensions.values())).agreement.n
         self.heading(f"Version {measured.version} on {story.plural(count, 'check sample')}")
         self.measurement(measured.measurement)
+        if measured.number == 0:
+            self.say(_text(story.GLOSSARY, "dim"))
 
     def measurement(self, measurement: Measurement) -> None:
         rows = [
             (
                 name,
-                f"{story.with_interval(report.correlation, report.correlation_interval)}",
-                f"{story.with_interval(report.mad, report.mad_interval)}",
+                story.with_interval(report.correlation, report.correlation_interval),
+                story.with_interval(report.mad, report.mad_interval),
                 story.number(report.ccc),
                 _verdict("met" if report.passed else "not met"),
             )
             for name, report in measurement.dimensions.items()
         ]
         self.table(("Dimension", "Correlation (95%)", "Mean gap (95%)", "CCC", "Thresholds"), rows)
+        self.say(_text(story.thresholds(measurement), "dim"))
         for name, report in measurement.dimensions.items():
             for finding in report.findings:
                 self.say(_text(f"{name}, {finding.kind}: ", "cyan") + _text(finding.sentence), 2)
@@ -105,11 +108,7 @@ class Terminal(Listener):
 
     def decided(self, proposal: Proposal) -> None:
         who = "automatically" if proposal.decision and not proposal.decision.by_person else "by you"
-        outcome = (
-            f"approved {who}, as version {proposal.version}"
-            if proposal.version
-            else f"{proposal.status} {who}"
-        )
+        outcome = f"approved {who}, as version {proposal.version}" if proposal.version else f"{proposal.status} {who}"
         self.say(f"The edit to {proposal.dimension} was {outcome}.")
 
     def result(self, run: Run, spends: Sequence[Spend]) -> None:
@@ -121,14 +120,10 @@ class Terminal(Listener):
         self.spend(spends)
 
     def _sealed(self, sealed: Sealed, version: int) -> None:
-        self.heading(
-            f"Version 1 → {version} on {story.plural(sealed.samples, 'sealed sample')}, which no edit saw"
-        )
+        self.heading(f"Version 1 → {version} on {story.plural(sealed.samples, 'sealed sample')}, which no edit saw")
         rows: list[list[str | Text]] = []
         for name, report in sealed.after.dimensions.items():
-            changes = [
-                story.before_and_after(sealed, name, figure) for figure in ("correlation", "mad", "ccc")
-            ]
+            changes = [story.before_and_after(sealed, name, figure) for figure in ("correlation", "mad", "ccc")]
             rows.append([name, *changes, _verdict("met" if report.passed else "not met")])
         self.table(("Dimension", "Correlation", "Mean gap", "CCC", "Thresholds"), rows)
         for name, report in sealed.after.dimensions.items():
@@ -137,7 +132,7 @@ class Terminal(Listener):
             figures = f". CCC {story.gain_figures(sealed.gains[name])}." if shown else "."
             self.say(_text(f"{name}: ") + _verdict(outcome) + _text(figures), 2)
             for finding in report.findings[: 0 if report.passed else 1]:
-                self.say(finding.sentence, 4)
+                self.say(f"What remains: {finding.sentence}", 4)
 
     def spend(self, spends: Sequence[Spend]) -> None:
         self.say(_text(story.spend_summary(spends), "dim"))
@@ -161,12 +156,8 @@ class Terminal(Listener):
             self.say(_text(f"Version {version.number}", "bold") + _text(f"  {version.edit}"))
             overruled = ", overruling the trial" if version.overruled else ""
             self.say(
-                _text(
-                    f"{version.created[:16].replace('T', ' ')} UTC, by {version.approver}{overruled}", "dim"
-                ),
+                _text(f"{version.created[:16].replace('T', ' ')} UTC, by {version.approver}{overruled}", "dim"),
                 2,
             )
             for name, trial in version.evidence.items():
-                self.say(
-                    _text(f"{name}: ") + _verdict(trial.verdict) + _text(f". {story.trial_figures(trial)}"), 2
-                )
+                self.say(_text(f"{name}: ") + _verdict(trial.verdict) + _text(f". {story.trial_figures(trial)}"), 2)

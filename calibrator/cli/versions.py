@@ -30,10 +30,7 @@ def history(project: Path, as_json: bool) -> None:
         versions = workbench.history()
         terminal.history(versions)
         if as_json:
-            rows = [
-                {**v.model_dump(mode="json", exclude={"rubric"}), "hash": v.rubric.content_hash}
-                for v in versions
-            ]
+            rows = [{**v.model_dump(mode="json", exclude={"rubric"}), "hash": v.rubric.content_hash} for v in versions]
             print_json({"versions": rows})
 
 
@@ -66,9 +63,7 @@ def revert(words: tuple[str, ...], as_json: bool) -> None:
 @click.command()
 @project_argument
 @click.option("--version", type=int, help="Default: the current one.")
-@click.option(
-    "--format", "format_", metavar="FORMAT", help="yaml or json. Default: by --out's ending, else yaml."
-)
+@click.option("--format", "format_", metavar="FORMAT", help="yaml or json. Default: by --out's ending, else yaml.")
 @click.option("--out", type=PATH, help="Default: standard output.")
 @json_option
 def export(project: Path, version: int | None, format_: str | None, out: Path | None, as_json: bool) -> None:

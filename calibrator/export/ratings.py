@@ -24,9 +24,7 @@ def write_ratings(ratings: Iterable[Rating], version: int, path: Path) -> None:
     """`ratings` is read only once the file is open, so a bad path costs no call."""
     suffix = path.suffix.lower()
     if suffix not in SUFFIXES:
-        raise CalibratorError(
-            f"{path}: ratings are written as {', '.join(SUFFIXES)}. End the name in one of them."
-        )
+        raise CalibratorError(f"{path}: ratings are written as {', '.join(SUFFIXES)}. End the name in one of them.")
     # The byte order mark is what makes Excel read UTF-8.
     encoding = "utf-8" if suffix == ".jsonl" else "utf-8-sig"
     with write_atomically(path) as temporary, temporary.open("w", encoding=encoding, newline="") as file:

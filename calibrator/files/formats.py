@@ -49,9 +49,7 @@ def workbook_sheets(path: Path) -> dict[str, list[Row]]:
     sheets = {}
     try:
         if sum(part.file_size for part in zipfile.ZipFile(file).infolist()) > MAX_FILE_BYTES:
-            raise CalibratorError(
-                f"{path} unpacks to more than {MAX_FILE_BYTES // MEGABYTE} MB. Save it as CSV."
-            )
+            raise CalibratorError(f"{path} unpacks to more than {MAX_FILE_BYTES // MEGABYTE} MB. Save it as CSV.")
         with warnings.catch_warnings(action="ignore"):  # They concern styles and other parts that go unread.
             book: Any = openpyxl.load_workbook(file, read_only=True, data_only=True, keep_links=False)
             for sheet in book.worksheets:
@@ -75,9 +73,7 @@ def json_rows(text: str, source: str) -> Iterator[tuple[int, list[str], list[str
     """Each object's number, keys and cells: by line for JSON Lines, by position for a list."""
     for number, record in _json_records(text, source):
         if not isinstance(record, _Object):
-            raise CalibratorError(
-                f'{source}, row {number}: is not an object such as {{"id": "1", "text": "..."}}.'
-            )
+            raise CalibratorError(f'{source}, row {number}: is not an object such as {{"id": "1", "text": "..."}}.')
         keys = record.repeated_keys or list(record)
         cells = [value if type(value) is str else _json_cell(value) for value in record.values()]
         yield number, keys, _checked(cells, source, number)
@@ -162,9 +158,7 @@ def _json_records(text: str, source: str) -> Iterator[tuple[int, object]]:
             "Check the quotes, commas and brackets."
         ) from None
     except (ValueError, RecursionError):
-        raise CalibratorError(
-            f"{source}, line {line}: is nested too deep or has too long a number."
-        ) from None
+        raise CalibratorError(f"{source}, line {line}: is nested too deep or has too long a number.") from None
 
 
 def _skip_space(text: str, position: int) -> int:

@@ -39,9 +39,7 @@ def parse_model(text: str, model: type[M], source: str) -> M:
     data = reader.document()
     if data is None:
         required = [name for name, field in model.model_fields.items() if field.is_required()]
-        raise CalibratorError(
-            f"{source} is empty. Give it the keys: {', '.join(required or model.model_fields)}."
-        )
+        raise CalibratorError(f"{source} is empty. Give it the keys: {', '.join(required or model.model_fields)}.")
     return _validate(data, model, source, reader.lines)
 
 

@@ -26,9 +26,7 @@ def _event_loop() -> asyncio.AbstractEventLoop:
 
 
 class Caller:
-    def __init__(
-        self, replies: Replies, keys: Keys, listener: Listener, backends: Mapping[str, Backend]
-    ) -> None:
+    def __init__(self, replies: Replies, keys: Keys, listener: Listener, backends: Mapping[str, Backend]) -> None:
         """`backends` answer for the models that they are keyed by."""
         self.purpose = "scoring"
         """What the spend is booked under."""
@@ -86,9 +84,7 @@ class Caller:
             sending.result()
         except KeyboardInterrupt:
             _event_loop().call_soon_threadsafe(stop.set)
-            self._listener.warning(
-                "Stopping once the replies in flight are stored. Ctrl-C again abandons them."
-            )
+            self._listener.warning("Stopping once the replies in flight are stored. Ctrl-C again abandons them.")
             try:
                 sending.exception()
             finally:

@@ -27,9 +27,7 @@ _OPTIONAL = {
 @cache
 def load_litellm() -> Any:
     """Imports litellm, which takes seconds, with its own downloads and its search for a .env turned off."""
-    os.environ.update(
-        LITELLM_LOCAL_MODEL_COST_MAP="True", LITELLM_OFFLINE_MODE="true", LITELLM_MODE="PRODUCTION"
-    )
+    os.environ.update(LITELLM_LOCAL_MODEL_COST_MAP="True", LITELLM_OFFLINE_MODE="true", LITELLM_MODE="PRODUCTION")
     import litellm
 
     litellm.suppress_debug_info = True
@@ -126,9 +124,7 @@ class HostedModel:
             way_out = "Check the key and its account."
             if self._key == NO_KEY:
                 way_out = "Put this server's key in .env, and name its variable in the judge's api_key_env."
-            return CalibratorError(
-                f"Judge {judge.name!r} ({judge.model}) was denied access: {said}. {way_out}"
-            )
+            return CalibratorError(f"Judge {judge.name!r} ({judge.model}) was denied access: {said}. {way_out}")
         if status == 404:
             return CalibratorError(
                 f"Judge {judge.name!r}: {judge.model} was not found: {said}. Check the model's name"
@@ -152,6 +148,4 @@ def _refused_parameter(error: Exception, parameters: dict[str, Any]) -> str | No
     if getattr(error, "status_code", None) not in (400, 422) or _TOO_LONG.search(str(error)):
         return None
     sent = {*parameters, parameters.get("response_format", {}).get("type")}
-    return next(
-        (name for name, words in _OPTIONAL.items() if name in sent and words.search(str(error))), None
-    )
+    return next((name for name, words in _OPTIONAL.items() if name in sent and words.search(str(error))), None)

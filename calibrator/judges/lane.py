@@ -25,25 +25,19 @@ class Lane:
         self._answered = 0
         self._failures_in_a_row = 0
 
-    async def probe(
-        self, queue: deque[Request], keep: Callable[[Request, Reply], None], stop: asyncio.Event
-    ) -> None:
+    async def probe(self, queue: deque[Request], keep: Callable[[Request, Reply], None], stop: asyncio.Event) -> None:
         """Sends requests one at a time until the judge has answered one, so a broken judge costs nothing."""
         while queue and not self._answered and not stop.is_set():
             await self._send(queue.popleft(), keep, stop)
 
-    async def drain(
-        self, queue: deque[Request], keep: Callable[[Request, Reply], None], stop: asyncio.Event
-    ) -> None:
+    async def drain(self, queue: deque[Request], keep: Callable[[Request, Reply], None], stop: asyncio.Event) -> None:
         async def work() -> None:
             while queue and not stop.is_set():
                 await self._send(queue.popleft(), keep, stop)
 
         await finish_all([work() for _ in range(min(self._backend.concurrency, len(queue)))], stop)
 
-    async def _send(
-        self, request: Request, keep: Callable[[Request, Reply], None], stop: asyncio.Event
-    ) -> None:
+    async def _send(self, request: Request, keep: Callable[[Request, Reply], None], stop: asyncio.Event) -> None:
         answered_before = self._answered
         for attempt in range(1, ATTEMPTS + 1):
             try:
@@ -60,14 +54,10 @@ class Lane:
                 if attempt == ATTEMPTS:
                     if self._answered == answered_before:
                         self._count_failure(error)
-                    return keep(
-                        request, Reply(error=f"no reply after {ATTEMPTS} tries: {error}", final=False)
-                    )
+                    return keep(request, Reply(error=f"no reply after {ATTEMPTS} tries: {error}", final=False))
                 backoff = FIRST_BACKOFF_SECONDS * 2 ** (attempt - 1) * random.uniform(0.5, 1)
                 with suppress(TimeoutError):
-                    await asyncio.wait_for(
-                        stop.wait(), min(error.retry_after or backoff, LONGEST_WAIT_SECONDS)
-                    )
+                    await asyncio.wait_for(stop.wait(), min(error.retry_after or backoff, LONGEST_WAIT_SECONDS))
                 if stop.is_set():
                     return None
             else:

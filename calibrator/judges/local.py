@@ -17,9 +17,7 @@ class LocalModel:
         from calibrator.judges.embedded.runtime import load
 
         self.concurrency = min(judge.concurrency, CONCURRENCY)
-        self._model = load(
-            judge.model, lambda step, done, total: listener.progress(step, judge.name, done, total)
-        )
+        self._model = load(judge.model, lambda step, done, total: listener.progress(step, judge.name, done, total))
 
     async def complete(self, request: Request) -> Reply:
         frame = request.frame

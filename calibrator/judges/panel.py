@@ -55,9 +55,7 @@ class Panel:
 
     def _rate(self, jobs: Sequence[Job], fetch: Fetch) -> list[Ratings]:
         plans = [self._plan(job) for job in jobs]
-        verdicts = _answer(
-            {r: question for plan in plans for question, requests in plan for r in requests}, fetch
-        )
+        verdicts = _answer({r: question for plan in plans for question, requests in plan for r in requests}, fetch)
         results = []
         for job, plan in zip(jobs, plans, strict=True):
             table: dict[str, dict[str, list[Verdict]]] = {name: {} for name in job.names}

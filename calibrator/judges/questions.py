@@ -52,9 +52,7 @@ class ChatQuestion:
     @cached_property
     def _roomier_frame(self) -> Frame:
         judge = self.frame.judge
-        return replace(
-            self.frame, judge=judge.model_copy(update={"max_tokens": judge.max_tokens * ROOM_AFTER_A_CUT})
-        )
+        return replace(self.frame, judge=judge.model_copy(update={"max_tokens": judge.max_tokens * ROOM_AFTER_A_CUT}))
 
 
 class LabelQuestion:

@@ -30,9 +30,7 @@ def excerpt(text: str, limit: int = MAX_ANCHOR_CHARACTERS) -> str:
 
 
 def anchor_from(sample: Sample, score: int, **details: object) -> Anchor:
-    return Anchor.model_validate(
-        {"score": score, "text": excerpt(sample.text), "sample": sample.id, **details}
-    )
+    return Anchor.model_validate({"score": score, "text": excerpt(sample.text), "sample": sample.id, **details})
 
 
 class AnchorPicker:
@@ -42,9 +40,7 @@ class AnchorPicker:
         self._room = room
         used = {fold(anchor.text) for anchor in dimension.anchors}
         texts = {fold(excerpt(sample.text)): row for row, sample in enumerate(work.samples)}
-        rows = [
-            row for text, row in texts.items() if text not in used and not np.isnan(work.scores[row]).any()
-        ]
+        rows = [row for text, row in texts.items() if text not in used and not np.isnan(work.scores[row]).any()]
         # Shortest first, so that every tie goes to the cheaper anchor.
         self._rows = sorted(rows, key=lambda row: len(work.samples[row].text))
         self._gaps = np.ptp(work.scores, axis=1)
@@ -58,9 +54,7 @@ class AnchorPicker:
         ends = [self._ends(count, stretch) for count in (2, 1, 3)]
         judges = sorted(range(len(self._work.raters)), key=lambda j: -self._work.scores[self._rows, j].std())
         across = [self._across_levels(judge) for judge in judges]
-        groups = [
-            self._disputed(j, finding) for finding in findings if finding.kind == "subgroup" for j in judges
-        ]
+        groups = [self._disputed(j, finding) for finding in findings if finding.kind == "subgroup" for j in judges]
         disputed = [self._disputed(judge, None) for judge in judges]
         called_for = [ends[:2] if stretch else [], across if "offset" in kinds else []]
         ordered = chain(groups, *zip_longest(*called_for), *zip_longest(ends, disputed, across))
@@ -70,9 +64,7 @@ class AnchorPicker:
         added = anchors[: self._room]
         if not added:
             return None
-        return Draft(
-            "anchors", title, why, self._dimension.edited(anchors=(*self._dimension.anchors, *added))
-        )
+        return Draft("anchors", title, why, self._dimension.edited(anchors=(*self._dimension.anchors, *added)))
 
     def _ends(self, count: int, stretch: bool) -> Draft | None:
         """`stretch` gives them the scale's ends, even if no judge went that far."""

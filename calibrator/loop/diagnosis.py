@@ -149,21 +149,15 @@ def _levels_are_confused(case: Case, pair: Pair) -> Finding:
     sentence = f"{pair.a} and {pair.b} read the levels differently ({case.figures(pair)})."
     if case.observed.span >= 2:
         a, b = (np.round(column).astype(int).tolist() for column in case.columns(pair))
-        for (own, other), count in Counter((x, y) for x, y in zip(a, b, strict=True) if x != y).most_common(
-            1
-        ):
-            sentence += (
-                f" Most often {pair.a} gives {own} where {pair.b} gives {other} ({count} of {pair.n})."
-            )
+        for (own, other), count in Counter((x, y) for x, y in zip(a, b, strict=True) if x != y).most_common(1):
+            sentence += f" Most often {pair.a} gives {own} where {pair.b} gives {other} ({count} of {pair.n})."
     return Finding(kind="ambiguous", sentence=sentence)
 
 
 def _offset(case: Case, pair: Pair) -> Finding | None:
     bias = pair.bias or 0
     # Most of the gap must point one way, and be large enough to matter against the threshold.
-    if not at_least(pair.spearman, SAME_ORDER) or abs(bias) <= max(
-        0.6 * (pair.mad or 0), 0.7 * case.high_mad
-    ):
+    if not at_least(pair.spearman, SAME_ORDER) or abs(bias) <= max(0.6 * (pair.mad or 0), 0.7 * case.high_mad):
         return None
     higher, lower = (pair.a, pair.b) if bias > 0 else (pair.b, pair.a)
     return Finding(

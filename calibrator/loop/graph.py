@@ -89,9 +89,7 @@ class Loop:
             self._invoke(None, interrupt_before=["score"])
         # Addressed by id, so that a repeated answer cannot land on a later question.
         for question in self._graph.get_state(self._config).interrupts:
-            self._invoke(
-                Command(resume={question.id: decision.model_dump_json()}), interrupt_before=["score"]
-            )
+            self._invoke(Command(resume={question.id: decision.model_dump_json()}), interrupt_before=["score"])
 
     def _invoke(self, start: State | Command[Any] | None, interrupt_before: list[str] | None = None) -> None:
         # Tracing settings inherited from the environment would upload the run.
@@ -104,6 +102,4 @@ def open_loop(study: Study, run: int) -> Iterator[Loop]:
     path = study.database.path.with_name("checkpoints.db")
     with storage_errors(path), closing(sqlite3.connect(path, check_same_thread=False)) as connection:
         # With no types allowed, a checkpoint from someone else's project cannot run code.
-        yield Loop(
-            study, run, SqliteSaver(connection, serde=JsonPlusSerializer(allowed_msgpack_modules=None))
-        )
+        yield Loop(study, run, SqliteSaver(connection, serde=JsonPlusSerializer(allowed_msgpack_modules=None)))

@@ -18,9 +18,7 @@ from calibrator.stats.divergence import gaps, is_divergent
 DIVERGENT_KEPT = 20
 
 
-def measure(
-    observed: Mapping[str, Observed], rules: Rules, wider: Mapping[str, Observed] | None = None
-) -> Measurement:
+def measure(observed: Mapping[str, Observed], rules: Rules, wider: Mapping[str, Observed] | None = None) -> Measurement:
     """`wider` holds more samples of the same dimensions, in which to look for subgroups."""
     reports = {name: _report(own, (wider or observed)[name], rules) for name, own in observed.items()}
     return Measurement(dimensions=reports, passed=rule_is_met(reports, rules.stop))

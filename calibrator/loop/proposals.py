@@ -1,5 +1,6 @@
 """Chooses the dimensions to work on, and gathers candidate edits for each."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from itertools import chain
 
@@ -109,11 +110,12 @@ def _written_drafts(study: Study, briefs: Sequence[proposer.Brief]) -> dict[str,
 def _choose(study: Study, brief: proposer.Brief, written: Iterable[Draft]) -> list[Draft]:
     """The first few drafts that are new and within the cap on growth."""
     dimension, edits = brief.dimension, study.settings.edits
-    picked = AnchorPicker(dimension, brief.work, _room_for_anchors(study, dimension)).drafts(
-        brief.report.findings
-    )
+    picked = AnchorPicker(dimension, brief.work, _room_for_anchors(study, dimension)).drafts(brief.report.findings)
     longest = len(describe(_as_its_owner_wrote_it(study, dimension))) + edits.max_growth
-    seen = {describe(dimension), *(describe(p.after) for p in brief.past)}
+    # A short heat can drop a good edit, so only a full trial or a second drop rules one out.
+    strikes = Counter(describe(p.after) for p in brief.past)
+    seen = {describe(p.after) for p in brief.past if p.status != "dropped" or strikes[describe(p.after)] > 1}
+    seen.add(describe(dimension))
     refused = {
         (anchor.kind, anchor.score, anchor.text)
         for p in brief.past

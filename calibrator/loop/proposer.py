@@ -79,9 +79,7 @@ class Brief:
 
     def _example(self, row: int) -> str:
         verdicts = self.ratings.verdicts[self.dimension.name]
-        lines = [
-            f"{rater} gave {c[row].score:.3g}. {excerpt(c[row].reason, 400)}" for rater, c in verdicts.items()
-        ]
+        lines = [f"{rater} gave {c[row].score:.3g}. {excerpt(c[row].reason, 400)}" for rater, c in verdicts.items()]
         return f"Sample:\n{fence(excerpt(self.work.samples[row].text))}\nScores:\n" + fence("\n".join(lines))
 
 
@@ -130,9 +128,7 @@ def read_rewordings(reply: Reply, dimension: Dimension) -> list[Draft]:
     """Only descriptions are taken, so the proposer cannot change a name, the definition or the scale."""
     drafts = []
     for rewording in _objects(_answer(reply, "rewordings"), "rewordings"):
-        texts = {
-            str(item.get("level")).strip(): item.get("description") for item in _objects(rewording, "levels")
-        }
+        texts = {str(item.get("level")).strip(): item.get("description") for item in _objects(rewording, "levels")}
         if not texts.keys() <= dimension.levels.keys():
             continue
         changed = {

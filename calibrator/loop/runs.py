@@ -10,11 +10,7 @@ from calibrator.records import Decision, Proposal, Run
 
 def current_run(study: Study) -> Run | None:
     latest = study.history.latest_run()
-    if (
-        latest is None
-        or latest.version != study.history.latest_number()
-        or latest.evidence_hash != study.evidence_hash
-    ):
+    if latest is None or latest.version != study.history.latest_number() or latest.evidence_hash != study.evidence_hash:
         return None
     return None if latest.sealed and latest.rules_hash != study.rules_hash else latest
 
@@ -69,9 +65,7 @@ def decide(study: Study, decision: Decision) -> Proposal:
         loop.decide(decision)
     if not steps.with_status(study, current, "waiting"):
         study.history.save_run(study.history.run(current.id), status=None)
-    return next(
-        proposal for proposal in study.history.proposals(current.id) if proposal.id == decision.proposal
-    )
+    return next(proposal for proposal in study.history.proposals(current.id) if proposal.id == decision.proposal)
 
 
 def waiting_proposal(study: Study, current: Run | None, number: int) -> Proposal:

@@ -86,14 +86,10 @@ def apply(study: Study, run: Run, decision: Decision) -> None:
                 overruled=proposal.trial.verdict != "better",
             )
             history.save_run(run, version=version.number)
-            proposal = history.save_proposal(
-                proposal, status="approved", decision=decision, version=version.number
-            )
+            proposal = history.save_proposal(proposal, status="approved", decision=decision, version=version.number)
         elif decision.action == "revise":
             revised = {"kind": "revision", "title": f"{proposal.title.removesuffix(' (revised)')} (revised)"}
-            history.save_proposal(
-                proposal, id=0, after=decision.revision, status="drafted", trial=None, **revised
-            )
+            history.save_proposal(proposal, id=0, after=decision.revision, status="drafted", trial=None, **revised)
             proposal = history.save_proposal(proposal, status="revised", decision=decision)
         else:
             proposal = history.save_proposal(proposal, status="rejected", decision=decision)
@@ -112,9 +108,7 @@ def confirm(study: Study, run: Run, status: RunStatus) -> None:
         for job, ratings in zip(jobs, study.panel.rate(jobs, "Scoring the sealed samples"), strict=True)
     )
     seed = study.settings.seed
-    gains = {
-        n: paired_gain(before[n].scores, after[n].scores, groups=after[n].units, seed=seed) for n in shared
-    }
+    gains = {n: paired_gain(before[n].scores, after[n].scores, groups=after[n].units, seed=seed) for n in shared}
     sealed = Sealed(
         before=measure(before, study.settings),
         after=measure(after, study.settings),

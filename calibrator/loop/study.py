@@ -87,9 +87,7 @@ class Study:
 
     @property
     def rules_hash(self) -> str:
-        rules = self.settings.model_dump(
-            include={"stop", "diagnosis", "edits", "seed"}, exclude_defaults=True
-        )
+        rules = self.settings.model_dump(include={"stop", "diagnosis", "edits", "seed"}, exclude_defaults=True)
         return digest([rules, self.proposer and self.proposer.identity])
 
     def open_sealed(self, rubric: Rubric, cause: str) -> int:

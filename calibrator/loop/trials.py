@@ -4,13 +4,14 @@ import math
 from collections.abc import Sequence
 
 from calibrator.judges.panel import Job
-from calibrator.judges.prompts import describe
+from calibrator.judges.questions import questions
 from calibrator.loop import verdicts
 from calibrator.loop.study import Study
 from calibrator.ratings import Ratings
 from calibrator.records import Proposal, Trial
 from calibrator.rubric import Rubric
 from calibrator.samples import Sample
+from calibrator.store.replies import Frame
 
 HEATS = (0.25, 0.5)
 """The shares of the check split after which the field is halved, and then cut to one."""
@@ -27,17 +28,12 @@ def race(study: Study, base: Rubric, candidates: Sequence[Proposal]) -> list[Pro
         if len(field) > 1:
             heat = samples[: max(SHORTEST_HEAT, math.ceil(share * len(samples)))]
             standings = _standings(study, base, [rubrics[i] for i in field], name, heat)
-            ranked = [
-                i
-                for _, i in sorted(zip(standings, field, strict=True), key=lambda pair: pair[0], reverse=True)
-            ]
+            ranked = [i for _, i in sorted(zip(standings, field, strict=True), key=lambda pair: pair[0], reverse=True)]
             field = sorted(ranked[: 1 if share == HEATS[-1] else math.ceil(len(field) / 2)])
     [survivor] = field
     trial = try_edit(study, base, rubrics[survivor], [name], len(candidates))[name]
     return [
-        candidate.model_copy(
-            update={"status": "waiting", "trial": trial} if i == survivor else {"status": "dropped"}
-        )
+        candidate.model_copy(update={"status": "waiting", "trial": trial} if i == survivor else {"status": "dropped"})
         for i, candidate in enumerate(candidates)
     ]
 
@@ -48,16 +44,12 @@ def _standings(
     jobs = [Job(rubric, [name], heat) for rubric in (base, *rubrics)]
     before, *afters = (
         study.observe(ratings, job.rubric.dimension(name))
-        for job, ratings in zip(
-            jobs, study.panel.rate(jobs, f"Racing {len(rubrics)} edits to {name}"), strict=True
-        )
+        for job, ratings in zip(jobs, study.panel.rate(jobs, f"Racing {len(rubrics)} edits to {name}"), strict=True)
     )
     return [verdicts.standing(before, after) for after in afters]
 
 
-def try_edit(
-    study: Study, base: Rubric, edited: Rubric, names: Sequence[str], candidates: int = 1
-) -> dict[str, Trial]:
+def try_edit(study: Study, base: Rubric, edited: Rubric, names: Sequence[str], candidates: int = 1) -> dict[str, Trial]:
     """The full trial of the dimensions `names`. `candidates` is how many edits this one was chosen from."""
     samples = study.split("check", base, edited)
     # In one joint request, an edit to one dimension can colour the others.
@@ -72,20 +64,19 @@ def try_edit(
     return {name: trials[name] for name in names}
 
 
-def _trial(
-    study: Study, name: str, old: tuple[Rubric, Ratings], new: tuple[Rubric, Ratings], candidates: int
-) -> Trial:
+def _trial(study: Study, name: str, old: tuple[Rubric, Ratings], new: tuple[Rubric, Ratings], candidates: int) -> Trial:
     before = study.observe(old[1], old[0].dimension(name)) if name in old[0].names else None
-    return verdicts.judge_edit(
-        before, study.observe(new[1], new[0].dimension(name)), candidates, study.settings.seed
-    )
+    return verdicts.judge_edit(before, study.observe(new[1], new[0].dimension(name)), candidates, study.settings.seed)
 
 
 def try_own_edit(study: Study, edited: Rubric) -> dict[str, Trial]:
     """Tries every dimension that the judges would see differently from the current version."""
     study.check_fit()
     base = study.history.version().rubric
-    shown = {describe(dimension) for dimension in base.dimensions if base.instructions == edited.instructions}
-    names = [dimension.name for dimension in edited.dimensions if describe(dimension) not in shown]
+
+    def frames(rubric: Rubric, name: str) -> list[Frame]:
+        return [q.frame for judge in study.panel.judges for q in questions(judge, rubric, [name], joint=False)]
+
+    names = [name for name in edited.names if name not in base.names or frames(base, name) != frames(edited, name)]
     study.caller.purpose = "own edits"
     return try_edit(study, base, edited, names) if names else {}

@@ -20,9 +20,7 @@ MOVES_SHOWN = 10
 def standing(before: Observed, after: Observed) -> tuple[bool, float]:
     """A candidate's place in a heat; higher is better. One that a guard would block comes last."""
     concordance = mean_ccc(after.scores)
-    return _guard(
-        before, after, MIN_SPREAD_KEPT_IN_A_HEAT
-    ) is None, -1 if concordance is None else concordance
+    return _guard(before, after, MIN_SPREAD_KEPT_IN_A_HEAT) is None, -1 if concordance is None else concordance
 
 
 def judge_edit(before: Observed | None, after: Observed, candidates: int, seed: int) -> Trial:

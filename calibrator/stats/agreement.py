@@ -66,9 +66,7 @@ def measure_agreement(
         alpha, alpha_interval = values["alpha"], bounds.get("alpha")
 
     coverage = dict(zip(raters, (rated.sum(axis=0) / max(len(scores), 1)).tolist(), strict=True))
-    return Agreement(
-        alpha=alpha, alpha_interval=alpha_interval, n=len(scores), coverage=coverage, pairs=pairs
-    )
+    return Agreement(alpha=alpha, alpha_interval=alpha_interval, n=len(scores), coverage=coverage, pairs=pairs)
 
 
 def _measure_pair(a: str, b: str, scores_a: Floats, scores_b: Floats, blocks: Blocks | None) -> Pair:

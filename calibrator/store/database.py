@@ -52,9 +52,7 @@ class Database:
         self._lock = threading.RLock()
         with storage_errors(path):
             path.parent.mkdir(exist_ok=True)
-            self._connection = sqlite3.connect(
-                path, timeout=30, isolation_level=None, check_same_thread=False
-            )
+            self._connection = sqlite3.connect(path, timeout=30, isolation_level=None, check_same_thread=False)
         if self._format() > len(MIGRATIONS):
             raise CalibratorError(
                 f"{path} was written by a newer Calibrator (format {self._format()}; this one reads up to "

@@ -34,9 +34,7 @@ class History:
         with self._database.transaction() as connection:
             parent = self.latest_number()
             version = Version(number=parent + 1, parent=parent or None, rubric=rubric, **details)
-            connection.execute(
-                "INSERT INTO versions VALUES (?, ?)", (version.number, version.model_dump_json())
-            )
+            connection.execute("INSERT INTO versions VALUES (?, ?)", (version.number, version.model_dump_json()))
         return version
 
     def latest_run(self) -> Run | None:
@@ -44,10 +42,7 @@ class History:
         return Run.model_validate_json(rows[0][0]) if rows else None
 
     def runs(self) -> list[Run]:
-        return [
-            Run.model_validate_json(text)
-            for (text,) in self._database.query("SELECT json FROM runs ORDER BY id")
-        ]
+        return [Run.model_validate_json(text) for (text,) in self._database.query("SELECT json FROM runs ORDER BY id")]
 
     def run(self, number: int) -> Run:
         [(text,)] = self._database.query("SELECT json FROM runs WHERE id = ?", (number,))
@@ -68,9 +63,7 @@ class History:
         self._database.query("INSERT OR REPLACE INTO rounds VALUES (?, ?, ?)", row)
 
     def proposals(self, run: int | None = None) -> list[Proposal]:
-        rows = self._database.query(
-            "SELECT json FROM proposals WHERE run = coalesce(?, run) ORDER BY id", (run,)
-        )
+        rows = self._database.query("SELECT json FROM proposals WHERE run = coalesce(?, run) ORDER BY id", (run,))
         return [Proposal.model_validate_json(text) for (text,) in rows]
 
     def save_proposal(self, proposal: Proposal, **changes: object) -> Proposal:

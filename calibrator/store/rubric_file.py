@@ -28,15 +28,11 @@ def read_rubric_file(database: Database, path: Path, person: str, choice: Choice
         elif rubric != (current := history.version()).rubric and choice != "ignore":
             lost = _lost_edits(last_read, current.rubric, rubric)
             if lost and choice is None:
-                places = ", ".join(
-                    dict.fromkeys(f"{change.dimension} {change.place}".strip() for change in lost)
-                )
+                places = ", ".join(dict.fromkeys(f"{change.dimension} {change.place}".strip() for change in lost))
                 raise EditsWouldBeLost(
                     f"{path} has changed, but it lacks edits that version {current.number} has ({places})."
                 )
-            history.add_version(
-                rubric, origin="file", edit=f"{path.name} was edited by hand", approver=person
-            )
+            history.add_version(rubric, origin="file", edit=f"{path.name} was edited by hand", approver=person)
         database.set_note(_LAST_READ, rubric.model_dump_json())
 
 

@@ -75,9 +75,7 @@ def _fill_t5_stack(stack: Any, side: str, config: dict[str, Any], weights: _Weig
     for number, block in enumerate(stack.layer):
         stem = f"{side}.block.{number}.layer"
         block.self_attention.relative_attention_bias = position_bias
-        block.self_attention.relative_attention_max_distance = np.int32(
-            config["relative_attention_max_distance"]
-        )
+        block.self_attention.relative_attention_max_distance = np.int32(config["relative_attention_max_distance"])
         # CTranslate2 fuses the projections that read the same input.
         attentions = [(block.self_attention, "SelfAttention", ["qkv", "o"])]
         if side == "decoder":

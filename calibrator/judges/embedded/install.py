@@ -32,8 +32,7 @@ def installed_folder(model: str, source: ModelSource, progress: Progress) -> Pat
                 _install(model, source, folder, progress)
     except OSError as error:
         raise CalibratorError(
-            f"Cannot store {model} in {folder.parent}: {error}. "
-            "Check that the folder is writable and has 1 GB free."
+            f"Cannot store {model} in {folder.parent}: {error}. Check that the folder is writable and has 1 GB free."
         ) from error
     return folder
 

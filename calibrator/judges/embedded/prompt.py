@@ -28,8 +28,8 @@ class Prompt:
 def render(rubric: Rubric, dimension: Dimension) -> Prompt:
     names = _level_names(dimension)
     labels = names or tuple(dimension.levels)
-    # On reviews, the two models agree a little better under "Review:" than under any generic word tried.
-    sample_cue = "Review" if "review" in rubric.name.casefold() else "Text"
+    # A rubric named "essay" labels its samples "Essay:", which the models follow better than a generic word.
+    sample_cue = rubric.name.capitalize() if re.fullmatch("[A-Za-z]{3,20}", rubric.name) else "Text"
     answer_cue = " ".join(dimension.name.replace("_", " ").split()).capitalize() if names else "Score"
     cues = (sample_cue, answer_cue)
     bands = [level_scores(key) for key in dimension.levels]

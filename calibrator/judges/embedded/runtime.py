@@ -73,8 +73,7 @@ class EmbeddedModel:
             spelling = (*tokens, self._engine.answer_end)
             if spelling in seen:
                 raise CalibratorError(
-                    f"{self._name} cannot tell the levels {seen[spelling]!r} and {label!r} apart. "
-                    "Rename one of them."
+                    f"{self._name} cannot tell the levels {seen[spelling]!r} and {label!r} apart. Rename one of them."
                 )
             seen[spelling] = label
         return list(seen)
