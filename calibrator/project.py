@@ -64,7 +64,7 @@ class Judge(Strict):
     @field_validator("api_key_env")
     @classmethod
     def _check_variable(cls, name: str | None) -> str | None:
-        if name is not None and not (name.isidentifier() and name.isupper()):
+        if name is not None and not (name.isidentifier() and name.isupper() and ("_" in name or len(name) < 16)):
             raise ValueError("give the name of a variable, such as MY_SERVER_KEY, and put the key in .env")
         return name
 

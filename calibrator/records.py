@@ -48,6 +48,7 @@ class DimensionReport(BaseModel):
     mad: float | None
     ccc: float | None
     """The mean over pairs, which trials try to raise."""
+    span: float
     min_correlation: float
     max_mad: float
     correlation_interval: tuple[float, float] | None
@@ -162,6 +163,7 @@ class Version(BaseModel):
 
 
 class Sealed(BaseModel):
+    first_version: int
     before: Measurement
     after: Measurement
     gains: dict[str, Gain]
@@ -173,7 +175,7 @@ class Sealed(BaseModel):
 class Run(BaseModel):
     id: int = 0
     evidence_hash: str
-    """Of the judges and samples. When it changes, the run's measurements no longer hold."""
+    """Of the judges, samples and thresholds. When it changes, the run's measurements no longer hold."""
     rules_hash: str
     """Of the settings that steer the loop. When it changes, a finished run is worth repeating."""
     version: int
@@ -181,6 +183,8 @@ class Run(BaseModel):
     status: RunStatus | None = None
     """None while there is work to do."""
     sealed: Sealed | None = None
+    unanswered: bool = False
+    """It ended short of ratings that a judge may yet give, so it is worth repeating."""
 
     def as_json(self) -> dict[str, Any]:
         sealed = self.sealed and {

@@ -43,6 +43,11 @@ def thresholds(measurement: Measurement) -> str:
 
 
 def ending(run: Run) -> str:
+    if run.unanswered:
+        return (
+            f"Stopped at version {run.version}: too many ratings failed to judge the rubric. "
+            "Mend the cause and run again, which asks only for what is missing."
+        )
     return _ENDINGS[run.status].format(version=run.version)
 
 
@@ -56,7 +61,9 @@ def snippet(text: str, length: int) -> str:
 
 
 def before_and_after(sealed: Sealed, name: str, statistic: str) -> str:
-    sides = (side.dimensions[name] for side in (sealed.before, sealed.after) if name in side.dimensions)
+    sides = [side.dimensions[name] for side in (sealed.before, sealed.after) if name in side.dimensions]
+    if statistic == "mad" and sides[0].span != sides[-1].span:
+        return f"{number(sides[-1].mad)} (new scale)"
     return " → ".join(number(getattr(report, statistic)) for report in sides)
 
 
@@ -66,7 +73,7 @@ def with_interval(value: float | None, interval: tuple[float, float] | None) -> 
 
 def gain_figures(gain: Gain, confidence: float = 0.95) -> str:
     figures = f"{number(gain.before)} → {number(gain.after)}"
-    if gain.low is None:
+    if gain.low is None or gain.before is None or gain.after is None:
         return figures
     interval = f"{number(gain.low, True)} to {number(gain.high, True)}"
     return f"{figures} ({number(gain.gain, True)}; {confidence * 100:.3g}% interval {interval})"
@@ -76,11 +83,16 @@ def trial_figures(trial: Trial) -> str:
     return f"Agreement (CCC) {gain_figures(trial.gain, trial.confidence)} on {plural(trial.gain.n, 'check sample')}."
 
 
+def sealed_title(sealed: Sealed, version: int) -> str:
+    versions = " → ".join(map(str, dict.fromkeys((sealed.first_version, version))))
+    return f"Version {versions} on {plural(sealed.samples, 'sealed sample')}, which no edit saw"
+
+
 def sealed_outcome(sealed: Sealed, name: str) -> str:
     """Claims a change only when its interval leaves out zero."""
     gain = sealed.gains.get(name)
     if gain is None:
-        return "new since version 1"
+        return "new"
     if gain.gain == 0:
         return "unchanged"
     if gain.low is not None and gain.low > 0:

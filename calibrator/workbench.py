@@ -13,6 +13,7 @@ from calibrator.errors import CalibratorError, EditsWouldBeLost, ProjectBusy
 from calibrator.export.ratings import write_ratings
 from calibrator.export.rubrics import FORMATS
 from calibrator.files.text import write_atomically
+from calibrator.files.yaml import load_model
 from calibrator.listener import Listener
 from calibrator.project import SETTINGS_FILE, STATE_FOLDER, load_settings
 from calibrator.ratings import Rating
@@ -24,6 +25,7 @@ from calibrator.store.history import History
 from calibrator.store.lock import ProjectLock
 from calibrator.store.replies import Replies, Spend
 from calibrator.store.rubric_file import Choice, read_rubric_file
+from calibrator.store.splits import sealed_texts, text_key
 
 if TYPE_CHECKING:
     from calibrator.judges.backend import Backend
@@ -73,10 +75,15 @@ class Workbench:
             read_rubric_file(self._database, self.folder / self.settings.rubric, person(), choice)
 
     @contextmanager
-    def _writing(self) -> Iterator[None]:
+    def _writing(self, own_edit: Rubric | None = None) -> Iterator[None]:
+        """An `own_edit` that was made in the rubric file itself is not taken in ahead of its trial."""
         with self._lock.held():
-            self.read_rubric_file()
+            if not (own_edit and self._history.latest_number() and own_edit == self._rubric_in_file()):
+                self.read_rubric_file()
             yield
+
+    def _rubric_in_file(self) -> Rubric:
+        return load_model(self.folder / self.settings.rubric, Rubric)
 
     def _catch_up(self) -> None:
         """For reading: takes in hand edits when that is safe, and otherwise leaves the versions as they are."""
@@ -140,12 +147,12 @@ class Workbench:
         """A trial of each dimension that judges would see differently from the current version."""
         from calibrator.loop.trials import try_own_edit
 
-        with self._writing():
+        with self._writing(rubric):
             return try_own_edit(self.study, rubric)
 
     def keep(self, rubric: Rubric, evidence: Mapping[str, Trial] | None = None, edit: str = "") -> Version:
         """Makes the user's own edit the current version."""
-        with self._writing():
+        with self._writing(rubric):
             current = self._history.version()
             if rubric == current.rubric:
                 return current
@@ -169,8 +176,11 @@ class Workbench:
             rubric = self._history.version(version).rubric
             source = self._source(samples)
             # A bad row must be found before anything is paid for.
-            count = sum(1 for _ in iter_samples(source, self.folder))
-            if samples is None:
+            count, sealed, shows_sealed = 0, sealed_texts(self._database), False
+            for sample in iter_samples(source, self.folder):
+                count += 1
+                shows_sealed = shows_sealed or (bool(sealed) and text_key(sample.text) in sealed)
+            if shows_sealed:
                 self.study.open_sealed(rubric, "score")
             self.study.caller.purpose = "scoring"
             remaining, done = iter_samples(source, self.folder), 0

@@ -1,4 +1,28 @@
+import os
+
+import pytest
 from hypothesis import settings
+
+from tests.loopback import Server
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def no_real_keys(monkeypatch):
+    for name in list(os.environ):
+        if name.endswith(("_API_KEY", "_API_BASE", "_BASE_URL")):
+            monkeypatch.delenv(name)
+
+
+@pytest.fixture(autouse=True)
+def quick_retries(monkeypatch):
+    monkeypatch.setattr("calibrator.judges.lane.FIRST_BACKOFF_SECONDS", 0.002)
+
+
+@pytest.fixture
+def server():
+    server = Server()
+    yield server
+    server.stop()

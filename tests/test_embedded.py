@@ -20,7 +20,7 @@ ENDS = [
 ]
 
 
-def prompt_for(instructions="", rubric_name="shop", **fields):
+def prompt_for(instructions="", rubric_name="shop-v2", **fields):
     defaults = {"name": "satisfaction", "definition": "How satisfied is the customer?", "levels": LEVELS}
     dimension = Dimension.model_validate(defaults | fields)
     return render(Rubric(name=rubric_name, instructions=instructions, dimensions=(dimension,)), dimension)
@@ -40,8 +40,8 @@ def test_anchors_are_laid_out_like_the_sample_and_hide_where_they_came_from():
     )
 
 
-def test_a_rubric_named_for_reviews_calls_its_samples_reviews():
-    prompt = prompt_for(rubric_name="Shop reviews")
+def test_a_one_word_rubric_name_labels_its_samples():
+    prompt = prompt_for(rubric_name="review")
     assert (prompt.prefix + prompt.tail("Review: fine")).endswith("\n\nReview: Review - fine\nScore:")
 
 

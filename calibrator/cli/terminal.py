@@ -120,7 +120,7 @@ class Terminal(Listener):
         self.spend(spends)
 
     def _sealed(self, sealed: Sealed, version: int) -> None:
-        self.heading(f"Version 1 → {version} on {story.plural(sealed.samples, 'sealed sample')}, which no edit saw")
+        self.heading(story.sealed_title(sealed, version))
         rows: list[list[str | Text]] = []
         for name, report in sealed.after.dimensions.items():
             changes = [story.before_and_after(sealed, name, figure) for figure in ("correlation", "mad", "ccc")]

@@ -35,14 +35,17 @@ class Caller:
         self._listener = listener
         self._backends = backends
         self._lanes: dict[tuple[str, str, str | None], Lane] = {}
-        self._given_up: set[Request] = set()
+        self.given_up: set[Request] = set()
+        """Requests that got no reply. They cost nothing, so the next process sends them again."""
 
     def fetch(self, requests: Iterable[Request], task: str) -> dict[Request, Reply]:
         wanted = dict.fromkeys(requests)
         found = self.replies.find(wanted)
         queues: dict[Lane, deque[Request]] = defaultdict(deque)
-        # What failed on an earlier run goes last, so that it cannot pass for a dead judge.
-        failed = [r for r in wanted if r in found and not found[r].final and r not in self._given_up]
+        # What failed on an earlier run goes last, where it holds nothing up.
+        failed = [r for r in wanted if r in found and found[r].error and r not in self.given_up]
+        for request in failed:
+            self.lane(request.frame.judge).suspects.add(request)
         for request in [*(r for r in wanted if r not in found), *failed]:
             queues[self.lane(request.frame.judge)].append(request)
         if queues:
@@ -67,8 +70,8 @@ class Caller:
         def keep(request: Request, reply: Reply) -> None:
             self.replies.add(request, reply, self.purpose)
             found[request] = reply
-            if not reply.final:
-                self._given_up.add(request)
+            if reply.error:
+                self.given_up.add(request)
             name = request.frame.judge.name
             done[name] += 1
             self._listener.progress(task, name, done[name], totals[name])

@@ -22,13 +22,16 @@ class Lane:
     def __init__(self, judge: Judge, backend: Backend) -> None:
         self._judge = judge
         self._backend = backend
+        self.suspects: set[Request] = set()
+        """Requests that failed before. Their failing again says nothing about the judge."""
         self._answered = 0
         self._failures_in_a_row = 0
 
     async def probe(self, queue: deque[Request], keep: Callable[[Request, Reply], None], stop: asyncio.Event) -> None:
         """Sends requests one at a time until the judge has answered one, so a broken judge costs nothing."""
-        while queue and not self._answered and not stop.is_set():
-            await self._send(queue.popleft(), keep, stop)
+        for _ in range(FAILURES_OF_A_DEAD_JUDGE):
+            if queue and not self._answered and not stop.is_set():
+                await self._send(queue.popleft(), keep, stop)
 
     async def drain(self, queue: deque[Request], keep: Callable[[Request, Reply], None], stop: asyncio.Event) -> None:
         async def work() -> None:
@@ -46,15 +49,15 @@ class Lane:
                 return keep(request, Reply(error=str(error)))
             except Refused as error:
                 # Refusals come back faster than answers, so a working judge can show many in a row.
-                self._count_failure(error, spare=self._backend.concurrency * 2 if self._answered else 0)
-                return keep(request, Reply(error=f"the server refused the request: {error}", final=False))
+                self._count_failure(request, error, spare=self._backend.concurrency * 2 if self._answered else 0)
+                return keep(request, Reply(error=f"the server refused the request: {error}"))
             except Unavailable as error:
                 if error.unreachable and (not self._answered or attempt == ATTEMPTS):
                     raise self._down(error) from None
                 if attempt == ATTEMPTS:
                     if self._answered == answered_before:
-                        self._count_failure(error)
-                    return keep(request, Reply(error=f"no reply after {ATTEMPTS} tries: {error}", final=False))
+                        self._count_failure(request, error)
+                    return keep(request, Reply(error=f"no reply after {ATTEMPTS} tries: {error}"))
                 backoff = FIRST_BACKOFF_SECONDS * 2 ** (attempt - 1) * random.uniform(0.5, 1)
                 with suppress(TimeoutError):
                     await asyncio.wait_for(stop.wait(), min(error.retry_after or backoff, LONGEST_WAIT_SECONDS))
@@ -66,8 +69,8 @@ class Lane:
                 return keep(request, reply)
         return None
 
-    def _count_failure(self, error: Exception, spare: int = 0) -> None:
-        self._failures_in_a_row += 1
+    def _count_failure(self, request: Request, error: Exception, spare: int = 0) -> None:
+        self._failures_in_a_row += request not in self.suspects
         if self._failures_in_a_row >= FAILURES_OF_A_DEAD_JUDGE + spare:
             raise self._down(error)
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 from calibrator.judges.caller import Caller
-from calibrator.judges.questions import Question, questions
+from calibrator.judges.questions import Question, asked_again, questions
 from calibrator.project import Judge
 from calibrator.ratings import Ratings, Verdict
 from calibrator.rubric import Rubric
@@ -85,7 +85,7 @@ def _answer(asked: dict[Request, Question], fetch: Fetch) -> dict[Request, dict[
         reply = replies.get(request)
         verdicts[request] = _read(question, reply)
         if reply and not reply.error and any(verdict.error for verdict in verdicts[request].values()):
-            again[question.again(request, reply)] = request
+            again[asked_again(request, reply)] = request
     for second, reply in fetch(again).items():
         request = again[second]
         for name, verdict in _read(asked[request], reply).items():

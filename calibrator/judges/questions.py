@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cached_property
 from typing import Protocol
 
 from calibrator.judges import prompts
@@ -25,8 +24,6 @@ class Question(Protocol):
 
     def read(self, reply: Reply) -> dict[str, Verdict]: ...
 
-    def again(self, request: Request, unread: Reply) -> Request: ...
-
 
 class ChatQuestion:
     def __init__(self, judge: Judge, rubric: Rubric, dimensions: Sequence[Dimension], joint: bool) -> None:
@@ -45,15 +42,6 @@ class ChatQuestion:
         [(name, scores)] = self._scales.items()
         return {name: read_verdict(reply.content, reply.finish_reason, scores)}
 
-    def again(self, request: Request, unread: Reply) -> Request:
-        frame = self._roomier_frame if unread.finish_reason == "length" else self.frame
-        return request._replace(frame=frame, attempt=1)
-
-    @cached_property
-    def _roomier_frame(self) -> Frame:
-        judge = self.frame.judge
-        return replace(self.frame, judge=judge.model_copy(update={"max_tokens": judge.max_tokens * ROOM_AFTER_A_CUT}))
-
 
 class LabelQuestion:
     """For the embedded models, which cannot write: the score is the expected level."""
@@ -71,8 +59,13 @@ class LabelQuestion:
         levels = zip(self._prompt.labels, self._prompt.values, strict=True)
         return {self.names[0]: Verdict(round(sum(chances[label] * value for label, value in levels), 4))}
 
-    def again(self, request: Request, unread: Reply) -> Request:
-        return request._replace(attempt=1)
+
+def asked_again(request: Request, unread: Reply) -> Request:
+    frame = request.frame
+    if unread.finish_reason == "length":
+        roomier = frame.judge.model_copy(update={"max_tokens": frame.judge.max_tokens * ROOM_AFTER_A_CUT})
+        frame = replace(frame, judge=roomier)
+    return request._replace(frame=frame, attempt=request.attempt + 1)
 
 
 def questions(judge: Judge, rubric: Rubric, names: Sequence[str], joint: bool) -> list[Question]:

@@ -44,6 +44,7 @@ def _report(observed: Observed, wider: Observed, rules: Rules) -> DimensionRepor
         correlation=correlation,
         mad=mad,
         ccc=fmean(concordances) if concordances else None,
+        span=observed.span,
         min_correlation=stop.min_correlation,
         max_mad=max_mad,
         correlation_interval=_interval_of(agreement, stop.correlation, correlation),

@@ -6,6 +6,7 @@ from itertools import chain
 
 from calibrator.judges.panel import Job
 from calibrator.judges.prompts import describe
+from calibrator.judges.questions import asked_again
 from calibrator.loop import proposer
 from calibrator.loop.anchors import AnchorPicker, Draft
 from calibrator.loop.study import Study
@@ -45,7 +46,7 @@ def propose(study: Study, measured: Round) -> list[Proposal]:
         )
         for dimension in map(rubric.dimension, names)
     ]
-    written = _written_drafts(study, briefs)
+    written = _written_drafts(study, briefs, measured.run)
     return [
         Proposal(
             run=measured.run,
@@ -74,37 +75,39 @@ def _room_for_anchors(study: Study, dimension: Dimension) -> int:
     return max(0, study.settings.edits.max_anchors - len(dimension.anchors))
 
 
-def _written_drafts(study: Study, briefs: Sequence[proposer.Brief]) -> dict[str, list[Draft]]:
+def _written_drafts(study: Study, briefs: Sequence[proposer.Brief], run: int) -> dict[str, list[Draft]]:
     if study.proposer is None:
         return {}
     limit = study.settings.edits.candidates
-    requests = []
+    tasks: list[proposer.Task] = []
     for brief in briefs:
-        wording_is_blamed = {"ambiguous", "collapsed", "narrow"} & set(brief.report.diagnoses)
-        needs_readings = "subgroup" in brief.report.diagnoses
-        count = max(1, limit // 2 if wording_is_blamed and not needs_readings else limit // 4)
-        requests.append(
-            (
-                proposer.rewording_request(study.proposer, brief, count),
-                proposer.anchors_request(study.proposer, brief),
-                count,
-            )
-        )
-    replies = study.caller.fetch((request for *both, _ in requests for request in both), "Drafting edits")
+        found = set(brief.report.diagnoses)
+        # A subgroup needs places in the race for each judge's reading of its anchors.
+        wording_is_blamed = found & {"ambiguous", "collapsed", "narrow"} and "subgroup" not in found
+        tasks.append(proposer.reword(study.proposer, brief, max(1, limit // (2 if wording_is_blamed else 4))))
+        if room := _room_for_anchors(study, brief.dimension):
+            tasks.append(proposer.summarise(study.proposer, brief, room))
 
-    drafts = {}
-    for brief, (rewording, anchors, count) in zip(briefs, requests, strict=True):
-        dimension = brief.dimension
-        drafts[dimension.name] = [
-            *proposer.read_rewordings(replies[rewording], dimension)[:count],
-            *proposer.read_anchors(replies[anchors], dimension, _room_for_anchors(study, dimension)),
-        ]
-        if not drafts[dimension.name]:
-            cause = replies[rewording].error or "its replies held no usable edit"
-            study.listener.warning(
-                f"The proposer gave nothing for {dimension.name} ({cause}), so only anchors from samples are tried."
-            )
-    return drafts
+    replies = study.caller.fetch((task.request for task in tasks), "Drafting edits")
+    written: dict[str, list[Draft]] = {brief.dimension.name: [] for brief in briefs}
+    for task in tasks:
+        written[task.dimension] += task.read(replies[task.request])
+    # Asked afresh in each run, so that one useless reply is not served for ever.
+    again = {
+        asked_again(task.request, replies[task.request])._replace(replicate=run): task
+        for task in tasks
+        if not written[task.dimension] and not replies[task.request].error
+    }
+    second_replies = study.caller.fetch(again, "Drafting edits")
+    for request, task in again.items():
+        written[task.dimension] += task.read(second_replies[request])
+    for name in (name for name in written if not written[name]):
+        errors = (replies[task.request].error for task in tasks if task.dimension == name)
+        cause = next(filter(None, errors), "its replies held no usable edit")
+        study.listener.warning(
+            f"The proposer gave nothing for {name} ({cause}), so only anchors from samples are tried."
+        )
+    return written
 
 
 def _choose(study: Study, brief: proposer.Brief, written: Iterable[Draft]) -> list[Draft]:

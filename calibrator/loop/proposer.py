@@ -1,8 +1,8 @@
 """Asks the proposer to reword levels and to summarise anchors. It sees work samples only."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -40,6 +40,12 @@ _SUMMARISE = (
     '"text": the example, "why": one sentence}]}'
 )
 _TEXT = {"type": "string"}
+
+
+class Task(NamedTuple):
+    dimension: str
+    request: Request
+    read: Callable[[Reply], list[Draft]]
 
 
 @dataclass(frozen=True)
@@ -101,16 +107,18 @@ def _list_of(properties: dict[str, Any]) -> dict[str, Any]:
     return {"type": "array", "items": strict_object(properties)}
 
 
-def rewording_request(proposer: Judge, brief: Brief, count: int) -> Request:
+def reword(proposer: Judge, brief: Brief, count: int) -> Task:
     level = {"level": {"type": "string", "enum": list(brief.dimension.levels)}, "description": _TEXT}
     schema = strict_object({"rewordings": _list_of({"why": _TEXT, "levels": _list_of(level)})})
-    return _request(proposer, brief, _REWORD.format(count=count), schema)
+    request = _request(proposer, brief, _REWORD.format(count=count), schema)
+    return Task(brief.dimension.name, request, lambda reply: _read_rewordings(reply, brief.dimension)[:count])
 
 
-def anchors_request(proposer: Judge, brief: Brief) -> Request:
+def summarise(proposer: Judge, brief: Brief, room: int) -> Task:
     kind = {"type": "string", "enum": ["positive", "negative"]}
     anchor = {"kind": kind, "score": {"type": "integer"}, "text": _TEXT, "why": _TEXT}
-    return _request(proposer, brief, _SUMMARISE, strict_object({"why": _TEXT, "anchors": _list_of(anchor)}))
+    request = _request(proposer, brief, _SUMMARISE, strict_object({"why": _TEXT, "anchors": _list_of(anchor)}))
+    return Task(brief.dimension.name, request, lambda reply: _read_anchors(reply, brief.dimension, room))
 
 
 def _objects(holder: dict[str, Any], key: str) -> list[dict[str, Any]]:
@@ -124,7 +132,7 @@ def _answer(reply: Reply, key: str) -> dict[str, Any]:
     return next((found for found in reversed(json_objects(reply.content or "")) if key in found), {})
 
 
-def read_rewordings(reply: Reply, dimension: Dimension) -> list[Draft]:
+def _read_rewordings(reply: Reply, dimension: Dimension) -> list[Draft]:
     """Only descriptions are taken, so the proposer cannot change a name, the definition or the scale."""
     drafts = []
     for rewording in _objects(_answer(reply, "rewordings"), "rewordings"):
@@ -143,7 +151,7 @@ def read_rewordings(reply: Reply, dimension: Dimension) -> list[Draft]:
     return drafts
 
 
-def read_anchors(reply: Reply, dimension: Dimension, room: int) -> list[Draft]:
+def _read_anchors(reply: Reply, dimension: Dimension, room: int) -> list[Draft]:
     answer = _answer(reply, "anchors")
     edited = dimension
     for item in _objects(answer, "anchors")[:room]:

@@ -18,7 +18,9 @@ def current_run(study: Study) -> Run | None:
 def run(study: Study, reviewer: Callable[[Proposal], Decision | None] | None) -> Run:
     current = current_run(study)
     if current and current.sealed:
-        return current
+        if not current.unanswered:
+            return current
+        current = None
     from calibrator.loop.graph import open_loop
 
     study.check_fit()
@@ -27,7 +29,7 @@ def run(study: Study, reviewer: Callable[[Proposal], Decision | None] | None) ->
     number = (current or _start(study)).id
     with open_loop(study, number) as loop:
         while True:
-            study.history.save_run(study.history.run(number), status=None, rules_hash=study.rules_hash)
+            study.history.save_run(study.history.run(number), status=None)
             loop.advance()
             current = study.history.run(number)
             if current.sealed:
@@ -51,7 +53,7 @@ def _start(study: Study) -> Run:
         started = history.save_run(Run(version=history.latest_number(), **hashes))
     if left:
         study.listener.warning(
-            "The rubric, judges or samples have changed, so the waiting proposals were set aside and a new "
+            "The rubric, judges, samples or thresholds have changed, so the waiting proposals were set aside and a new "
             "run begins. Stored replies are used again wherever they still apply."
         )
     return started

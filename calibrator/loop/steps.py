@@ -17,7 +17,7 @@ def score(study: Study, run: Run) -> tuple[Ratings, Ratings]:
     rubric = study.history.version(run.version).rubric
     study.caller.purpose = f"round {run.rounds}"
     check = study.split("check", rubric)
-    jobs = [Job(rubric, rubric.names, samples) for samples in (check, study.split("work", rubric) + check)]
+    jobs = [Job(rubric, rubric.names, samples) for samples in (check, study.split("work") + check)]
     on_check, on_both = study.panel.rate(jobs, f"Scoring version {run.version}")
     return on_check, on_both
 
@@ -28,6 +28,7 @@ def measure_round(study: Study, run: Run) -> Round:
     measurement = measure(on_check, study.settings, wider=on_both)
     measured = Round(run=run.id, number=run.rounds, version=run.version, measurement=measurement)
     study.history.save_round(measured)
+    study.history.save_run(run, rules_hash=study.rules_hash)
     study.listener.measured(measured)
     return measured
 
@@ -87,6 +88,10 @@ def apply(study: Study, run: Run, decision: Decision) -> None:
             )
             history.save_run(run, version=version.number)
             proposal = history.save_proposal(proposal, status="approved", decision=decision, version=version.number)
+            # In one joint request, the other proposals' trials were against a rubric that is now gone.
+            for other in with_status(study, run, "waiting") if study.panel.joint else []:
+                history.save_proposal(other, status="superseded")
+                history.save_proposal(other, id=0, status="drafted")
         elif decision.action == "revise":
             revised = {"kind": "revision", "title": f"{proposal.title.removesuffix(' (revised)')} (revised)"}
             history.save_proposal(proposal, id=0, after=decision.revision, status="drafted", trial=None, **revised)
@@ -98,7 +103,10 @@ def apply(study: Study, run: Run, decision: Decision) -> None:
 
 def confirm(study: Study, run: Run, status: RunStatus) -> None:
     """Opens the sealed split for the first and the final version, and ends the run."""
-    first, final = (study.history.version(number).rubric for number in (1, run.version))
+    final = study.history.version(run.version).rubric
+    # A version with none of today's dimensions, such as a starter since replaced, is another rubric.
+    first_version = next(v for v in study.history.versions() if set(v.rubric.names) & set(final.names))
+    first = first_version.rubric
     study.caller.purpose = "sealed"
     samples = study.split("sealed", first, final)
     shared = [name for name in first.names if name in final.names]
@@ -110,6 +118,7 @@ def confirm(study: Study, run: Run, status: RunStatus) -> None:
     seed = study.settings.seed
     gains = {n: paired_gain(before[n].scores, after[n].scores, groups=after[n].units, seed=seed) for n in shared}
     sealed = Sealed(
+        first_version=first_version.number,
         before=measure(before, study.settings),
         after=measure(after, study.settings),
         gains=gains,
@@ -118,4 +127,12 @@ def confirm(study: Study, run: Run, status: RunStatus) -> None:
     )
     if status == "converged" and not sealed.after.passed:
         status = "unconfirmed"
-    study.history.save_run(run, status=status, sealed=sealed)
+    reports = [
+        report
+        for measurement in (study.history.rounds(run.id)[-1].measurement, sealed.after)
+        for report in measurement.dimensions.values()
+    ]
+    short = any(
+        pair.n < study.settings.stop.min_coverage * r.agreement.n for r in reports for pair in r.agreement.pairs
+    )
+    study.history.save_run(run, status=status, sealed=sealed, unanswered=short and bool(study.caller.given_up))

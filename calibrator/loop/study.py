@@ -24,7 +24,9 @@ from calibrator.samples import Sample, load_samples
 from calibrator.store.database import Database
 from calibrator.store.history import History
 from calibrator.store.replies import Replies
-from calibrator.store.splits import SHARES, Placement, Split, fold, place_samples
+from calibrator.store.splits import SHARES, Placement, Split, fold, place_samples, sealed_texts
+
+_PACE = {"max_rounds", "patience"}
 
 
 class Study:
@@ -56,12 +58,16 @@ class Study:
         return place_samples(self.database, self.samples, self.settings.seed, anchors)
 
     def split(self, split: Split, *rubrics: Rubric) -> list[Sample]:
-        """In seeded order, less any sample whose answer one of `rubrics` gives away as an anchor."""
-        anchors = [anchor for rubric in rubrics for d in rubric.dimensions for anchor in d.anchors]
-        texts, ids = {fold(anchor.text) for anchor in anchors}, {anchor.sample for anchor in anchors}
-        members = [s for s in self.samples if self.placements[s.id].split == split]
-        members = [s for s in members if s.id not in ids and not (texts and fold(s.text) in texts)]
-        return sorted(members, key=lambda sample: (self.placements[sample.id].unit, sample.id))
+        """In seeded order. Left out is any sample, with its duplicates and its group, whose answer an anchor
+        of `rubrics` gives away, or that a later change tied to a more exposed split."""
+        placements, order = self.placements, list(SHARES)
+        exposed = {p.unit for p in placements.values() if order.index(p.split) < order.index(split)}
+        members = [sample for sample in self.samples if placements[sample.id].split == split]
+        if anchors := {anchor for rubric in rubrics for d in rubric.dimensions for anchor in d.anchors}:
+            ids, texts = {anchor.sample for anchor in anchors}, {fold(anchor.text) for anchor in anchors}
+            exposed |= {placements[s.id].unit for s in members if s.id in ids or _is_among(fold(s.text), texts)}
+        kept = [sample for sample in members if placements[sample.id].unit not in exposed]
+        return sorted(kept, key=lambda sample: (placements[sample.id].unit, sample.id))
 
     def observe(self, ratings: Ratings, dimension: Dimension) -> Observed:
         return Observed(
@@ -83,15 +89,18 @@ class Study:
     @cached_property
     def evidence_hash(self) -> str:
         samples = sorted(digest([s.id, s.text, dict(s.attributes), s.group]) for s in self.samples)
-        return digest([self.panel_hash, self.panel.names, samples])
+        thresholds = self.settings.model_dump(include={"stop", "diagnosis", "seed"}, exclude={"stop": _PACE})
+        return digest([self.panel_hash, self.panel.names, samples, thresholds])
 
     @property
     def rules_hash(self) -> str:
-        rules = self.settings.model_dump(include={"stop", "diagnosis", "edits", "seed"}, exclude_defaults=True)
+        rules = self.settings.model_dump(include={"stop": _PACE, "edits": True})
         return digest([rules, self.proposer and self.proposer.identity])
 
     def open_sealed(self, rubric: Rubric, cause: str) -> int:
-        return self.history.open_sealed(digest([self.panel_hash, rubric.content_hash]), cause)
+        return self.history.open_sealed(
+            digest([self.panel_hash, rubric.content_hash, sorted(sealed_texts(self.database))]), cause
+        )
 
     def check_fit(self) -> None:
         """Refuses a project that cannot be calibrated, before any call is paid for."""
@@ -119,4 +128,14 @@ class Study:
                 f"With {len(self.samples)} samples, intervals are wide and only large gains can be shown. "
                 f"{ADVISED_SAMPLES} or more are advised."
             )
+        if tied := len(self.samples) - sum(len(self.split(split)) for split in SHARES):
+            texts.append(
+                f"{tied} samples are left out of all figures: since the split was made, they have come to "
+                "share a group or a text with samples of a more exposed split."
+            )
         return texts
+
+
+def _is_among(text: str, anchors: set[str]) -> bool:
+    """An anchor is often one column of a sample, or a good part of its text."""
+    return any(len(text) <= 3 * len(anchor) and anchor in text for anchor in anchors)

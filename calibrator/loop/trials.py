@@ -31,7 +31,8 @@ def race(study: Study, base: Rubric, candidates: Sequence[Proposal]) -> list[Pro
             ranked = [i for _, i in sorted(zip(standings, field, strict=True), key=lambda pair: pair[0], reverse=True)]
             field = sorted(ranked[: 1 if share == HEATS[-1] else math.ceil(len(field) / 2)])
     [survivor] = field
-    trial = try_edit(study, base, rubrics[survivor], [name], len(candidates))[name]
+    earlier = candidates[survivor].trial
+    trial = try_edit(study, base, rubrics[survivor], [name], earlier.candidates if earlier else len(candidates))[name]
     return [
         candidate.model_copy(update={"status": "waiting", "trial": trial} if i == survivor else {"status": "dropped"})
         for i, candidate in enumerate(candidates)
@@ -57,9 +58,9 @@ def try_edit(study: Study, base: Rubric, edited: Rubric, names: Sequence[str], c
     jobs = [Job(base, [n for n in watched if n in base.names], samples), Job(edited, watched, samples)]
     before, after = study.panel.rate(jobs, f"Trying an edit to {', '.join(names)}")
     trials = {name: _trial(study, name, (base, before), (edited, after), candidates) for name in watched}
-    harmed = [name for name in watched if name not in names and trials[name].verdict == "worse"]
+    harmed = [name for name in watched if name not in names and trials[name].verdict in ("worse", "blocked")]
     if harmed:
-        sentence = f"It lowers agreement on {', '.join(harmed)}, which is scored in the same request."
+        sentence = f"It harms {', '.join(harmed)}, which is scored in the same request."
         return {n: trials[n].model_copy(update={"verdict": "blocked", "sentence": sentence}) for n in names}
     return {name: trials[name] for name in names}
 
@@ -78,5 +79,7 @@ def try_own_edit(study: Study, edited: Rubric) -> dict[str, Trial]:
         return [q.frame for judge in study.panel.judges for q in questions(judge, rubric, [name], joint=False)]
 
     names = [name for name in edited.names if name not in base.names or frames(base, name) != frames(edited, name)]
+    if study.panel.joint and not names and base.names != edited.names:
+        names = edited.names
     study.caller.purpose = "own edits"
     return try_edit(study, base, edited, names) if names else {}

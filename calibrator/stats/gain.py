@@ -64,7 +64,9 @@ def paired_gain(
         new.append(blocks.sums(terms[:, 1]))
     start, end = (_mean_ccc([sums.sum(axis=1) for sums in side]) for side in (old, new))
     low, high = _bounds(blocks, old, new, float(end - start), tail) or (None, None)
-    return Gain(n=n, before=defined(start), after=defined(end), gain=defined(end - start), low=low, high=high)
+    # Counting an undefined CCC as 0 serves the comparison, but it is not a figure to show.
+    first, last = (defined(float(np.mean([moments.ccc(sums.sum(axis=1)) for sums in side]))) for side in (old, new))
+    return Gain(n=n, before=first, after=last, gain=defined(end - start), low=low, high=high)
 
 
 def _bounds(

@@ -17,7 +17,7 @@ MIGRATIONS = (
     CREATE TABLE replies (
         id INTEGER PRIMARY KEY, frame TEXT NOT NULL, message TEXT NOT NULL,
         replicate INTEGER NOT NULL, attempt INTEGER NOT NULL,
-        content TEXT, finish_reason TEXT, probabilities TEXT, error TEXT, final INTEGER NOT NULL,
+        content TEXT, finish_reason TEXT, probabilities TEXT, error TEXT,
         dropped TEXT NOT NULL, prompt_tokens INTEGER, completion_tokens INTEGER, cost REAL,
         judge TEXT NOT NULL, purpose TEXT NOT NULL, created TEXT NOT NULL
     );

@@ -55,8 +55,6 @@ class Reply(NamedTuple):
     probabilities: dict[str, float] | None = None
     error: str | None = None
     """Why no reply came."""
-    final: bool = True
-    """False for an error that asking again on a later run might mend."""
     dropped: str = ""
     """Parameters that the model refused, and that were therefore not sent."""
     prompt_tokens: int | None = None
@@ -94,15 +92,8 @@ class Replies:
                 "AND message IN (SELECT value FROM json_each(?)) ORDER BY id",
                 (*key, json.dumps(list(batch))),
             )
-            for message, content, finish_reason, probabilities, error, final, *rest in rows:
-                found[batch[message]] = Reply(
-                    content,
-                    finish_reason,
-                    probabilities and json.loads(probabilities),
-                    error,
-                    bool(final),
-                    *rest,
-                )
+            for message, content, finish_reason, chances, *rest in rows:
+                found[batch[message]] = Reply(content, finish_reason, chances and json.loads(chances), *rest)
         return found
 
     def add(self, request: Request, reply: Reply, purpose: str) -> None:

@@ -25,12 +25,21 @@ def fold(text: str) -> str:
     return " ".join(text.casefold().split())
 
 
+def text_key(text: str) -> str:
+    return f"text:{digest(fold(text))}"
+
+
+def sealed_texts(database: Database) -> set[str]:
+    """The `text_key` of every sample that was ever sealed."""
+    return {key for (key,) in database.query("SELECT key FROM splits WHERE split = 'sealed' AND key LIKE 'text:%'")}
+
+
 def place_samples(
     database: Database, samples: Sequence[Sample], seed: int, anchor_texts: Collection[str] = ()
 ) -> dict[str, Placement]:
     """Each sample's place, by id. Samples seen before stay where they are; new ones keep the shares even."""
-    texts = [f"text:{digest(fold(sample.text))}" for sample in samples]
-    anchors = {f"text:{digest(fold(text))}" for text in anchor_texts}
+    texts = [text_key(sample.text) for sample in samples]
+    anchors = set(map(text_key, anchor_texts))
     units = sorted(_units(samples, texts), key=lambda unit: digest(f"{seed}/{min(texts[i] for i in unit)}"))
     # An id is the last resort: it keeps a sample in place when a typo in its text is mended.
     keys = [

@@ -1,0 +1,94 @@
+"""An OpenAI-compatible server on loopback, whose answers each test scripts."""
+
+import json
+import threading
+from dataclasses import dataclass, field
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+
+@dataclass
+class Call:
+    body: dict
+    headers: dict
+
+    @property
+    def model(self):
+        return self.body["model"]
+
+    @property
+    def system(self):
+        return self._text(0)
+
+    @property
+    def user(self):
+        return self._text(-1)
+
+    def _text(self, position):
+        content = self.body["messages"][position]["content"]
+        return content if isinstance(content, str) else "".join(part["text"] for part in content)
+
+
+@dataclass
+class Failure:
+    status: int
+    message: str = "Something went wrong"
+    headers: dict = field(default_factory=dict)
+
+
+@dataclass
+class Completion:
+    content: str | None
+    finish_reason: str = "stop"
+
+
+class Server(ThreadingHTTPServer):
+    """`answer` takes a Call, and returns a dict or text (the reply), a Completion or a Failure."""
+
+    daemon_threads = True
+    request_queue_size = 256
+
+    def __init__(self, answer=None):
+        super().__init__(("127.0.0.1", 0), Handler)
+        self.answer = answer
+        self.calls = []
+        self.url = f"http://127.0.0.1:{self.server_port}/v1"
+        threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
+
+    def handle_error(self, request, client_address):
+        """Tests kill clients on purpose."""
+
+    def stop(self):
+        self.shutdown()
+        self.server_close()
+
+
+class Handler(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
+
+    def do_POST(self):
+        body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        call = Call(body, {name.lower(): value for name, value in self.headers.items()})
+        self.server.calls.append(call)
+        answer = self.server.answer(call)
+        if isinstance(answer, Failure):
+            return self.send(answer.status, {"error": {"message": answer.message}}, answer.headers)
+        if not isinstance(answer, Completion):
+            answer = Completion(answer if isinstance(answer, str) else json.dumps(answer, ensure_ascii=False))
+        message = {"role": "assistant", "content": answer.content}
+        choice = {"index": 0, "message": message, "finish_reason": answer.finish_reason}
+        tokens = (len(call.system) + len(call.user)) // 4
+        usage = {"prompt_tokens": tokens, "completion_tokens": 20, "total_tokens": tokens + 20}
+        reply = {"id": "1", "object": "chat.completion", "created": 1, "model": call.model}
+        return self.send(200, {**reply, "choices": [choice], "usage": usage})
+
+    def send(self, status, document, headers=None):
+        data = json.dumps(document).encode()
+        self.send_response(status)
+        for name, value in {"Content-Type": "application/json", "Content-Length": len(data), **(headers or {})}.items():
+            self.send_header(name, str(value))
+        self.end_headers()
+        self.wfile.write(data)
+
+    def log_message(self, *args):
+        pass

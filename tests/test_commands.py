@@ -1,0 +1,193 @@
+"""Making projects, versions, and errors, through the command line."""
+
+import json
+import sqlite3
+import subprocess
+import sys
+
+import pytest
+from filelock import FileLock
+
+from calibrator.diff import Change
+from calibrator.files.yaml import dump_yaml, load_model, parse_model
+from calibrator.project import load_settings
+from calibrator.rubric import Rubric
+from calibrator.starters import starters
+from calibrator.workbench import Workbench
+from tests import scenarios
+from tests.scenarios import CLEAR, calibrator, calibrator_json, make_project, read_ratings
+
+NOWHERE = "http://127.0.0.1:9/v1"
+
+
+@pytest.mark.parametrize("starter", starters())
+def test_init_picks_two_families_from_the_keys_it_finds(tmp_path, monkeypatch, starter):
+    monkeypatch.setenv("ANTHROPIC_API_KEY", "sk-ant-secret")
+    (tmp_path / ".env").write_text("GEMINI_API_KEY=another-secret\n")
+
+    assert calibrator("init", tmp_path, "--starter", starter).exit_code == 0
+
+    workbench = Workbench(tmp_path)
+    assert [judge.provider for judge in workbench.settings.judges] == ["anthropic", "gemini"]
+    assert workbench.study.samples[0].attributes
+    assert "secret" not in (tmp_path / "calibrator.yaml").read_text()
+
+
+def test_init_without_keys_says_how_to_add_judges_and_so_does_run(tmp_path):
+    assert "OPENAI_API_KEY" in calibrator("init", tmp_path).stdout
+    result = calibrator("run", tmp_path)
+    assert result.exit_code == 1
+    assert "Add two" in result.stderr
+
+
+def test_init_takes_the_users_files_and_overwrites_nothing(tmp_path):
+    (tmp_path / "jobs.csv").write_text("code;title;duties;sector\n007;Baker;Bakes.;food\n")
+    options = ["--samples", tmp_path / "jobs.csv", "--text", "title", "--text", "duties", "--judge", "openai/x"]
+    calibrator("init", tmp_path / "p", *options)
+
+    [sample] = Workbench(tmp_path / "p").study.samples
+    assert (sample.id, sample.text, sample.attributes) == ("007", "title: Baker\nduties: Bakes.", {"sector": "food"})
+    assert calibrator("init", tmp_path / "p").exit_code == 1
+    assert load_settings(tmp_path / "p").samples.id == "code"
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"stop": {"max_madd": 1}}, "max_mad"),
+        ({"judges": ["gpt-4o", "openai/x"]}, "names no provider"),
+        ({"judges": [{"name": n, "model": "openai/x"} for n in "ab"]}, "one model with the same settings"),
+        ({"judges": ["openai/x"]}, "only one"),
+        ({"proposer": "embedded/flan-t5-base"}, "cannot write"),
+        ({"samples": "missing.csv"}, "missing.csv does not exist"),
+        ({"count": 2}, "split is empty"),
+    ],
+)
+def test_bad_settings_are_named_before_any_call(tmp_path, server, settings, message):
+    result = calibrator("run", make_project(tmp_path, server.url, **settings))
+    assert (result.exit_code, server.calls) == (1, [])
+    assert message in result.stderr
+
+
+def test_small_projects_and_judges_of_one_family_are_warned_of(tmp_path, server):
+    server.answer = scenarios.agreeing
+    judges = [{"model": f"openai/{model}", "api_base": server.url} for model in ("qwen3-8b", "qwen3-32b")]
+    result = calibrator("run", make_project(tmp_path, server.url, count=40, judges=judges))
+    assert "one model family (Qwen)" in result.stderr
+    assert "With 40 samples" in result.stderr
+    assert "not checked against people" in result.stdout
+
+
+def edit_by_hand(project, **levels):
+    (project / "rubric.yaml").write_text(dump_yaml(scenarios.rubric(**levels)))
+
+
+def test_hand_edits_history_diff_revert_and_export(tmp_path):
+    project = make_project(tmp_path, NOWHERE)
+    first = Workbench(project).version().rubric
+    edit_by_hand(project, level3="Okay, on the whole.")
+
+    assert "level 3: Okay{+, on the whole+}." in calibrator("diff", project).stdout
+    assert calibrator("revert", project, 1).exit_code == 0
+
+    versions = calibrator_json("history", project)[1]["versions"]
+    assert [(v["number"], v["parent"], v["origin"]) for v in versions] == [
+        (1, None, "file"),
+        (2, 1, "file"),
+        (3, 2, "revert"),
+    ]
+    assert parse_model(calibrator("export", project).stdout, Rubric, "") == first
+    calibrator("export", project, "--version", 2, "--out", tmp_path / "v2.json")
+    assert json.loads((tmp_path / "v2.json").read_text())["dimensions"][0]["levels"]["3"] == "Okay, on the whole."
+    assert load_model(tmp_path / "v2.json", Rubric) == load_model(project / "rubric.yaml", Rubric)
+    assert "no version 9" in calibrator("export", project, "--version", 9).stderr
+    assert "never overwritten" in calibrator("export", project, "--out", project / "rubric.yaml").stderr
+
+
+@pytest.mark.parametrize(("choice", "level3"), [("use", "Okay."), ("ignore", CLEAR)])
+def test_a_hand_edit_that_would_drop_approved_edits_needs_a_choice(tmp_path, server, choice, level3):
+    server.answer = scenarios.ambiguous
+    project = make_project(tmp_path, server.url, count=60)
+    calibrator("run", project, "--approve", "auto")
+    edit_by_hand(project, level1="Very bad.")
+
+    refused = calibrator("run", project)
+    assert refused.exit_code == 1
+    assert "clarity level 3" in refused.stderr
+
+    calibrator("run", project, "--rubric-file", choice)
+    assert Workbench(project).version().rubric.dimensions[0].levels["3"].description == level3
+
+
+def test_a_hand_edit_that_keeps_approved_edits_is_taken_without_asking(tmp_path, server):
+    server.answer = scenarios.ambiguous
+    project = make_project(tmp_path, server.url, count=60)
+    calibrator("run", project, "--approve", "auto")
+    edit_by_hand(project, level1="Very bad.", level3=CLEAR)
+
+    status, result = calibrator_json("run", project)
+    assert (status, result["version"], result["sealed"]["openings"]) == (0, 3, 2)
+
+
+def test_a_chinese_diff_marks_characters_not_whole_sentences():
+    segments = Change("", "", "语言通顺。", "语言非常通顺。").segments()
+    assert segments == [("same", "语言"), ("added", "非常"), ("same", "通顺。")]
+
+
+def test_reasons_stay_text_in_a_spreadsheet_and_a_terminal(tmp_path, server):
+    server.answer = lambda call: {"reason": "=1+1", "score": 3}
+    project = make_project(tmp_path, server.url, count=1)
+    calibrator("score", project, "--out", tmp_path / "out.csv")
+    assert read_ratings(tmp_path / "out.csv")[0]["reason"] == "'=1+1"
+
+    edit_by_hand(project, level3="[red]\x1b[2J")
+    shown = calibrator("diff", project).stdout
+    assert "[red]" in shown
+    assert "\x1b" not in shown
+
+
+def test_score_checks_the_whole_file_and_the_output_before_paying(tmp_path, server):
+    project = make_project(tmp_path, server.url)
+    (tmp_path / "new.csv").write_text("id,text\n1,Essay 1\n1,Essay 2\n")
+    assert (
+        "row 3" in calibrator("score", project, "--samples", tmp_path / "new.csv", "--out", tmp_path / "o.csv").stderr
+    )
+    assert calibrator("score", project, "--out", tmp_path / "o.docx").exit_code == 1
+    assert calibrator("score", project, "--out", tmp_path / "samples.csv").exit_code == 1
+    assert server.calls == []
+
+
+def test_a_second_writer_is_refused_while_readers_go_on(tmp_path):
+    project = make_project(tmp_path, NOWHERE)
+    calibrator("history", project)
+    with FileLock(project / ".calibrator" / "lock"):
+        assert "Another process" in calibrator("run", project).stderr
+        assert calibrator("export", project).exit_code == 0
+
+
+def test_a_store_from_a_newer_release_is_refused(tmp_path):
+    project = make_project(tmp_path, NOWHERE)
+    calibrator("history", project)
+    sqlite3.connect(project / ".calibrator" / "store.db").execute("PRAGMA user_version = 99").connection.close()
+    assert "newer Calibrator" in calibrator("history", project).stderr
+
+
+def test_help_imports_nothing_heavy():
+    code = "import sys, calibrator.cli; print({'numpy', 'pydantic', 'litellm', 'rich'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+@pytest.mark.real_models
+def test_the_loop_raises_agreement_between_the_real_embedded_models(tmp_path):
+    rubric = load_model(starters()["reviews"].rubric, Rubric).model_dump(exclude_defaults=True)
+    (tmp_path / "one.yaml").write_text(dump_yaml({**rubric, "dimensions": rubric["dimensions"][1:]}))
+    judges = ["--judge", "embedded/flan-t5-base", "--judge", "embedded/smollm2-360m"]
+    calibrator("init", tmp_path, "--rubric", tmp_path / "one.yaml", *judges)
+    settings = load_settings(tmp_path).model_dump(exclude_defaults=True)
+    quick = {"stop": {"max_rounds": 1}, "edits": {"candidates": 1}}
+    (tmp_path / "calibrator.yaml").write_text(dump_yaml({**settings, **quick}))
+
+    result = calibrator_json("run", tmp_path, "--approve", "auto")[1]
+
+    assert result["version"] == 2
+    assert result["sealed"]["gains"]["politeness"]["gain"] > 0.1

@@ -1,0 +1,82 @@
+"""Findings and the stop rule, on scores whose fault is known."""
+
+import numpy as np
+import pytest
+
+from calibrator.loop.measure import measure
+from calibrator.loop.observed import Observed
+from calibrator.project import Rules
+from calibrator.samples import Sample
+
+TRUTH = np.arange(100) % 5 + 1.0
+COIN = np.arange(100) // 5 % 2
+
+
+def observed(*columns, span=4):
+    samples = [Sample(str(row), "", {}) for row in range(len(columns[0]))]
+    return Observed(np.column_stack(columns), "abc"[: len(columns)], samples, np.arange(len(samples)), span)
+
+
+def report(*columns, **rules):
+    return measure({"d": observed(*columns)}, Rules(**rules)).dimensions["d"]
+
+
+@pytest.mark.parametrize(
+    ("a", "b", "expected"),
+    [
+        (TRUTH, TRUTH, []),
+        (TRUTH, np.where(np.isin(TRUTH, (2, 3, 4)), 1 + 4 * COIN, TRUTH), ["ambiguous"]),
+        (np.minimum(TRUTH, 4), np.minimum(TRUTH, 4) + 1, ["offset"]),
+        (TRUTH, 3 + (TRUTH - 3) * 0.4, ["spread"]),
+        (TRUTH, np.full(100, 3.0), ["collapsed", "ambiguous"]),
+        (3.0 + COIN, 3.0 + np.where(TRUTH > 2, COIN, 1 - COIN), ["narrow"]),
+        (TRUTH, np.where(COIN, TRUTH, np.nan), ["too_few"]),
+        (TRUTH[:5], TRUTH[:5], ["too_few"]),
+    ],
+)
+def test_each_fault_gets_its_finding_and_fails(a, b, expected):
+    found = report(a, b)
+    assert found.diagnoses == expected
+    assert found.passed == (not expected)
+
+
+def test_the_offset_sentence_names_the_higher_judge():
+    [finding] = report(np.minimum(TRUTH, 4), np.minimum(TRUTH, 4) + 1).findings
+    assert "b scores 1.00 higher" in finding.sentence
+
+
+def test_the_worst_pair_decides():
+    found = report(TRUTH, TRUTH, 6 - TRUTH)
+    assert (found.passed, found.correlation, found.mad) == (False, pytest.approx(-1), pytest.approx(2.4))
+
+
+def test_an_undefined_correlation_never_passes():
+    found = report(TRUTH, TRUTH, np.full(100, np.nan), stop={"min_correlation": -1})
+    assert (found.passed, found.correlation) == (False, None)
+
+
+def test_a_gap_exactly_at_the_threshold_passes():
+    assert report(TRUTH, TRUTH + COIN).passed
+
+
+def test_the_default_gap_threshold_follows_the_scale():
+    assert measure({"d": observed(TRUTH * 2, TRUTH * 2 + 1, span=9)}, Rules()).passed
+    assert not measure({"d": observed(TRUTH, TRUTH + 1)}, Rules()).passed
+
+
+def test_the_either_rule_takes_correlation_or_gap_alone():
+    either = Rules(stop={"rule": "either"})
+    offset, close = observed(TRUTH, TRUTH + 1), observed(3.0 + COIN, 3.0 + np.where(TRUTH > 2, COIN, 1 - COIN))
+    assert measure({"d": offset}, either).passed
+    assert measure({"d": close}, either).passed
+    assert not measure({"d": offset, "e": close}, either).passed
+
+
+def test_spearman_may_be_the_threshold():
+    assert report(TRUTH, TRUTH**6, stop={"correlation": "spearman"}).correlation == pytest.approx(1)
+
+
+def test_divergent_samples_are_more_than_a_quarter_of_the_range_apart_and_ranked():
+    gaps = np.zeros(100)
+    gaps[[5, 10, 15]] = 1, 2, 3
+    assert [(d.sample_id, d.gap) for d in report(TRUTH, TRUTH + gaps).divergent] == [("15", 3), ("10", 2)]
