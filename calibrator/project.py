@@ -2,13 +2,14 @@
 
 from itertools import combinations
 from pathlib import Path
-from typing import Literal, Self
+from typing import Any, Literal, Self
 from urllib.parse import urlsplit
 
 from pydantic import Field, field_validator, model_validator
 
 from calibrator.errors import CalibratorError
-from calibrator.files.yaml import load_model
+from calibrator.files.text import write_atomically
+from calibrator.files.yaml import dump_yaml, load_model, validate
 from calibrator.model import Name, Strict, Text
 from calibrator.samples import SampleSource
 
@@ -176,3 +177,15 @@ def load_settings(folder: Path) -> Settings:
             "Start one with `calibrator init DIR`, or try `calibrator demo`."
         )
     return load_model(path, Settings)
+
+
+def save_settings(folder: Path, settings: Settings, **changes: Any) -> None:
+    """Writes only what was set, so that the file stays as short as its owner made it."""
+    fields = settings.model_dump(mode="json", exclude_unset=True)
+    for key, value in changes.items():
+        models = value if isinstance(value, list) else [value]
+        written = [model.model_dump(mode="json", exclude_defaults=True) for model in models]
+        fields[key] = written if isinstance(value, list) else written[0]
+    validate(fields, Settings, "The new settings")
+    with write_atomically(folder / SETTINGS_FILE) as temporary:
+        temporary.write_text(dump_yaml(fields), encoding="utf-8")

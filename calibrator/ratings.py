@@ -43,6 +43,16 @@ class Ratings:
     def errors(self, dimension: str) -> list[str]:
         return [v.error for column in self.verdicts[dimension].values() for v in column if v.error]
 
+    def asked_only(self) -> "Ratings":
+        """Without the samples that have neither a score nor a failure from anyone."""
+        columns = [column for by_rater in self.verdicts.values() for column in by_rater.values()]
+        rows = [r for r in range(len(self.samples)) if any(c[r].error or c[r].score is not None for c in columns)]
+        verdicts = {
+            name: {rater: [column[row] for row in rows] for rater, column in by_rater.items()}
+            for name, by_rater in self.verdicts.items()
+        }
+        return Ratings([self.samples[row] for row in rows], verdicts)
+
     def __iter__(self) -> Iterator[Rating]:
         for row, sample in enumerate(self.samples):
             for dimension, columns in self.verdicts.items():

@@ -193,3 +193,10 @@ class Run(BaseModel):
             "after": self.sealed.after.as_json(),
         }
         return {"status": self.status, "version": self.version, "rounds": self.rounds, "sealed": sealed}
+
+
+class JudgeTest(BaseModel):
+    judge: str
+    score: float | None = None
+    reason: str = ""
+    error: str | None = None

@@ -14,8 +14,8 @@ from calibrator.rubric import Rubric
 from calibrator.samples import SampleSource, load_samples
 
 _PACKAGE = Path(__file__).parent
-# The wheel carries the examples inside the package; a checkout has them beside it.
-EXAMPLES = _PACKAGE / "examples" if (_PACKAGE / "examples").is_dir() else _PACKAGE.parent
+# The wheel carries the examples and app.py inside the package; a checkout has them beside it.
+BUNDLED = _PACKAGE / "bundled" if (_PACKAGE / "bundled").is_dir() else _PACKAGE.parent
 DEMO = "reviews"
 DEMO_ROUNDS = 2
 
@@ -37,16 +37,16 @@ class Starter:
 
     @property
     def rubric(self) -> Path:
-        return EXAMPLES / "rubrics" / f"{self.name}.yaml"
+        return BUNDLED / "rubrics" / f"{self.name}.yaml"
 
     @property
     def samples(self) -> SampleSource:
-        path = EXAMPLES / "samples" / f"{self.name}.csv"
+        path = BUNDLED / "samples" / f"{self.name}.csv"
         return SampleSource.model_validate({"path": str(path), **_COLUMNS.get(self.name, {})})
 
 
 def starters() -> dict[str, Starter]:
-    return {path.stem: Starter(path.stem) for path in sorted((EXAMPLES / "rubrics").glob("*.yaml"))}
+    return {path.stem: Starter(path.stem) for path in sorted((BUNDLED / "rubrics").glob("*.yaml"))}
 
 
 def create_project(

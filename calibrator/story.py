@@ -1,8 +1,9 @@
 """Results in plain sentences, for the terminal and the app alike."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from typing import Literal
 
-from calibrator.records import Measurement, Run, Sealed, Trial
+from calibrator.records import Measurement, Run, Sealed, Trial, Version
 from calibrator.stats.gain import Gain
 from calibrator.store.replies import Spend
 
@@ -12,6 +13,17 @@ GLOSSARY = (
     "Correlation: do the judges order samples alike? Mean gap: how many points apart are they? "
     "CCC joins the two, and is 1 for identical scores."
 )
+
+FINDING_TITLES = {
+    "ambiguous": "Unclear levels",
+    "subgroup": "One kind of sample",
+    "offset": "One is more generous",
+    "spread": "One is more timid",
+    "collapsed": "Nearly one score for all",
+    "narrow": "Samples too alike",
+    "noisy": "An erratic judge",
+    "too_few": "Too little data",
+}
 
 _ENDINGS = {
     "converged": "Version {version} meets the thresholds, and the sealed samples confirm it.",
@@ -83,6 +95,11 @@ def trial_figures(trial: Trial) -> str:
     return f"Agreement (CCC) {gain_figures(trial.gain, trial.confidence)} on {plural(trial.gain.n, 'check sample')}."
 
 
+def approval(version: Version) -> str:
+    overruled = ", overruling the trial" if version.overruled else ""
+    return f"{version.created[:16].replace('T', ' ')} UTC, by {version.approver}{overruled}"
+
+
 def sealed_title(sealed: Sealed, version: int) -> str:
     versions = " → ".join(map(str, dict.fromkeys((sealed.first_version, version))))
     return f"Version {versions} on {plural(sealed.samples, 'sealed sample')}, which no edit saw"
@@ -113,11 +130,24 @@ def money(cost: float | None) -> str:
     return "unknown" if cost is None else f"${cost:,.4f}" if 0 < cost < 0.1 else f"${cost:,.2f}"
 
 
-def spend_summary(spends: Iterable[Spend]) -> str:
-    rows = list(spends)
-    if not rows:
-        return "No calls were made."
+def _sum(rows: Sequence[Spend]) -> Spend:
     costs = [row.cost for row in rows if row.cost is not None]
-    tokens = sum(row.prompt_tokens + row.completion_tokens for row in rows)
-    cost = money(sum(costs) if len(costs) == len(rows) else None)
-    return f"{plural(sum(row.calls for row in rows), 'call')}, {plural(tokens, 'token')}, cost {cost}."
+    return rows[0]._replace(
+        calls=sum(row.calls for row in rows),
+        prompt_tokens=sum(row.prompt_tokens for row in rows),
+        completion_tokens=sum(row.completion_tokens for row in rows),
+        cost=sum(costs) if len(costs) == len(rows) else None,
+    )
+
+
+def spend_by(spends: Sequence[Spend], field: Literal["judge", "purpose"]) -> list[Spend]:
+    keys = dict.fromkeys(getattr(row, field) for row in spends)
+    return [_sum([row for row in spends if getattr(row, field) == key]) for key in keys]
+
+
+def spend_summary(spends: Sequence[Spend]) -> str:
+    if not spends:
+        return "No calls were made."
+    total = _sum(spends)
+    tokens = total.prompt_tokens + total.completion_tokens
+    return f"{plural(total.calls, 'call')}, {plural(tokens, 'token')}, cost {money(total.cost)}."

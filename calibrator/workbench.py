@@ -9,15 +9,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 from calibrator.diff import Change, rubric_changes
-from calibrator.errors import CalibratorError, EditsWouldBeLost, ProjectBusy
+from calibrator.errors import CalibratorError, ProjectBusy
 from calibrator.export.ratings import write_ratings
 from calibrator.export.rubrics import FORMATS
 from calibrator.files.text import write_atomically
 from calibrator.files.yaml import load_model
 from calibrator.listener import Listener
-from calibrator.project import SETTINGS_FILE, STATE_FOLDER, load_settings
-from calibrator.ratings import Rating
-from calibrator.records import AUTO, Decision, Proposal, Run, Trial, Version
+from calibrator.project import SETTINGS_FILE, STATE_FOLDER, load_settings, save_settings
+from calibrator.ratings import Rating, Ratings
+from calibrator.records import AUTO, Decision, JudgeTest, Proposal, Run, Trial, Version
 from calibrator.rubric import Dimension, Rubric
 from calibrator.samples import SampleSource, iter_samples
 from calibrator.store.database import Database
@@ -59,25 +59,25 @@ class Workbench:
         self.settings = load_settings(self.folder)
         self.listener = listener or Listener()
         self._backends = backends or {}
-        self._database = Database(self.folder / STATE_FOLDER / "store.db")
-        self._history = History(self._database)
-        self._lock = ProjectLock(self.folder / STATE_FOLDER)
+        self.database = Database(self.folder / STATE_FOLDER / "store.db")
+        self._history = History(self.database)
+        self.lock = ProjectLock(self.folder / STATE_FOLDER)
 
     @cached_property
     def study(self) -> "Study":
         from calibrator.loop.study import Study
 
-        return Study(self.folder, self.settings, self._database, self.listener, self._backends)
+        return Study(self.folder, self.settings, self.database, self.listener, self._backends)
 
     def read_rubric_file(self, choice: Choice | None = None) -> None:
         """Takes in hand edits. Raises EditsWouldBeLost if that needs a `choice`: to use the file or ignore it."""
-        with self._lock.held():
-            read_rubric_file(self._database, self.folder / self.settings.rubric, person(), choice)
+        with self.lock.held():
+            read_rubric_file(self.database, self.folder / self.settings.rubric, person(), choice)
 
     @contextmanager
     def _writing(self, own_edit: Rubric | None = None) -> Iterator[None]:
         """An `own_edit` that was made in the rubric file itself is not taken in ahead of its trial."""
-        with self._lock.held():
+        with self.lock.held():
             if not (own_edit and self._history.latest_number() and own_edit == self._rubric_in_file()):
                 self.read_rubric_file()
             yield
@@ -85,18 +85,31 @@ class Workbench:
     def _rubric_in_file(self) -> Rubric:
         return load_model(self.folder / self.settings.rubric, Rubric)
 
-    def _catch_up(self) -> None:
-        """For reading: takes in hand edits when that is safe, and otherwise leaves the versions as they are."""
+    def catch_up(self) -> CalibratorError | None:
+        """For reading: takes in hand edits when that is safe, and otherwise returns what stands in the way."""
         if not self._history.latest_number():
-            return self.read_rubric_file()
+            self.read_rubric_file()
+            return None
         try:
-            with suppress(ProjectBusy), self._lock.held(wait=0):
+            with suppress(ProjectBusy), self.lock.held(wait=0):
                 self.read_rubric_file()
-        except EditsWouldBeLost as conflict:
-            self.listener.warning(f"{conflict} It is left out until you choose, at the next run.")
         except CalibratorError as error:
-            self.listener.warning(f"The rubric file is left out: {error}")
+            return error
         return None
+
+    def _catch_up(self) -> None:
+        if problem := self.catch_up():
+            self.listener.warning(f"The rubric file is left out for now. {problem}")
+
+    def change_settings(self, **changes: object) -> None:
+        """Rewrites the settings file. Open the project again to use the new settings."""
+        with self.lock.held():
+            save_settings(self.folder, load_settings(self.folder), **changes)
+
+    def test_judges(self) -> list[JudgeTest]:
+        """Has each judge score one sample. One judge's failure does not hide the others' results."""
+        with self._writing():
+            return self.study.test_judges()
 
     # The loop
 
@@ -110,10 +123,8 @@ class Workbench:
 
     def current_run(self) -> Run | None:
         """The latest run, if it still speaks for today's rubric, judges and samples."""
-        from calibrator.loop import runs
-
         self._catch_up()
-        return runs.current_run(self.study)
+        return self.study.current_run()
 
     def waiting(self) -> list[Proposal]:
         run = self.current_run()
@@ -176,7 +187,7 @@ class Workbench:
             rubric = self._history.version(version).rubric
             source = self._source(samples)
             # A bad row must be found before anything is paid for.
-            count, sealed, shows_sealed = 0, sealed_texts(self._database), False
+            count, sealed, shows_sealed = 0, sealed_texts(self.database), False
             for sample in iter_samples(source, self.folder):
                 count += 1
                 shows_sealed = shows_sealed or (bool(sealed) and text_key(sample.text) in sealed)
@@ -188,6 +199,10 @@ class Workbench:
                 done += len(part)
                 task = "Scoring" if count <= SAMPLES_AT_ONCE else f"Scoring up to sample {done:,} of {count:,}"
                 yield from self.study.panel.rate([Job(rubric, rubric.names, part)], task)[0]
+
+    def stored_ratings(self, dimension: str, version: int | None = None) -> Ratings:
+        """What has been asked so far, with no new call. Sealed samples are left out until the run has ended."""
+        return self.study.stored_ratings(self._history.version(version), dimension)
 
     def score(self, out: Path, version: int | None = None, samples: Path | None = None) -> dict[str, int]:
         """Writes ratings to a file, and returns how many there are and how many failed."""
@@ -220,10 +235,10 @@ class Workbench:
 
     def spend(self, after: int = 0) -> list[Spend]:
         """By judge and purpose, for the replies stored since `mark()` returned `after`."""
-        return Replies(self._database).spend(after)
+        return Replies(self.database).spend(after)
 
     def mark(self) -> int:
-        return Replies(self._database).last_id()
+        return Replies(self.database).last_id()
 
     # Versions
 

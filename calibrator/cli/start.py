@@ -78,4 +78,30 @@ def init(
     return click.echo(f"Next: calibrator run {shlex.quote(str(folder))}")
 
 
-COMMANDS = (demo, init)
+@click.command()
+@click.argument("project", type=PATH, required=False)
+@click.option("--port", type=click.IntRange(1, 65535), help="Default: 8501, or the next that is free.")
+def ui(project: Path | None, port: int | None) -> None:
+    """Open the app in your browser. It listens on this machine only."""
+    import tomllib
+
+    from streamlit.web.cli import main as streamlit
+
+    from calibrator.project import load_settings
+    from calibrator.starters import BUNDLED
+
+    if project:
+        load_settings(project)
+    # As flags, these beat any Streamlit settings in the user's environment.
+    config = tomllib.loads((BUNDLED / ".streamlit" / "config.toml").read_text(encoding="utf-8"))
+    flags = [
+        f"--{section}.{name}={item}"
+        for section, options in config.items()
+        for name, value in options.items()
+        for item in (value if isinstance(value, list) else [value])
+    ]
+    flags += [f"--server.port={port}"] if port else []
+    streamlit(["run", str(BUNDLED / "app.py"), *flags, "--", str(project or ".")], prog_name="streamlit")
+
+
+COMMANDS = (demo, init, ui)

@@ -154,10 +154,6 @@ class Terminal(Listener):
     def history(self, versions: Sequence[Version]) -> None:
         for version in versions:
             self.say(_text(f"Version {version.number}", "bold") + _text(f"  {version.edit}"))
-            overruled = ", overruling the trial" if version.overruled else ""
-            self.say(
-                _text(f"{version.created[:16].replace('T', ' ')} UTC, by {version.approver}{overruled}", "dim"),
-                2,
-            )
+            self.say(_text(story.approval(version), "dim"), 2)
             for name, trial in version.evidence.items():
                 self.say(_text(f"{name}: ") + _verdict(trial.verdict) + _text(f". {story.trial_figures(trial)}"), 2)

@@ -51,12 +51,12 @@ class AnchorPicker:
             return
         kinds = {finding.kind for finding in findings}
         stretch = bool(kinds & {"collapsed", "spread"})
-        ends = [self._ends(count, stretch) for count in (2, 1, 3)]
+        ends = [self._ends(count, stretch) for count in (2, 3, 1)]
         judges = sorted(range(len(self._work.raters)), key=lambda j: -self._work.scores[self._rows, j].std())
         across = [self._across_levels(judge) for judge in judges]
         groups = [self._disputed(j, finding) for finding in findings if finding.kind == "subgroup" for j in judges]
         disputed = [self._disputed(judge, None) for judge in judges]
-        called_for = [ends[:2] if stretch else [], across if "offset" in kinds else []]
+        called_for = [ends if stretch else [], across if "offset" in kinds else []]
         ordered = chain(groups, *zip_longest(*called_for), *zip_longest(ends, disputed, across))
         yield from filter(None, ordered)
 

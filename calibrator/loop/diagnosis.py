@@ -54,10 +54,9 @@ class Case:
         return sorted((p for p in self.agreement.pairs if p.n >= 3), key=lambda pair: -(pair.mad or 0))
 
     def columns(self, pair: Pair) -> tuple[Floats, Floats]:
-        raters = list(self.observed.raters)
-        both = self.observed.scores[:, [raters.index(pair.a), raters.index(pair.b)]]
-        both = both[~np.isnan(both).any(axis=1)]
-        return both[:, 0], both[:, 1]
+        a, b = self.observed.column(pair.a), self.observed.column(pair.b)
+        both = ~np.isnan(a + b)
+        return a[both], b[both]
 
     def figures(self, pair: Pair) -> str:
         correlation = self.correlation(pair)

@@ -20,6 +20,9 @@ class Observed:
     span: float
     errors: Sequence[str] = ()
 
+    def column(self, rater: str) -> Scores:
+        return self.scores[:, list(self.raters).index(rater)]
+
     def attributes(self) -> dict[str, list[str]]:
         """Every attribute's values, and the text's length in characters."""
         names = dict.fromkeys(name for sample in self.samples for name in sample.attributes)

@@ -8,15 +8,8 @@ from calibrator.loop.study import Study
 from calibrator.records import Decision, Proposal, Run
 
 
-def current_run(study: Study) -> Run | None:
-    latest = study.history.latest_run()
-    if latest is None or latest.version != study.history.latest_number() or latest.evidence_hash != study.evidence_hash:
-        return None
-    return None if latest.sealed and latest.rules_hash != study.rules_hash else latest
-
-
 def run(study: Study, reviewer: Callable[[Proposal], Decision | None] | None) -> Run:
-    current = current_run(study)
+    current = study.current_run()
     if current and current.sealed:
         if not current.unanswered:
             return current
@@ -62,7 +55,7 @@ def _start(study: Study) -> Run:
 def decide(study: Study, decision: Decision) -> Proposal:
     from calibrator.loop.graph import open_loop
 
-    current = _check(study, current_run(study), decision)
+    current = _check(study, study.current_run(), decision)
     with open_loop(study, current.id) as loop:
         loop.decide(decision)
     if not steps.with_status(study, current, "waiting"):

@@ -12,13 +12,14 @@ from calibrator.judges.backend import Backend
 from calibrator.judges.caller import Caller
 from calibrator.judges.families import family
 from calibrator.judges.keys import Keys
-from calibrator.judges.panel import Panel
+from calibrator.judges.panel import Job, Panel
 from calibrator.listener import Listener
 from calibrator.loop.diagnosis import ADVISED_SAMPLES
 from calibrator.loop.observed import Observed
 from calibrator.model import digest
 from calibrator.project import SETTINGS_FILE, Settings
 from calibrator.ratings import Ratings
+from calibrator.records import JudgeTest, Run, Version
 from calibrator.rubric import Dimension, Rubric
 from calibrator.samples import Sample, load_samples
 from calibrator.store.database import Database
@@ -96,6 +97,32 @@ class Study:
     def rules_hash(self) -> str:
         rules = self.settings.model_dump(include={"stop": _PACE, "edits": True})
         return digest([rules, self.proposer and self.proposer.identity])
+
+    def current_run(self) -> Run | None:
+        """The latest run, if it still speaks for today's rubric, judges, samples and settings."""
+        run = self.history.latest_run()
+        if run is None or run.version != self.history.latest_number() or run.evidence_hash != self.evidence_hash:
+            return None
+        return None if run.sealed and run.rules_hash != self.rules_hash else run
+
+    def stored_ratings(self, version: Version, name: str) -> Ratings:
+        run = self.current_run()
+        opened = run and run.sealed and version.number in (run.sealed.first_version, run.version)
+        shown = [sample for sample in self.samples if opened or self.placements[sample.id].split != "sealed"]
+        return self.panel.recall(Job(version.rubric, [name], shown)).asked_only()
+
+    def test_judges(self) -> list[JudgeTest]:
+        rubric = self.history.version().rubric
+        job = Job(rubric, rubric.names[:1], (self.split("work") or self.samples)[:1])
+        self.caller.purpose = "tests"
+        tests = []
+        for judge in self.panel.judges:
+            try:
+                [[rating]] = Panel([judge], self.panel.joint, self.caller).rate([job], "Testing the judges")
+                tests.append(JudgeTest(judge=judge.name, score=rating.score, reason=rating.reason, error=rating.error))
+            except CalibratorError as error:
+                tests.append(JudgeTest(judge=judge.name, error=str(error)))
+        return tests
 
     def open_sealed(self, rubric: Rubric, cause: str) -> int:
         return self.history.open_sealed(

@@ -74,6 +74,18 @@ class History:
             connection.execute("INSERT OR REPLACE INTO proposals VALUES (?, ?, ?)", row)
         return proposal
 
+    def last_measured_version(self) -> int | None:
+        rows = self._database.query(
+            "SELECT json_extract(json, '$.version') FROM rounds ORDER BY run DESC, number DESC LIMIT 1"
+        )
+        return rows[0][0] if rows else None
+
+    def stamp(self) -> object:
+        """Changes whenever there is a new version, round or outcome to show."""
+        run = self.latest_run()
+        rounds = self._database.query("SELECT count(*) FROM rounds")[0][0]
+        return self.latest_number(), rounds, run and (run.id, run.status)
+
     def open_sealed(self, look: str, cause: str) -> int:
         """Counts a look at the sealed split. Repeating the same look reveals nothing, so it counts once."""
         self._database.query("INSERT OR IGNORE INTO openings VALUES (?, ?, ?)", (look, cause, now()))

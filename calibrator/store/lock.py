@@ -18,7 +18,7 @@ class ProjectLock:
     def held(self, wait: float = 1.0) -> Iterator[None]:
         """Re-entrant. The short wait outlasts another process that is only glancing at the project."""
         try:
-            self._lock.acquire(timeout=wait)
+            self._lock.acquire(timeout=wait, poll_interval=0.01)
         except Timeout:
             raise ProjectBusy(
                 f"Another process is working on {self._folder}. Wait for it to finish, or stop it."
@@ -27,3 +27,11 @@ class ProjectLock:
             yield
         finally:
             self._lock.release()
+
+    def is_taken(self) -> bool:
+        """By someone else, and for longer than a glance."""
+        try:
+            with self.held(wait=0.1):
+                return False
+        except ProjectBusy:
+            return True

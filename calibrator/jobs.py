@@ -1,0 +1,167 @@
+"""Long work in a process of its own, so that closing or reloading the app cannot stop or double it.
+
+A project has one job at a time, recorded in its store. `python -m calibrator.jobs PROJECT` is the worker.
+"""
+
+import subprocess
+import sys
+import time
+from typing import Literal
+
+from pydantic import BaseModel, Field
+
+from calibrator.errors import CalibratorError, ProjectBusy
+from calibrator.judges.keys import Keys
+from calibrator.listener import Listener
+from calibrator.records import Decision, JudgeTest, Trial
+from calibrator.rubric import Rubric
+from calibrator.workbench import Workbench
+
+SECONDS_TO_START = 30
+SECONDS_BETWEEN_REPORTS = 0.25
+
+_JOB, _PAUSE = "job", "pause"
+
+
+class Step(BaseModel):
+    task: str
+    done: int
+    total: int
+
+
+class Job(BaseModel):
+    kind: Literal["run", "decide", "try", "test"]
+    approve: Literal["auto", "later"] = "later"
+    decision: Decision | None = None
+    rubric: Rubric | None = None
+
+    started: float = Field(default_factory=time.time)
+    state: Literal["starting", "working", "done", "paused", "failed"] = "starting"
+    steps: dict[str, Step] = {}
+    """By judge."""
+    warnings: list[str] = []
+    error: str = ""
+    trials: dict[str, Trial] = {}
+    tried_against: int | None = None
+    tests: list[JudgeTest] = []
+
+    @property
+    def is_active(self) -> bool:
+        return self.state in ("starting", "working")
+
+
+def _stored(workbench: Workbench) -> Job | None:
+    text = workbench.database.note(_JOB)
+    return Job.model_validate_json(text) if text else None
+
+
+def latest_job(workbench: Workbench) -> Job | None:
+    """A job whose worker died is given as failed."""
+    job = _stored(workbench)
+    if job is None or not job.is_active:
+        return job
+    if job.state == "starting" and time.time() - job.started < SECONDS_TO_START:
+        return job
+    if workbench.lock.is_taken():
+        return job
+    # It may have ended properly since it was read.
+    job = _stored(workbench) or job
+    if job.is_active:
+        job.state, job.error = "failed", "The work stopped unexpectedly. Every reply so far is stored, so just resume."
+    return job
+
+
+def start(workbench: Workbench, job: Job) -> bool:
+    """False, with nothing started, if the project is being worked on already."""
+    if workbench.lock.is_taken():
+        return False
+    with workbench.database.transaction():
+        earlier = _stored(workbench)
+        if earlier and earlier.state == "starting" and time.time() - earlier.started < SECONDS_TO_START:
+            return False
+        if earlier and earlier.state == "working" and workbench.lock.is_taken():
+            return False
+        workbench.database.set_note(_JOB, job.model_dump_json())
+    subprocess.Popen(
+        [sys.executable, "-P", "-m", __spec__.name, str(workbench.folder.resolve())],
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        start_new_session=True,
+    )
+    return True
+
+
+def pause(workbench: Workbench) -> None:
+    """Asks the worker to send nothing new, and to end once the replies in flight are stored."""
+    if job := _stored(workbench):
+        workbench.database.set_note(_PAUSE, repr(job.started))
+
+
+def is_pausing(workbench: Workbench, job: Job) -> bool:
+    return workbench.database.note(_PAUSE) == repr(job.started)
+
+
+class _Paused(Exception):
+    pass
+
+
+class _Worker(Listener):
+    def __init__(self, folder: str) -> None:
+        self._workbench = Workbench(folder, self)
+        job = _stored(self._workbench)
+        if job is None or job.state != "starting":
+            raise SystemExit("No job is waiting.")
+        self._job = job
+        self._reported = 0.0
+
+    def progress(self, task: str, worker: str, done: int, total: int) -> None:
+        steps = {name: step for name, step in self._job.steps.items() if step.task == task}
+        self._job.steps = steps | {worker: Step(task=task, done=done, total=total)}
+        if is_pausing(self._workbench, self._job):
+            raise _Paused
+        if done == 0 or time.monotonic() - self._reported > SECONDS_BETWEEN_REPORTS:
+            self._report()
+
+    def warning(self, text: str) -> None:
+        self._job.warnings.append(text)
+        self._report()
+
+    def _report(self, **changes: object) -> None:
+        self._job = self._job.model_copy(update=changes)
+        self._workbench.database.set_note(_JOB, self._job.model_dump_json())
+        self._reported = time.monotonic()
+
+    def work(self) -> None:
+        try:
+            with self._workbench.lock.held(wait=5):
+                self._report(state="working")
+                self._report(**self._outcome())
+        except ProjectBusy as error:
+            self._report(state="failed", error=str(error))
+
+    def _outcome(self) -> dict[str, object]:
+        try:
+            self._do(self._workbench, self._job)
+        except Exception as error:
+            if is_pausing(self._workbench, self._job):
+                return {"state": "paused"}
+            message = str(error) if isinstance(error, CalibratorError) else f"Unexpected fault: {error!r}"
+            return {"state": "failed", "error": Keys(self._workbench.folder).scrub(message)}
+        return {"state": "done"}
+
+    def _do(self, workbench: Workbench, job: Job) -> None:
+        if job.kind == "test":
+            self._report(tests=workbench.test_judges())
+        elif job.rubric:
+            trials = workbench.try_rubric(job.rubric)
+            self._report(trials=trials, tried_against=workbench.study.history.latest_number())
+        else:
+            if job.decision:
+                workbench.decide(job.decision)
+            if not (job.decision and workbench.waiting()):
+                workbench.run(job.approve)
+
+
+if __name__ == "__main__":
+    _Worker(sys.argv[1]).work()

@@ -1,0 +1,1 @@
+"""The Streamlit app. Presentation only: every decision is made behind the workbench."""

@@ -1,0 +1,126 @@
+"""Where raters part on one dimension: heat maps, distributions, attributes and the ranked samples."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+import streamlit as st
+
+from calibrator import disagreements, story
+from calibrator.loop.observed import Observed
+from calibrator.model import digest
+from calibrator.stats.divergence import gaps, is_divergent
+from calibrator.ui import charts, figures
+from calibrator.ui.markup import cards, note, show
+
+VALUES_CHARTED = 14
+ROWS_LISTED = 500
+PAIRS_DRAWN = 15
+
+
+@dataclass(frozen=True)
+class Explorer:
+    observed: Observed
+    levels: Sequence[str]
+    gap: float
+    cell: Callable[[int, str], str]
+    """What to show for a row and a rater that has no score."""
+
+    @cached_property
+    def _attributes(self) -> dict[str, list[str]]:
+        return disagreements.attribute_labels(self.observed)
+
+    def patterns(self, blamed: str | None = None) -> None:
+        observed = self.observed
+        st.header("Who gave what", anchor=False)
+        note("Blue is agreement. Orange cells are samples placed at different levels.")
+        pairs = list(combinations(observed.raters, 2))
+        maps = [
+            figures.heat_map(a, b, disagreements.confusion(observed, a, b, self.levels), self.levels)
+            for a, b in pairs[:PAIRS_DRAWN]
+        ]
+        if len(maps) > 1:
+            show(cards(maps, 300))
+        columns = st.columns(3 if len(maps) == 1 else 2, gap="medium")
+        if len(maps) == 1:
+            with columns[0]:
+                show(*maps)
+        with columns[-2]:
+            note("How each uses the scale")
+            charts.score_distribution(disagreements.distribution(observed, self.levels))
+        with columns[-1]:
+            self._by_attribute(blamed)
+
+    def _by_attribute(self, blamed: str | None) -> None:
+        names = list(self._attributes)
+        if not names:
+            return note("Give your samples columns such as a category, to see which kinds the judges split on.")
+        name = st.selectbox("Splits by attribute", names, index=names.index(blamed) if blamed in names else 0)
+        shares = disagreements.by_attribute(self.observed, self._attributes[name], self.gap)
+        if shares.empty:
+            return note("No sample with this attribute has two scores.")
+        charts.divergence_by_value(shares.head(VALUES_CHARTED))
+        if len(shares) > VALUES_CHARTED:
+            note(f"The {VALUES_CHARTED} commonest of {len(shares)} values.")
+        return None
+
+    def pick_sample(self) -> int | None:
+        """Lists the samples, widest gap first, and returns the row that is open."""
+        st.header("Samples, widest gap first", anchor=False)
+        rows = self._filtered_rows()
+        if not rows:
+            note("No sample fits these filters. Widen them to see more.")
+            return None
+        observed, listed = self.observed, rows[:ROWS_LISTED]
+        scores = [
+            [self.cell(row, rater) if np.isnan(column[row]) else story.scores([column[row]]) for row in listed]
+            for rater, column in zip(observed.raters, observed.scores.T, strict=True)
+        ]
+        ids = [observed.samples[row].id for row in listed]
+        table = pd.DataFrame(
+            {
+                "id": ids,
+                "gap": gaps(observed.scores[listed]),
+                **{f"rater {number}": column for number, column in enumerate(scores)},
+                "text": [story.snippet(observed.samples[row].text, 200) for row in listed],
+            }
+        )
+        config = {f"rater {n}": st.column_config.TextColumn(rater) for n, rater in enumerate(observed.raters)}
+        picked = st.dataframe(
+            table,
+            hide_index=True,
+            height=min(283, 38 + 35 * len(listed)),
+            column_config={**config, "gap": st.column_config.NumberColumn(format="%.1f"), "text": {"width": "large"}},
+            on_select="rerun",
+            selection_mode="single-row-required",
+            placeholder="",
+            key=f"samples {digest(ids)}",
+        )
+        shown = f"The first {ROWS_LISTED} of " if len(rows) > ROWS_LISTED else ""
+        note(f"{shown}{story.plural(len(rows), 'sample')}. Pick one to open it below.")
+        return listed[next(iter(picked["selection"]["rows"]), 0)]
+
+    def _filtered_rows(self) -> list[int]:
+        observed = self.observed
+        kinds = {
+            f"Split by more than {self.gap:g}": is_divergent(observed.scores, self.gap),
+            "With a failed or missing rating": np.isnan(observed.scores.sum(axis=1)),
+            "All": np.ones(len(observed.samples), dtype=bool),
+        }
+        which, attribute, value, words = st.columns([3, 2, 2, 3])
+        first = next(iter(kinds))
+        keep = kinds[which.selectbox("Show", list(kinds), index=0 if kinds[first].any() else 2)]
+        name = attribute.selectbox("Where", list(self._attributes), index=None, placeholder="Any attribute")
+        labels = self._attributes[name] if name else []
+        label = value.selectbox("Is", sorted(set(labels)), index=None, placeholder="Any value", disabled=not name)
+        search = words.text_input("Search text and ids").casefold()
+        return [
+            row
+            for row in disagreements.ranked_rows(observed).tolist()
+            if keep[row]
+            and (label is None or labels[row] == label)
+            and (not search or search in f"{observed.samples[row].id} {observed.samples[row].text}".casefold())
+        ]

@@ -1,0 +1,165 @@
+"""How measurements, trials and rubrics look, wherever they appear."""
+
+from collections.abc import Mapping, Sequence
+
+from markupsafe import Markup
+
+from calibrator import story
+from calibrator.diff import Change
+from calibrator.records import DimensionReport, Finding, Measurement, Trial
+from calibrator.rubric import Dimension
+from calibrator.stats.agreement import Agreement
+from calibrator.stats.arrays import Ints
+from calibrator.ui.markup import Tone, card, cards, div, pill, table, tag, text, verdict_pill
+
+
+def _span(css: str, start: float, end: float, scale: tuple[float, float]) -> Markup:
+    left, right = (100 * min(1, max(0, (x - scale[0]) / (scale[1] - scale[0]))) for x in (start, end))
+    return tag("span", css=css, style=f"left:{left:.1f}%;" + ("" if css == "dot" else f"width:{right - left:.1f}%"))
+
+
+def progress_bar(done: int, total: int) -> Markup:
+    return div(_span("fill", 0, done, (0, max(total, 1))), css="gauge")
+
+
+def _gauge(
+    question: str,
+    value: float | None,
+    interval: tuple[float, float] | None,
+    goal: tuple[float, float],
+    scale: tuple[float, float],
+    goal_text: str,
+) -> Markup:
+    """The green stretch is the goal, the dot the figure, and the line its 95% interval."""
+    tone: Tone = "good" if value is not None and goal[0] - 1e-9 <= value <= goal[1] + 1e-9 else "warn"
+    marks = [_span("zone", *goal, scale)]
+    if interval:
+        marks.append(_span("range", *interval, scale))
+    if value is not None:
+        marks.append(_span("dot", value, value, scale))
+    likely = f"likely {story.number(interval[0])} to {story.number(interval[1])}" if interval else ""
+    return div(
+        div(question, css="soft"),
+        div(tag("span", story.number(value), css="figure"), tag("span", likely, css="soft"), css="row"),
+        div(*marks, css=f"gauge {tone}"),
+        div(goal_text, css="soft"),
+    )
+
+
+def finding_line(finding: Finding) -> Markup:
+    return text(tag("span", f"{story.FINDING_TITLES[finding.kind]}. ", css="strong") + finding.sentence)
+
+
+def dimension_card(name: str, report: DimensionReport) -> Markup:
+    order = _gauge(
+        "Same order? (correlation)",
+        report.correlation,
+        report.correlation_interval,
+        (report.min_correlation, 1),
+        (min(0, report.correlation or 0), 1),
+        f"Goal: {report.min_correlation:g} or more",
+    )
+    gap = _gauge(
+        "Points apart (mean gap)",
+        report.mad,
+        report.mad_interval,
+        (0, report.max_mad),
+        (0, max(report.span / 2, report.max_mad, report.mad or 0, 1e-9)),
+        f"Goal: {report.max_mad:g} or less",
+    )
+    status = pill("Meets the goals", "good") if report.passed else pill("Needs work", "warn")
+    findings = map(finding_line, report.findings)
+    return card(div(text(name, "title"), status, css="row"), cards([order, gap], 170), *findings)
+
+
+def measurement_cards(measurement: Measurement) -> Markup:
+    """What needs work comes first."""
+    reports = sorted(measurement.dimensions.items(), key=lambda item: item[1].passed)
+    return cards(dimension_card(name, report) for name, report in reports)
+
+
+def pairs_table(measurement: Measurement) -> Markup:
+    statistics = ("pearson", "spearman", "mad", "bias", "ccc")
+    rows = [
+        [
+            name,
+            f"{pair.a} / {pair.b}",
+            pair.n,
+            *(story.with_interval(getattr(pair, statistic), pair.intervals.get(statistic)) for statistic in statistics),
+            story.with_interval(report.agreement.alpha, report.agreement.alpha_interval),
+        ]
+        for name, report in measurement.dimensions.items()
+        for pair in report.agreement.pairs
+    ]
+    return table(("Dimension", "Pair", "n", "Pearson", "Spearman", "Mean gap", "Bias", "CCC", "Alpha (all)"), rows)
+
+
+def changes_table(changes: Sequence[Change], with_dimension: bool = True) -> Markup:
+    names = {"same": "span", "removed": "del", "added": "ins"}
+    rows = [
+        [
+            text(f"{change.dimension} {change.place}".strip() if with_dimension else change.place, "soft"),
+            div(*(tag(names[kind], words) for kind, words in change.segments())),
+        ]
+        for change in changes
+    ]
+    return table((), rows) if rows else text("No difference.", "soft")
+
+
+def _worst(agreement: Agreement | None, statistic: str) -> str:
+    values = [getattr(pair, statistic) for pair in agreement.pairs] if agreement else []
+    return story.number(None if None in values or not values else (max if statistic == "mad" else min)(values))
+
+
+def trial_card(title: str, trial: Trial) -> Markup:
+    gain = trial.gain
+    rows = [
+        ("Agreement (CCC; 1 is identical scores)", story.number(gain.before), story.number(gain.after)),
+        ("Same order? (correlation)", _worst(trial.before, "pearson"), _worst(trial.after, "pearson")),
+        ("Points apart (mean gap)", _worst(trial.before, "mad"), _worst(trial.after, "mad")),
+    ]
+    rivals = f" It was the best of {trial.candidates} candidates." if trial.candidates > 1 else ""
+    return card(
+        div(text(title, "title"), verdict_pill(trial.verdict), css="row"),
+        text(trial.sentence),
+        table(("", "Before", "After"), rows),
+        text(story.trial_figures(trial) + rivals, "soft"),
+    )
+
+
+def moves_table(trial: Trial, texts: Mapping[str, str]) -> Markup:
+    rows = [
+        (
+            move.sample_id,
+            story.snippet(texts.get(move.sample_id, ""), 220),
+            *(div(story.scores(side), style="white-space:nowrap") for side in (move.before, move.after)),
+        )
+        for move in trial.moved
+    ]
+    if not rows:
+        return text("No sample's scores moved.", "soft")
+    return div(
+        text(f"Scores are by {' / '.join(trial.raters)}.", "soft"), table(("Id", "Text", "Before", "After"), rows)
+    )
+
+
+def levels_table(dimension: Dimension) -> Markup:
+    rows = [(f"{label} {level.name or ''}", level.description) for label, level in dimension.levels.items()]
+    return table((), rows)
+
+
+def heat_map(a: str, b: str, counts: Ints, levels: Sequence[str]) -> Markup:
+    most = max(int(counts.max()), 1)
+
+    def cell(row: int, column: int) -> Markup:
+        count = int(counts[row, column])
+        strength = 0.12 + 0.78 * count / most if count else 0.05
+        hue = "47,91,211" if row == column else "214,110,16" if count else "93,102,121"
+        ink = "#fff" if strength > 0.62 else "inherit"
+        return tag("td", count or "", style=f"background:rgba({hue},{strength:.2f});color:{ink}")
+
+    positions = range(len(levels))
+    head = tag("tr", tag("th"), *(tag("th", level) for level in levels))
+    body = [tag("tr", tag("th", levels[row]), *(cell(row, column) for column in positions)) for row in positions]
+    same = f"Same level on {counts.trace() / counts.sum():.0%} of {counts.sum():,}" if counts.any() else "No ratings"
+    return card(text(f"{a} ↓   {b} →", "strong"), tag("table", head, *body, css="heat"), text(same, "soft"))

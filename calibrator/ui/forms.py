@@ -1,0 +1,147 @@
+"""Choosing judges and thresholds, for a new project and an existing one alike."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+import streamlit as st
+
+from calibrator import jobs, story
+from calibrator.files.yaml import validate
+from calibrator.judges.families import DEFAULT_MODELS, EMBEDDED_JUDGES
+from calibrator.judges.keys import Keys
+from calibrator.model import digest
+from calibrator.project import Judge, Stop
+from calibrator.records import JudgeTest
+from calibrator.ui import activity
+from calibrator.ui.markup import callout, card, cards, div, note, pill, show, text
+from calibrator.workbench import Workbench
+
+_KEY_HELP = "Held in memory until the app stops, and never written down. To keep it, put it in the project's .env."
+
+
+def _key_input(label: str, variable: str, widget_key: str) -> None:
+    """Workers inherit the key from this process. The box is emptied, so the key is never sent back to a page."""
+
+    def remember() -> None:
+        if typed := st.session_state[widget_key].strip():
+            os.environ[variable] = typed
+        st.session_state[widget_key] = ""
+
+    held = "A key is set" if variable in os.environ else ""
+    st.text_input(
+        label, type="password", key=widget_key, on_change=remember, help=_KEY_HELP, placeholder=held, autocomplete="off"
+    )
+
+
+def ask_for_missing_keys(workbench: Workbench) -> bool:
+    """True while a judge or the proposer is known to lack its key."""
+    keys, settings = Keys(workbench.folder), workbench.settings
+    models = [keys.resolve(judge) for judge in (*settings.judges, settings.writer) if judge]
+    needed = {j.api_key_env or (None if j.api_base else f"{j.provider.upper()}_API_KEY"): j for j in models}
+    missing = [
+        name for name, j in needed.items() if name and name not in keys and (j.api_key_env or name in DEFAULT_MODELS)
+    ]
+    for variable in missing:
+        callout(
+            "warn",
+            f"{needed[variable].name} needs its key",
+            f"Paste it below, or add {variable}=... to {keys.env_file}.",
+        )
+        _key_input("API key", variable, f"missing {variable}")
+    return bool(missing)
+
+
+def judges_form(key: str, initial: Sequence[Judge], folder: Path) -> list[Judge]:
+    count = st.number_input("How many judges", 1, 12, len(initial), key=f"{key} count", width=170)
+    suggestions = [judge.model for judge in (*initial, *DEFAULT_MODELS.values(), *EMBEDDED_JUDGES)]
+    rows = [
+        _judge_row(f"{key} {n}", n, initial[n] if n < len(initial) else None, suggestions, folder) for n in range(count)
+    ]
+    note(
+        "Pick models of different families, or type any provider/model. For Ollama, vLLM or llama.cpp, type "
+        "openai/ and the model's name, and give the server's address. "
+        "The embedded models need no key, but read only short English."
+    )
+    return [validate(row, Judge, f"Judge {number}") for number, row in enumerate(rows, 1) if row]
+
+
+def _judge_row(
+    key: str, position: int, old: Judge | None, suggestions: list[str], folder: Path
+) -> dict[str, object] | None:
+    options = list(dict.fromkeys(suggestions))
+    model_column, address_column, key_column = st.columns([4, 3, 3])
+    model = model_column.selectbox(
+        f"Judge {position + 1}",
+        options,
+        index=options.index(old.model) if old else None,
+        accept_new_options=True,
+        placeholder="Choose, or type provider/model",
+        key=f"{key} model",
+    )
+    if not model or model.startswith("embedded/"):
+        return (
+            (old.model_dump(exclude_unset=True) if old and old.model == model else {"model": model}) if model else None
+        )
+    address = address_column.text_input(
+        "Server address (optional)",
+        (old and old.api_base) or "",
+        key=f"{key} address",
+        placeholder="http://127.0.0.1:11434/v1",
+    ).strip()
+    same = old and (old.model, old.api_base or "") == (model, address)
+    fields: dict[str, object] = old.model_dump(exclude_unset=True) if old and same else {"model": model}
+    # A key typed for one server is filed under that server's address, so it can never follow the judge to another.
+    variable = f"SERVER_KEY_{digest(address)[:8].upper()}" if address else f"{model.split('/')[0].upper()}_API_KEY"
+    variable = str(fields.get("api_key_env") or variable)
+    with key_column:
+        _key_input("API key (if it needs one)" if address else "API key", variable, f"{key} key")
+    if address:
+        fields["api_base"] = address
+        if variable in Keys(folder):
+            fields["api_key_env"] = variable
+    return fields
+
+
+def judge_tests(workbench: Workbench) -> None:
+    job = jobs.latest_job(workbench)
+    if job is None or job.kind != "test":
+        return
+    if job.is_active:
+        activity.watch(workbench, workbench.study.history.stamp())
+    elif job.error:
+        callout("bad", "The test could not run", job.error)
+    else:
+        show(cards(map(_test_card, job.tests), 260))
+
+
+def _test_card(test: JudgeTest) -> object:
+    status = pill("Failed", "bad") if test.error else pill("Works", "good")
+    said = test.error or f"It gave a sample {story.scores([test.score])}. {story.snippet(test.reason, 200)}"
+    return card(div(text(test.judge, "strong"), status, css="row"), text(said, "soft"))
+
+
+def thresholds_form(key: str, old: Stop) -> Stop:
+    order, gap, rounds = st.columns(3)
+    changes = {
+        "min_correlation": order.number_input(
+            "Same order: correlation at least",
+            -1.0,
+            1.0,
+            old.min_correlation,
+            0.05,
+            key=f"{key} correlation",
+            help="1 means that the judges rank all samples alike. On subjective qualities, 0.5 is usual.",
+        ),
+        "max_mad": gap.number_input(
+            "Points apart: mean gap at most",
+            0.0,
+            None,
+            old.max_mad,
+            0.05,
+            key=f"{key} gap",
+            placeholder="An eighth of the scale (0.5 on 1-5)",
+        ),
+        "max_rounds": rounds.number_input("Rounds of edits at most", 0, 100, old.max_rounds, key=f"{key} rounds"),
+    }
+    return old.model_copy(update=changes)

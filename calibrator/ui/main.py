@@ -1,0 +1,97 @@
+"""The app's frame: navigation, and what every page shows above its own content."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+import streamlit as st
+from streamlit import net_util
+
+from calibrator import story
+from calibrator.errors import CalibratorError, EditsWouldBeLost
+from calibrator.store.rubric_file import Choice
+from calibrator.ui import activity, session
+from calibrator.ui.markup import callout, note
+from calibrator.ui.pages import disagreements, overview, review, rubric, settings, start
+from calibrator.ui.session import Project
+
+_STYLE = Path(__file__).with_name("style.css").read_text(encoding="utf-8")
+_FILE_CHOICES: dict[Choice, str] = {"ignore": "Go on with the current version", "use": "Use the file"}
+
+PROJECT_PAGES: dict[str, Callable[[Project], None]] = {
+    "overview": overview.page,
+    "disagreements": disagreements.page,
+    "review": review.page,
+    "rubric": rubric.page,
+    "settings": settings.page,
+}
+
+
+def main() -> None:
+    # Streamlit would ask a web service for this machine's address when another site's page knocks.
+    net_util.get_external_ip = lambda: None  # type: ignore[assignment]
+    st.set_page_config(page_title="Calibrator", page_icon="🎯", layout="wide")
+    st.html(f"<style>{_STYLE}</style>")
+    folder = session.project_folder()
+    names = [*(PROJECT_PAGES if folder else ()), "start"]
+    pages = {
+        name: st.Page(_drawer(name, folder), title=name.capitalize(), url_path=name, default=name == names[0])
+        for name in names
+    }
+    chosen = st.navigation(list(pages.values()), position="top" if folder else "hidden")
+    if (target := st.session_state.pop("go to", None)) in pages:
+        st.switch_page(pages[target])
+    # In the address, so that a reload or a second tab opens the same project.
+    if folder and st.query_params.get("project") != str(folder):
+        st.query_params["project"] = str(folder)
+    chosen.run()
+
+
+def _drawer(name: str, folder: Path | None) -> Callable[[], None]:
+    def draw() -> None:
+        try:
+            if folder and name in PROJECT_PAGES:
+                project = Project(folder)
+                _frame(name, project)
+                PROJECT_PAGES[name](project)
+            else:
+                start.page()
+        except CalibratorError as error:
+            callout("bad", "Something needs mending first", str(error))
+            st.button("Check again")
+
+    return draw
+
+
+def _frame(name: str, project: Project) -> None:
+    st.title(name.capitalize(), anchor=False)
+    study = project.study
+    samples = story.plural(len(study.samples), "sample")
+    note(
+        f"{project.version.rubric.name}, version {project.version.number} · {samples} · {', '.join(study.panel.names)}"
+    )
+    session.show_message()
+    with st.container():
+        if project.busy:
+            activity.watch(project.workbench, study.history.stamp())
+        elif project.job and project.job.state == "failed" and not _has_moved_on(project):
+            callout("bad", "The work stopped", project.job.error)
+        if isinstance(project.rubric_file_problem, EditsWouldBeLost):
+            _ask_about_rubric_file(project)
+        elif project.rubric_file_problem:
+            callout("bad", "The rubric file cannot be read", str(project.rubric_file_problem))
+
+
+def _has_moved_on(project: Project) -> bool:
+    """A run that failed here may since have been finished from a terminal."""
+    finished = project.run and (project.run.sealed or project.waiting)
+    return bool(finished and project.job and project.job.kind == "run")
+
+
+def _ask_about_rubric_file(project: Project) -> None:
+    callout("warn", "Which rubric should count?", f"{project.rubric_file_problem} Either way, the history keeps them.")
+    with st.container(horizontal=True):
+        for choice, label in _FILE_CHOICES.items():
+            if st.button(label, disabled=project.busy):
+                session.attempt(partial(project.workbench.read_rubric_file, choice))
+                st.rerun()

@@ -1,0 +1,58 @@
+"""HTML for the pages. Streamlit reads most strings as Markdown, which would fetch an image named in a sample,
+so all text from users and models goes through here, where everything that is not Markup is escaped."""
+
+from collections.abc import Iterable, Sequence
+from typing import Literal
+
+import streamlit as st
+from markupsafe import Markup, escape
+
+Tone = Literal["good", "warn", "bad", "info", "plain"]
+
+TONES: dict[str, Tone] = {"better": "good", "improved": "good", "worse": "bad", "blocked": "bad", "unchanged": "plain"}
+
+
+def tag(name: str, *children: object, css: str = "", style: str = "") -> Markup:
+    attributes = Markup("").join(Markup(' {}="{}"').format(k, v) for k, v in (("class", css), ("style", style)) if v)
+    return Markup("<{0}{1}>{2}</{0}>").format(name, attributes, Markup("").join(map(escape, children)))
+
+
+def div(*children: object, css: str = "", style: str = "") -> Markup:
+    return tag("div", *children, css=css, style=style)
+
+
+def text(content: object, css: str = "") -> Markup:
+    return div(content, css=f"own {css}")
+
+
+def pill(label: str, tone: Tone) -> Markup:
+    return tag("span", label, css=f"pill {tone}")
+
+
+def verdict_pill(word: str) -> Markup:
+    return pill(word.capitalize(), TONES.get(word, "warn"))
+
+
+def card(*children: object) -> Markup:
+    return div(*children, css="card")
+
+
+def cards(items: Iterable[object], least_width: int = 420) -> Markup:
+    return div(*items, css="cards", style=f"--least: min({least_width}px, 100%)")
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> Markup:
+    head = tag("tr", *(tag("th", cell) for cell in header)) if header else ""
+    return tag("table", head, *(tag("tr", *(tag("td", c, css="own") for c in row)) for row in rows), css="grid")
+
+
+def show(*children: object) -> None:
+    st.html(str(div(*children, css="stack")))
+
+
+def note(content: object) -> None:
+    show(text(content, "soft"))
+
+
+def callout(tone: Tone, title: str, body: object = "") -> None:
+    show(div(text(title, "strong"), text(body) if body else "", css=f"callout {tone}"))

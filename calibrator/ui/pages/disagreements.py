@@ -1,0 +1,134 @@
+"""Where the judges split, down to the exact prompt and reply."""
+
+import streamlit as st
+
+from calibrator import story
+from calibrator.drafts import load_draft
+from calibrator.judges.panel import Exchange
+from calibrator.loop.anchors import anchor_from
+from calibrator.ratings import Ratings, Verdict
+from calibrator.records import Finding, Version
+from calibrator.rubric import Dimension
+from calibrator.samples import Sample
+from calibrator.ui import figures
+from calibrator.ui.explorer import Explorer
+from calibrator.ui.markup import callout, card, cards, div, note, pill, show, tag, text
+from calibrator.ui.session import Project, go_to, tell
+from calibrator.workbench import Workbench
+
+
+@st.cache_resource(max_entries=12, show_spinner=False, hash_funcs={Workbench: id})
+def _explored(workbench: Workbench, number: int, name: str, stamp: object) -> tuple[Ratings, Explorer]:
+    study = workbench.study
+    dimension = study.history.version(number).rubric.dimension(name)
+    ratings = workbench.stored_ratings(name, number)
+
+    def missing(row: int, rater: str) -> str:
+        return "failed" if ratings.verdicts[name][rater][row].error else "not asked"
+
+    gap = study.settings.diagnosis.divergent_gap(dimension.span)
+    return ratings, Explorer(study.observe(ratings, dimension), list(dimension.levels), gap, missing)
+
+
+def page(project: Project) -> None:
+    first, second, _ = st.columns([3, 1, 3])
+    numbers = [version.number for version in reversed(project.versions)]
+    measured = project.study.history.last_measured_version() or project.version.number
+    version = project.versions[second.selectbox("Version", numbers, index=numbers.index(measured)) - 1]
+    findings = _findings(project, version)
+    names = version.rubric.names
+    name = first.selectbox("Dimension", names, index=next((i for i, n in enumerate(names) if findings.get(n)), 0))
+
+    workbench = project.workbench
+    ratings, explorer = _explored(workbench, version.number, name, (workbench.mark(), project.study.history.stamp()))
+    if not ratings.samples:
+        callout("plain", f"Version {version.number} has no ratings yet", "They appear here as the judges score.")
+        if not project.busy and st.button("Go to the overview to run", type="primary"):
+            go_to("overview")
+        return
+    hidden = "" if project.run and project.run.sealed else " The sealed ones stay hidden until the run ends."
+    note(f"{story.plural(len(ratings.samples), 'scored sample')}.{hidden}")
+    if own := findings.get(name):
+        show(div(*map(figures.finding_line, own), css="callout warn stack"))
+    explorer.patterns(next((finding.attribute for finding in own or [] if finding.attribute), None))
+    row = explorer.pick_sample()
+    if row is not None:
+        verdicts = {rater: column[row] for rater, column in ratings.verdicts[name].items()}
+        _sample(project, version, version.rubric.dimension(name), ratings.samples[row], verdicts)
+
+
+def _findings(project: Project, version: Version) -> dict[str, list[Finding]]:
+    rounds = project.study.history.rounds(project.run.id) if project.run else []
+    reports = next((r.measurement.dimensions for r in reversed(rounds) if r.version == version.number), {})
+    return {name: report.findings for name, report in reports.items()}
+
+
+def _verdict_card(rater: str, verdict: Verdict) -> object:
+    if verdict.score is None:
+        outcome, detail = pill("Failed", "bad") if verdict.error else pill("Not asked", "plain"), verdict.error or ""
+    else:
+        outcome, detail = tag("span", story.scores([verdict.score]), css="figure"), verdict.reason
+    body = text(detail, "reading") if detail else text("It gave no reason.", "soft")
+    return card(div(text(rater, "strong"), outcome, css="row"), body)
+
+
+def _sample(
+    project: Project, version: Version, dimension: Dimension, sample: Sample, verdicts: dict[str, Verdict]
+) -> None:
+    split = project.study.placements[sample.id].split
+    attributes = " · ".join(f"{name}: {story.snippet(value, 60)}" for name, value in sample.attributes.items() if value)
+    show(
+        card(
+            div(text(f"Sample {sample.id}", "title"), pill(f"{split} split", "plain"), css="row"),
+            text(sample.text, "reading"),
+            text(attributes, "soft"),
+        ),
+        cards((_verdict_card(rater, verdict) for rater, verdict in verdicts.items()), 230),
+    )
+    with st.expander("Make it an anchor"):
+        show(figures.levels_table(dimension))
+        _anchor_form(project, dimension, sample, measured=split != "work")
+    with st.expander("Exact prompts and raw replies"):
+        for exchange in project.study.panel.exchanges(version.rubric, dimension.name, sample):
+            _exchange(exchange)
+
+
+def _exchange(exchange: Exchange) -> None:
+    request, reply = exchange.request, exchange.reply
+    again = ", asked again" if request.attempt else ""
+    tokens = f"{reply.prompt_tokens:,} + {reply.completion_tokens:,} tokens" if reply.prompt_tokens else "no tokens"
+    show(text(exchange.judge + again, "strong"), text(f"{tokens}, cost {story.money(reply.cost)}", "soft"))
+    asked, answered = st.columns([3, 2])
+    parts = (
+        [request.frame.system + request.message] if request.frame.labels else [request.frame.system, request.message]
+    )
+    for part in parts:
+        asked.code(part, language=None, wrap_lines=True)
+    chances = "".join(f"\n{label}: {chance:.1%}" for label, chance in (reply.probabilities or {}).items())
+    answered.code(
+        f"No reply: {reply.error}" if reply.error else (reply.content or "") + chances, language=None, wrap_lines=True
+    )
+
+
+def _anchor_form(project: Project, dimension: Dimension, sample: Sample, measured: bool) -> None:
+    with st.form(f"anchor {dimension.name} {sample.id}", border=False):
+        claim, level, why = st.columns([1, 1, 4])
+        kind = claim.selectbox("This sample", ["is a", "is not a"])
+        score = level.selectbox("Score", dimension.scores, index=None, placeholder="Choose")
+        reason = why.text_input("Why (optional)")
+        if measured:
+            note("Once it is an anchor, this sample is left out of all figures, since the rubric gives its score away.")
+        if not st.form_submit_button("Add it to my edit of the rubric", type="primary"):
+            return None
+    draft = load_draft(project.workbench.database, project.version, project.versions)
+    names = [fields["name"] for fields in draft.fields["dimensions"]]
+    if score is None or dimension.name not in names:
+        return callout("warn", "Choose a score first" if score is None else "The rubric no longer has this dimension")
+    anchor = anchor_from(sample, score, kind="positive" if kind == "is a" else "negative", why=reason).model_dump()
+    anchors = draft.fields["dimensions"][names.index(dimension.name)]["anchors"]
+    if anchor not in anchors:
+        anchors.append(anchor)
+    draft.save(project.workbench.database)
+    st.session_state["dimension being edited"] = names.index(dimension.name)
+    tell("good", "The anchor is in your edit", "Try the edit, at the foot of this page, to see whether it helps.")
+    return go_to("rubric")

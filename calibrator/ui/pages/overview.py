@@ -1,0 +1,161 @@
+"""What is wrong with the rubric, and what to do next."""
+
+import pandas as pd
+import streamlit as st
+
+from calibrator import story
+from calibrator.jobs import Job
+from calibrator.records import Round, Run, Sealed
+from calibrator.ui import charts, figures, forms
+from calibrator.ui.markup import Tone, callout, card, note, pill, show, table, text, verdict_pill
+from calibrator.ui.session import Project, go_to
+
+_ENDING_TITLES: dict[str | None, tuple[Tone, str]] = {
+    "converged": ("good", "Your rubric is calibrated"),
+    "unconfirmed": ("warn", "Close, but not confirmed"),
+}
+
+
+def page(project: Project) -> None:
+    with st.container():
+        if not project.busy:
+            _next_action(project)
+        for warning in dict.fromkeys([*project.study.warnings(), *(project.job.warnings if project.job else [])]):
+            note(f"Note: {warning}")
+    run = project.run
+    rounds = project.study.history.rounds(run.id) if run else []
+    if run and run.sealed:
+        _sealed(run.sealed, run.version)
+    elif rounds:
+        latest = rounds[-1]
+        count = next(iter(latest.measurement.dimensions.values())).agreement.n
+        st.header(f"Version {latest.version} on {count:,} check samples", anchor=False)
+        show(figures.measurement_cards(latest.measurement))
+    else:
+        _how_it_works(project)
+    _history(project)
+    if rounds:
+        with st.expander("Every figure, for each pair of judges"):
+            sealed = run and run.sealed
+            note(f"On the {'sealed' if sealed else 'check'} samples, with 95% intervals. Bias is first less second.")
+            show(figures.pairs_table(sealed.after if sealed else rounds[-1].measurement))
+
+
+def _next_action(project: Project) -> None:
+    run = project.run
+    if run and run.sealed and not run.unanswered:
+        return _finished(project, run)
+    if project.waiting:
+        count = len(project.waiting)
+        subject = f"{story.plural(count, 'edit')} {'is' if count == 1 else 'are'}"
+        callout(
+            "info", f"{subject} waiting for your review", "Each has been measured. Nothing changes until you decide."
+        )
+        if st.button("Review the edits", type="primary"):
+            go_to("review")
+        return None
+    if forms.ask_for_missing_keys(project.workbench):
+        return None
+    if run:
+        callout(
+            "info",
+            "The run is paused",
+            story.ending(run) if run.sealed else "Nothing is paid for twice when it resumes.",
+        )
+    else:
+        callout(
+            "info",
+            f"Version {project.version.number} has not been measured yet",
+            "The judges will score your samples, and you will see where they split and what might mend it.",
+        )
+    with st.container(horizontal=True, vertical_alignment="center", gap="medium"):
+        clicked = st.button("Resume" if run else "Start calibrating", type="primary")
+        resumed_auto = bool(run and project.job and project.job.approve == "auto")
+        automatic = st.checkbox("Approve edits for me when they measure better", value=resumed_auto)
+    if clicked:
+        project.start(Job(kind="run", approve="auto" if automatic else "later"))
+        st.rerun()
+    return None
+
+
+def _finished(project: Project, run: Run) -> None:
+    tone, title = _ENDING_TITLES.get(run.status, ("warn", "The goals are not met"))
+    callout(tone, title, story.ending(run).replace("stop.max_rounds", "it in Settings"))
+    with st.container(horizontal=True):
+        if run.status == "max_rounds" and st.button("Allow more rounds", type="primary"):
+            go_to("settings")
+        if run.status != "converged" and st.button(
+            "See where they still split", type="secondary" if run.status == "max_rounds" else "primary"
+        ):
+            go_to("disagreements")
+        st.download_button(
+            "Download the rubric",
+            project.workbench.export(run.version),
+            f"rubric-v{run.version}.yaml",
+            type="primary" if run.status == "converged" else "secondary",
+            on_click="ignore",
+        )
+
+
+def _sealed(sealed: Sealed, version: int) -> None:
+    st.header(story.sealed_title(sealed, version), anchor=False)
+    rows = []
+    for name, report in sealed.after.dimensions.items():
+        gain = sealed.gains.get(name)
+        moved = gain and gain.gain != 0
+        rows.append(
+            (
+                text(name, "strong"),
+                verdict_pill(story.sealed_outcome(sealed, name)),
+                story.gain_figures(gain) if gain and moved else story.number(report.ccc),
+                *(story.before_and_after(sealed, name, figure) for figure in ("correlation", "mad")),
+                pill("Met", "good") if report.passed else pill("Not met", "warn"),
+            )
+        )
+    header = ("Dimension", "Change", "Agreement (CCC; 1 is identical scores)", "Same order?", "Points apart", "Goals")
+    show(card(table(header, rows), text(f"{story.NOT_CHECKED} {story.openings(sealed)}", "soft")))
+    show(figures.measurement_cards(sealed.after))
+
+
+def _how_it_works(project: Project) -> None:
+    sizes = {split: len(project.study.split(split)) for split in ("work", "check", "sealed")}
+    rows = [
+        ("1. Measure", f"The judges score {sizes['work'] + sizes['check']:,} samples, each on its own."),
+        ("2. Propose", f"Edits are drafted from {sizes['work']:,} of them, and tried on the other {sizes['check']:,}."),
+        ("3. Review", "You see each edit with its measured effect, and approve, revise or reject it."),
+        ("4. Confirm", f"{sizes['sealed']:,} samples stay sealed until the end, to show what the edits really did."),
+    ]
+    show(card(text("How it works", "title"), table((), rows)))
+
+
+def _history(project: Project) -> None:
+    history, spends = project.study.history, project.workbench.spend()
+    # Runs on other judges or samples are not comparable.
+    runs = [run for run in history.runs() if run.evidence_hash == project.study.evidence_hash]
+    rounds = [measured for run in runs for measured in history.rounds(run.id)]
+    if not (rounds or spends):
+        return
+    chart, bill = st.columns([3, 2], gap="large")
+    with chart:
+        st.header("Agreement over rounds", anchor=False)
+        if rounds:
+            note("On the check samples. 1 means identical scores, and 0 no more alike than chance.")
+            charts.agreement_over_rounds(_points(rounds))
+        else:
+            note("The first point appears once the samples are scored.")
+    with bill:
+        st.header("Spend", anchor=False)
+        rows = [
+            (s.judge, f"{s.calls:,}", f"{s.prompt_tokens + s.completion_tokens:,}", story.money(s.cost))
+            for s in story.spend_by(spends, "judge")
+        ]
+        show(table(("Model", "Calls", "Tokens", "Cost"), rows), text(story.spend_summary(spends), "soft"))
+
+
+def _points(rounds: list[Round]) -> pd.DataFrame:
+    rows = [
+        (f"{f'Round {step}' if step else 'Start'} (v{measured.version})", name, report.ccc)
+        for step, measured in enumerate(rounds)
+        for name, report in measured.measurement.dimensions.items()
+    ]
+    return pd.DataFrame(rows, columns=["step", "dimension", "agreement"]).astype({"agreement": float})

@@ -1,0 +1,151 @@
+"""Edit the rubric, try the edit, and look through its versions."""
+
+import streamlit as st
+
+from calibrator import story
+from calibrator.diff import rubric_changes
+from calibrator.drafts import Fields, RubricDraft, discard_draft, load_draft
+from calibrator.errors import CalibratorError
+from calibrator.export.rubrics import FORMATS
+from calibrator.jobs import Job
+from calibrator.records import Trial, Version
+from calibrator.rubric import Rubric
+from calibrator.ui import figures
+from calibrator.ui.editor import DimensionEditor, Editor, new_level
+from calibrator.ui.markup import callout, card, cards, div, note, show, table, text, verdict_pill
+from calibrator.ui.session import Project, attempt
+
+
+def page(project: Project) -> None:
+    editing, history = st.tabs(["Edit", "History and download"])
+    with editing:
+        draft = load_draft(project.workbench.database, project.version, project.versions)
+        _edit(project, draft)
+        _try_or_keep(project, draft)
+    with history:
+        _history(project)
+
+
+def _edit(project: Project, draft: RubricDraft) -> None:
+    def save() -> None:
+        draft.save(project.workbench.database)
+
+    fields, dimensions = draft.fields, draft.fields["dimensions"]
+    editor = Editor("rubric", fields, save)
+    name, instructions = st.columns([1, 3])
+    with name:
+        editor.field(st.text_input, "Rubric name", fields, "name")
+    with instructions:
+        editor.field(st.text_area, "What the samples are", fields, "instructions", height="content")
+
+    position = min(st.session_state.get("dimension being edited", 0), len(dimensions) - 1)
+    with st.container(border=True):
+        chooser, rename, weight, add, remove = st.columns([3, 3, 1.4, 1.8, 1.8], vertical_alignment="bottom")
+        labels = [f"{number}. {dimension['name']}" for number, dimension in enumerate(dimensions, 1)]
+        position = labels.index(chooser.selectbox("Dimension", labels, index=position))
+        st.session_state["dimension being edited"] = position
+        dimension = dimensions[position]
+        own = DimensionEditor(f"dimension {position}", dimension, save)
+        with rename:
+            own.field(st.text_input, "Its name", dimension, "name")
+        with weight:
+            own.field(st.number_input, "Weight", dimension, "weight", min_value=0.0, step=0.05)
+        with add:
+            editor.button("New dimension", lambda: _add_dimension(dimensions), width="stretch")
+        with remove:
+            editor.button(
+                "Remove this one", lambda: dimensions.pop(position), disabled=len(dimensions) < 2, width="stretch"
+            )
+        own.draw()
+
+
+def _add_dimension(dimensions: list[Fields]) -> None:
+    levels = [new_level(score) for score in range(1, 6)]
+    name = f"dimension {len(dimensions) + 1}"
+    dimensions.append({"name": name, "definition": "", "weight": 1.0, "levels": levels, "anchors": []})
+    st.session_state["dimension being edited"] = len(dimensions) - 1
+
+
+def _try_or_keep(project: Project, draft: RubricDraft) -> None:
+    st.header("Your changes", anchor=False)
+    # The buttons come first and never move, so a click that also leaves a text box still lands.
+    with st.container(horizontal=True):
+        try_it = st.button("Try this edit", type="primary", disabled=project.busy)
+        keep = st.button("Keep it as a new version", disabled=project.busy)
+        if st.button("Discard", type="tertiary"):
+            discard_draft(project.workbench.database)
+            st.rerun()
+    try:
+        rubric = draft.rubric()
+    except CalibratorError as error:
+        return callout("warn", "Not finished yet", str(error))
+    changes = rubric_changes(project.version.rubric, rubric)
+    if not changes:
+        return note("None yet. Change anything above, then try it: the judges score the check samples both ways.")
+    if draft.based_on != project.version.number:
+        callout(
+            "warn", f"Your edit began at version {draft.based_on}", "Keeping it undoes later changes, as shown below."
+        )
+    show(card(figures.changes_table(changes)))
+    trials = _trials_of(project, rubric)
+    if project.busy:
+        note("The judges are at work. Progress is shown at the top of the page.")
+    elif trials is None:
+        note("Not tried yet." + " Keeping it sets the waiting proposals aside." * bool(project.waiting))
+    elif not trials:
+        note("Judges would see no difference, so there is nothing to measure.")
+    for name, trial in (trials or {}).items():
+        show(
+            cards(
+                [figures.trial_card(name, trial), card(div(figures.moves_table(trial, project.texts), css="reading"))]
+            )
+        )
+
+    if try_it:
+        project.start(Job(kind="try", rubric=rubric))
+        st.rerun()
+    if keep:
+        number = project.version.number + 1
+        if attempt(
+            lambda: project.workbench.keep(rubric, trials), f"Kept as version {number}. Measure it from the overview."
+        ):
+            discard_draft(project.workbench.database)
+        st.rerun()
+    return None
+
+
+def _trials_of(project: Project, rubric: Rubric) -> dict[str, Trial] | None:
+    job = project.job
+    fits = job and job.state == "done" and job.rubric == rubric and job.tried_against == project.version.number
+    return job.trials if job and fits else None
+
+
+def _evidence(version: Version) -> object:
+    lines = [
+        div(verdict_pill(trial.verdict), f" {name}: {story.gain_figures(trial.gain, trial.confidence)}")
+        for name, trial in version.evidence.items()
+    ]
+    return div(*lines) if lines else text("Not tried", "soft")
+
+
+def _history(project: Project) -> None:
+    rows = [(v.number, v.edit, _evidence(v), div(story.approval(v), css="soft")) for v in reversed(project.versions)]
+    show(table(("Version", "Edit", "Agreement (CCC) in its trial", "Approved"), rows))
+
+    latest = project.version.number
+    numbers = list(range(latest, 0, -1))
+    st.header("Download or go back", anchor=False)
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        number = st.selectbox("Version", numbers, width=130, key=f"version of {latest}")
+        format_ = st.selectbox("Format", list(FORMATS), width=160)
+        exported = FORMATS[format_](project.versions[number - 1])
+        st.download_button("Download", exported, f"rubric-v{number}.{format_}", type="primary", on_click="ignore")
+        if st.button(f"Go back to version {number}", disabled=project.busy or number == latest):
+            attempt(lambda: project.workbench.revert(number), f"The rubric is as in version {number} again.")
+            st.rerun()
+
+    st.header("Compare two versions", anchor=False)
+    with st.container(horizontal=True):
+        old = st.selectbox("From", numbers, index=latest - 1, width=130, key=f"from of {latest}")
+        new = st.selectbox("To", numbers, width=130, key=f"to of {latest}")
+    show(card(figures.changes_table(rubric_changes(*(project.versions[n - 1].rubric for n in (old, new))))))

@@ -1,0 +1,39 @@
+"""Change an existing project's judges and goals."""
+
+import streamlit as st
+
+from calibrator import jobs
+from calibrator.errors import CalibratorError
+from calibrator.jobs import Job
+from calibrator.ui import forms
+from calibrator.ui.markup import callout, note
+from calibrator.ui.session import Project, attempt, go_to, workbench_for
+
+
+def page(project: Project) -> None:
+    workbench = project.workbench
+    settings = workbench.settings
+    st.header("Goals", anchor=False)
+    stop = forms.thresholds_form("settings", settings.stop)
+    st.header("Judges", anchor=False)
+    try:
+        judges = forms.judges_form("settings", settings.judges, workbench.folder)
+    except CalibratorError as error:
+        return callout("warn", "Not finished yet", str(error))
+
+    with st.container(horizontal=True):
+        save = st.button("Save", type="primary", disabled=project.busy)
+        test = st.button("Save and test the judges", disabled=project.busy)
+    if save or test:
+        saved = attempt(lambda: workbench.change_settings(judges=judges, stop=stop), "The settings are saved.")
+        if saved and test:
+            jobs.start(workbench_for(workbench.folder), Job(kind="test"))
+        elif saved:
+            go_to("overview")
+        st.rerun()
+    if not project.busy:
+        forms.judge_tests(workbench)
+    return note(
+        f"Saving rewrites {workbench.folder / 'calibrator.yaml'} without its comments; more settings are there. "
+        "New judges or goals start a new run, which reuses every stored reply that still applies."
+    )

@@ -1,0 +1,166 @@
+"""Open a project, run the demo, or make a project."""
+
+import re
+import tempfile
+from itertools import islice
+from pathlib import Path
+
+import streamlit as st
+from streamlit.runtime.uploaded_file_manager import UploadedFile
+
+from calibrator import jobs, story
+from calibrator.errors import CalibratorError
+from calibrator.files.tables import read_table
+from calibrator.files.yaml import load_model
+from calibrator.jobs import Job
+from calibrator.judges.families import EMBEDDED_JUDGES, judges_for
+from calibrator.judges.keys import Keys
+from calibrator.model import digest
+from calibrator.project import SETTINGS_FILE, Judge, Stop
+from calibrator.rubric import Rubric
+from calibrator.samples import Sample, SampleSource, guess_source, load_samples
+from calibrator.starters import DEMO, create_demo, create_project, starters
+from calibrator.ui import figures, forms
+from calibrator.ui.markup import callout, card, cards, note, show, table, text
+from calibrator.ui.session import attempt, open_project, show_message, workbench_for
+
+PREVIEW_ROWS = 3
+
+
+def page() -> None:
+    st.title("Calibrator", anchor=False)
+    note("Two LLMs read your rubric differently. Find out where, and mend it with edits that are measured first.")
+    show_message()
+    demo, existing = st.columns(2)
+    with demo, st.container(border=True, height="stretch"):
+        _demo()
+    with existing, st.container(border=True, height="stretch"):
+        _open()
+    with st.container(border=True):
+        show(text("Make a project", "title"))
+        try:
+            _new_project()
+        except CalibratorError as error:
+            callout("warn", "Mend this to go on", str(error).replace(f"{_scratch()}/", ""))
+
+
+def _demo() -> None:
+    show(
+        text("Run the demo", "title"),
+        text(
+            "Two small models score 120 model-written reviews under a vague rubric. It needs no key, and takes a few "
+            "minutes after a one-time download of 1.7 GB."
+        ),
+    )
+    if st.button("Run the demo", type="primary"):
+        folder = Path("calibrator-demo").resolve()
+        if attempt(lambda: create_demo(folder)):
+            jobs.start(workbench_for(folder), Job(kind="run"))
+            open_project(folder)
+        st.rerun()
+
+
+def _open() -> None:
+    show(text("Open a project", "title"))
+    nearby = [str(path.parent) for path in sorted([*Path().glob(SETTINGS_FILE), *Path().glob(f"*/{SETTINGS_FILE}")])]
+    named = st.selectbox("Its folder", nearby, accept_new_options=True, placeholder="Type a folder's path")
+    if st.button("Open", disabled=not named) and named:
+        attempt(lambda: open_project(Path(named).expanduser()))
+        st.rerun()
+
+
+def _scratch() -> Path:
+    """A folder for uploads, which is deleted when the tab's session ends."""
+    if "scratch" not in st.session_state:
+        st.session_state["scratch"] = tempfile.TemporaryDirectory(prefix="calibrator-", ignore_cleanup_errors=True)
+    return Path(st.session_state["scratch"].name)
+
+
+def _saved(upload: UploadedFile) -> Path:
+    path = _scratch() / re.sub(r"[^\w.-]", "_", upload.name)[-60:]
+    if st.session_state.get(f"saved {path}") != upload.file_id:
+        path.write_bytes(upload.getvalue())
+        st.session_state[f"saved {path}"] = upload.file_id
+    return path
+
+
+@st.cache_resource(max_entries=4, show_spinner=False)
+def _columns(path: Path, stamp: str) -> tuple[list[str], SampleSource]:
+    guess = guess_source(path)
+    return [name for name in read_table(path, guess.text).columns if name], guess
+
+
+@st.cache_resource(max_entries=4, show_spinner=False)
+def _preview(source: str, stamp: str) -> tuple[int, list[Sample]]:
+    samples = load_samples(SampleSource.model_validate_json(source), Path())
+    return len(samples), list(islice(samples, PREVIEW_ROWS))
+
+
+def _new_project() -> None:
+    st.subheader("1. Samples", anchor=False)
+    upload = st.file_uploader("A table with one sample a row", type=["csv", "tsv", "txt", "xlsx", "json", "jsonl"])
+    source = _map_columns(_saved(upload), upload.file_id) if upload else None
+    if not upload:
+        note("About 100 to 300 samples work well. With no file, the starter rubric's model-written examples are used.")
+
+    st.subheader("2. Rubric", anchor=False)
+    examples = starters()
+    chooser, uploader = st.columns(2)
+    own = uploader.file_uploader("Or upload your own", type=["yaml", "yml", "json"], key="rubric upload")
+    starter = examples[chooser.selectbox("Start from", list(examples), list(examples).index(DEMO), disabled=bool(own))]
+    rubric_path = _saved(own) if own else starter.rubric
+    rubric = load_model(rubric_path, Rubric)
+    with st.expander(f"See its {story.plural(len(rubric.dimensions), 'dimension')}. You can edit them before running."):
+        show(cards(card(text(d.name, "title"), text(d.definition), figures.levels_table(d)) for d in rubric.dimensions))
+
+    st.subheader("3. Judges", anchor=False)
+    # Chosen once, so that typing a key does not swap the rows.
+    initial = st.session_state.setdefault("first judges", [*judges_for(Keys(Path())), *EMBEDDED_JUDGES][:2])
+    judges = forms.judges_form("new", initial, Path())
+    source = source or starter.samples
+    _test_judges(rubric_path, source, judges, upload.file_id if upload else "")
+
+    st.subheader("4. Goals", anchor=False)
+    stop = forms.thresholds_form("new", Stop())
+    place, action = st.columns([3, 1], vertical_alignment="bottom")
+    folder = Path(place.text_input("Folder for the project", "my-project")).expanduser()
+    if action.button("Make the project", type="primary", width="stretch", disabled=not judges):
+        create_project(folder, rubric_path, source, judges, stop)
+        open_project(folder)
+
+
+def _map_columns(path: Path, stamp: str) -> SampleSource:
+    columns, guess = _columns(path, stamp)
+    first, second, third = st.columns([1, 2, 1])
+    chosen = {
+        "id": first.selectbox(
+            "Id column", columns, columns.index(guess.id) if guess.id else None, placeholder="Number them"
+        ),
+        "text": second.multiselect("Columns that judges read", columns, list(guess.text)),
+        "group": third.selectbox(
+            "Group column", columns, None, placeholder="None", help="Related samples, such as answers to one question."
+        ),
+    }
+    if not chosen["text"]:
+        raise CalibratorError("Choose at least one column for the judges to read.")
+    source = SampleSource.model_validate({"path": str(path), **chosen})
+    count, head = _preview(source.model_dump_json(), stamp)
+    rows = [
+        (s.id, story.snippet(s.text, 240), story.snippet(" · ".join(f"{k}: {v}" for k, v in s.attributes.items()), 120))
+        for s in head
+    ]
+    header = ("Id", "What judges read", "Attributes, which judges never see")
+    show(card(table(header, rows), text(f"{story.plural(count, 'sample')} in all.", "soft")))
+    return source
+
+
+def _test_judges(rubric: Path, source: SampleSource, judges: list[Judge], stamp: str) -> None:
+    """In a project of its own, named after its inputs, so that testing twice pays once."""
+    folder = _scratch() / digest([stamp, rubric.read_bytes().hex(), repr(source), repr(judges)])
+    if st.button("Test the judges", disabled=not judges, help="Each scores one sample."):
+        if not folder.exists():
+            create_project(folder, rubric, source, judges)
+        jobs.start(workbench_for(folder), Job(kind="test"))
+    with st.container():
+        if (folder / SETTINGS_FILE).exists():
+            forms.judge_tests(workbench_for(folder))

@@ -1,0 +1,104 @@
+"""The open project, as one run of a page sees it. The truth is in the store; the browser holds only its path."""
+
+import sys
+from collections.abc import Callable
+from functools import cached_property
+from pathlib import Path
+
+import streamlit as st
+
+from calibrator import jobs
+from calibrator.errors import CalibratorError
+from calibrator.jobs import Job
+from calibrator.project import SETTINGS_FILE, load_settings
+from calibrator.records import Proposal, Run, Version
+from calibrator.ui.markup import Tone, callout
+from calibrator.workbench import Workbench
+
+
+def project_folder() -> Path | None:
+    """The one opened in this tab, else the one in its address, else the one the app was started on."""
+    if "project" not in st.session_state:
+        named = st.query_params.get("project") or next(iter(sys.argv[1:]), ".")
+        found = (Path(named) / SETTINGS_FILE).is_file()
+        st.session_state["project"] = Path(named).resolve() if found else None
+    folder: Path | None = st.session_state["project"]
+    return folder
+
+
+def open_project(folder: Path) -> None:
+    load_settings(folder)
+    st.session_state.clear()
+    st.session_state["project"] = folder.resolve()
+    go_to("overview")
+
+
+def go_to(page: str) -> None:
+    st.session_state["go to"] = page
+    st.rerun()
+
+
+def _stamp(path: Path) -> tuple[int, int] | None:
+    return (path.stat().st_mtime_ns, path.stat().st_size) if path.exists() else None
+
+
+@st.cache_resource(max_entries=6, show_spinner=False)
+def _workbench(folder: Path, stamps: object) -> Workbench:
+    return Workbench(folder)
+
+
+def workbench_for(folder: Path) -> Workbench:
+    """Shared between tabs and reruns until one of the project's inputs changes."""
+    inputs = (SETTINGS_FILE, ".env", load_settings(folder).samples.path)
+    store = folder / ".calibrator" / "store.db"
+    return _workbench(folder, ([_stamp(folder / name) for name in inputs], store.exists() and store.stat().st_ino))
+
+
+def tell(tone: Tone, title: str, body: str = "") -> None:
+    """Shown once, at the top of the next page drawn."""
+    st.session_state["message"] = (tone, title, body)
+
+
+def show_message() -> None:
+    slot = st.container()
+    if message := st.session_state.pop("message", None):
+        with slot:
+            callout(*message)
+
+
+def attempt(action: Callable[[], object], success: str = "") -> bool:
+    try:
+        action()
+    except CalibratorError as error:
+        tell("bad", "That did not work", str(error))
+        return False
+    if success:
+        tell("good", success)
+    return True
+
+
+class Project:
+    def __init__(self, folder: Path) -> None:
+        self.workbench = workbench_for(folder)
+        self.study = self.workbench.study
+        self.job = jobs.latest_job(self.workbench)
+        self.busy = bool(self.job and self.job.is_active) or self.workbench.lock.is_taken()
+        self.rubric_file_problem = self.workbench.catch_up()
+        self.versions: list[Version] = self.study.history.versions()
+        self.version = self.versions[-1]
+
+    @cached_property
+    def run(self) -> Run | None:
+        return self.study.current_run()
+
+    @cached_property
+    def waiting(self) -> list[Proposal]:
+        return [p for p in self.study.history.proposals(self.run.id) if p.status == "waiting"] if self.run else []
+
+    @cached_property
+    def texts(self) -> dict[str, str]:
+        return {sample.id: sample.text for sample in self.study.samples}
+
+    def start(self, job: Job) -> None:
+        """A second click, or a second tab, finds the work under way and adds nothing."""
+        jobs.start(self.workbench, job)
