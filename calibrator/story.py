@@ -18,7 +18,7 @@ FINDING_TITLES = {
     "ambiguous": "Unclear levels",
     "subgroup": "One kind of sample",
     "offset": "One is more generous",
-    "spread": "One is more timid",
+    "spread": "One avoids the extremes",
     "collapsed": "Nearly one score for all",
     "narrow": "Samples too alike",
     "noisy": "An erratic judge",

@@ -38,8 +38,7 @@ class Editor:
             action()
             self._changed()
 
-        # The whole content is part of the key, so a double click cannot remove a second item.
-        st.button(label, key=f"{self._key}/{place}/{label}/{digest(self._fields)[:8]}", on_click=act, **options)
+        st.button(label, key=f"{self._key}/{place}/{label}", on_click=act, **options)
 
 
 class DimensionEditor(Editor):
@@ -53,10 +52,14 @@ class DimensionEditor(Editor):
 
     def _levels(self, levels: list[Fields]) -> None:
         st.subheader("Levels", anchor=False)
+        widths = [1, 2, 8, 1]
+        for column, title in zip(st.columns(widths), ("Score", "Name (optional)", "Description", ""), strict=True):
+            with column:
+                note(title)
         for position, level in enumerate(levels):
             place = f"level {position}"
-            shown = {"label_visibility": "collapsed" if position else "visible"}
-            score, name, description, remove = st.columns([1, 2, 8, 1], vertical_alignment="bottom")
+            shown = {"label_visibility": "collapsed"}
+            score, name, description, remove = st.columns(widths)
             with score:
                 self.field(st.text_input, "Score", level, "label", place, **shown)
             with name:

@@ -51,7 +51,7 @@ def _proposal(project: Project, proposal: Proposal) -> None:
     edit, effect = st.columns([3, 2])
     with edit:
         changes = dimension_changes(proposal.before, proposal.after)
-        show(card(text("The edit", "title"), div(figures.changes_table(changes, with_dimension=False), css="reading")))
+        show(card(text("The edit", "title"), figures.changes_table(changes, with_dimension=False)))
     with effect:
         show(figures.trial_card("Its trial", trial))
     with st.expander("Samples that moved most"):
