@@ -48,8 +48,9 @@ class RubricDraft(BaseModel):
         database.set_note("draft", self.model_dump_json())
 
 
-def load_draft(database: Database, current: Version, versions: list[Version]) -> RubricDraft:
-    """The stored draft, carried over to `current` in every part that the person has not touched."""
+def load_draft(database: Database, versions: list[Version]) -> RubricDraft:
+    """The stored draft, carried over to the latest version in every part that the person has not touched."""
+    current = versions[-1]
     text = database.note("draft")
     if not text:
         return RubricDraft.of(current)

@@ -81,5 +81,5 @@ def choose(page, label, option):
     field = page.get_by_test_id("stSelectbox").filter(has=page.get_by_text(label, exact=True)).locator("input")
     field.click()
     field.fill(option)
-    field.press("Enter")
+    page.get_by_role("option").filter(has_text=option).first.click()
     settle(page)

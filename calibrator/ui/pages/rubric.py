@@ -19,7 +19,7 @@ from calibrator.ui.session import Project, attempt
 def page(project: Project) -> None:
     editing, history = st.tabs(["Edit", "History and download"])
     with editing:
-        draft = load_draft(project.workbench.database, project.version, project.versions)
+        draft = load_draft(project.workbench.database, project.versions)
         _edit(project, draft)
         _try_or_keep(project, draft)
     with history:

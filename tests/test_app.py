@@ -1,0 +1,274 @@
+"""The app in real Chromium, against simulated judges on loopback."""
+
+import json
+import subprocess
+import sys
+import threading
+from pathlib import Path
+from urllib.parse import quote, urlsplit
+
+import pytest
+from playwright.sync_api import expect
+
+from calibrator import jobs
+from calibrator.files.yaml import dump_yaml, load_model
+from calibrator.rubric import Rubric
+from calibrator.workbench import Workbench
+from tests import scenarios
+from tests.browser import CHROMIUM, button, choose, chromium, fill, go, running_app, settle, wait_until
+from tests.loopback import Failure
+from tests.scenarios import CLEAR, calibrator_json, make_project
+
+pytestmark = pytest.mark.skipif(CHROMIUM is None, reason="needs chromium on the PATH")
+
+ROOT = Path(__file__).parent.parent
+KEY = "sk-typed-0123456789"
+
+
+@pytest.fixture(scope="module")
+def app(tmp_path_factory):
+    with running_app(tmp_path_factory.mktemp("app")) as url, chromium() as browser:
+        yield url, browser
+
+
+@pytest.fixture
+def tab(app):
+    """Opens a new tab, on a project or on the start page."""
+    url, browser = app
+    context = browser.new_context(viewport={"width": 1280, "height": 1600})
+
+    def open_tab(project=None, path=""):
+        page = context.new_page()
+        page.goto(f"{url}/{path}?project={quote(str(project))}" if project else url)
+        expect(page.locator("h1")).to_be_visible()
+        settle(page)
+        return page
+
+    yield open_tab
+    context.close()
+
+
+def no_request_was_repeated(server):
+    sent = [json.dumps(call.body) for call in server.calls]
+    return len(sent) == len(set(sent))
+
+
+def wait_for_the_worker(project):
+    workbench = Workbench(project)
+    wait_until(lambda: (job := jobs.latest_job(workbench)) and not job.is_active)
+    return workbench
+
+
+def held_back(answer, after):
+    """Answers `after` calls, and then none until the returned event is set."""
+    gate, count = threading.Event(), iter(range(10**6))
+    return gate, lambda call: (next(count) < after or gate.wait(90)) and answer(call)
+
+
+def test_from_upload_to_run_revise_approve_convergence_and_download(tab, server, tmp_path):
+    scenarios.write_samples(tmp_path / "essays.csv", 80)
+    (tmp_path / "mine.yaml").write_text(dump_yaml(scenarios.rubric()))
+    # The first judge is also the proposer.
+    server.answer = lambda c: scenarios.rewordings(CLEAR) if "You improve" in c.system else scenarios.ambiguous(c)
+    page = tab()
+
+    page.locator("input[type=file]").first.set_input_files(tmp_path / "essays.csv")
+    expect(page.get_by_text("80 samples in all.")).to_be_visible()
+    page.locator("input[type=file]").last.set_input_files(tmp_path / "mine.yaml")
+    expect(page.get_by_text("See its 1 dimension.")).to_be_visible()
+    for number, name in enumerate("ab"):
+        choose(page, f"Judge {number + 1}", f"openai/judge-{name}")
+        fill(page, page.get_by_label("Server address (optional)").nth(number), server.url)
+    fill(page, page.locator("input[type=password]").first, KEY)
+    button(page, "Test the judges").click()
+    expect(page.get_by_text("Works", exact=True)).to_have_count(2)
+    fill(page, page.get_by_label("Folder for the project"), str(tmp_path / "made"))
+    button(page, "Make the project").click()
+
+    button(page, "Start calibrating").click()
+    button(page, "Review the edits").click(timeout=90_000)
+    expect(page.locator("ins").first).to_contain_text("Exactly one step")
+    page.get_by_text("Revise it").click()
+    fill(page, page.get_by_label("Description").nth(2), f"{CLEAR} No more.")
+    button(page, "Try my revision").click()
+    expect(page.get_by_text("(revised)")).to_be_visible()
+    button(page, "Approve").click(timeout=90_000)
+    button(page, "See the result").click(timeout=90_000)
+    expect(page.get_by_text("Your rubric is calibrated")).to_be_visible()
+    with page.expect_download() as download:
+        button(page, "Download the rubric").click()
+
+    assert load_model(download.value.path(), Rubric).dimensions[0].levels["3"].description == f"{CLEAR} No more."
+    assert calibrator_json("run", tmp_path / "made")[1]["status"] == "converged"
+    assert [call for call in server.calls if call.model == "judge-a"][-1].headers["authorization"] == f"Bearer {KEY}"
+    assert not any(KEY.encode() in path.read_bytes() for path in (tmp_path / "made").rglob("*") if path.is_file())
+    assert KEY not in page.content()
+
+
+def test_a_double_click_and_a_second_tab_start_one_run(tab, server, tmp_path):
+    server.answer = scenarios.ambiguous
+    project = make_project(tmp_path, server.url, count=60)
+    first, second = tab(project), tab(project)
+
+    button(first, "Start calibrating").dblclick()
+    button(second, "Start calibrating").click()
+
+    for page in (first, second):
+        expect(button(page, "Review the edits")).to_be_visible()
+    assert no_request_was_repeated(server)
+    assert len(Workbench(project).waiting()) == 1
+
+
+def test_a_double_click_or_a_stale_tab_never_approves_an_unseen_proposal(tab, server, tmp_path):
+    server.answer = scenarios.ambiguous
+    project = make_project(tmp_path, server.url, count=60, names=("clarity", "style"))
+    # Begun at the command line, and reviewed in the app.
+    calibrator_json("run", project)
+    first, stale = tab(project, "review"), tab(project, "review")
+
+    button(first, "Approve").first.dblclick(delay=120)
+    workbench = wait_for_the_worker(project)
+    button(stale, "Approve").first.click()
+
+    expect(stale.get_by_text("is not waiting for review")).to_be_visible()
+    assert [proposal.dimension for proposal in workbench.waiting()] == ["style"]
+    assert workbench.version().number == 2
+
+    button(first, "Reject").click()
+    fill(first, first.get_by_label("Why? The proposer is told"), "Not about steps.")
+    button(first, "Reject this edit").click()
+    wait_until(lambda: any("Not about steps." in call.user for call in server.calls))
+    wait_for_the_worker(project)
+
+
+def test_work_goes_on_when_the_tab_is_closed(tab, server, tmp_path):
+    gate, server.answer = held_back(scenarios.agreeing, after=10)
+    project = make_project(tmp_path, server.url, count=60)
+    page = tab(project)
+    button(page, "Start calibrating").click()
+    wait_until(lambda: len(server.calls) > 10)
+
+    page.close()
+    gate.set()
+
+    assert wait_for_the_worker(project).current_run().status == "converged"
+    expect(tab(project).get_by_text("Your rubric is calibrated")).to_be_visible()
+    assert len(server.calls) == 120
+
+
+def test_pausing_keeps_the_replies_in_flight_and_resuming_repeats_none(tab, server, tmp_path):
+    gate, server.answer = held_back(scenarios.agreeing, after=10)
+    project = make_project(tmp_path, server.url, count=60)
+    page = tab(project)
+    button(page, "Start calibrating").click()
+    wait_until(lambda: len(server.calls) > 10)
+
+    button(page, "Pause").click()
+    expect(page.get_by_text("Pausing once")).to_be_visible()
+    gate.set()
+    expect(button(page, "Resume")).to_be_visible()
+    assert sum(spend.calls for spend in Workbench(project).spend()) == len(server.calls) < 40
+
+    button(page, "Resume").click()
+    expect(page.get_by_text("Your rubric is calibrated")).to_be_visible()
+    assert len(server.calls) == 120
+
+
+def test_markup_in_users_and_models_text_stays_text_and_causes_no_request(tab, server, tmp_path):
+    trap = f'![x]({server.url}/a.png) <img src="{server.url}/b.png"> **bold** $x$'
+
+    def answer(call):
+        reply = scenarios.ambiguous(call)
+        if call.model == "writer":
+            return {"rewordings": [{"why": trap, "levels": [{"level": "3", "description": CLEAR + trap}]}]}
+        return {**reply, "reason": trap}
+
+    server.answer = answer
+    project = make_project(tmp_path, server.url, names=(f"![x]({server.url}/c.png)",))
+    rows = [json.dumps({"id": f"{n}{trap}", "text": f"Essay {n} {trap}", trap: f"{n % 2}{trap}"}) for n in range(60)]
+    (project / "![x](d.png).jsonl").write_text("\n".join(rows))
+    settings = (project / "calibrator.yaml").read_text()
+    (project / "calibrator.yaml").write_text(settings.replace("samples.csv", '"![x](d.png).jsonl"'))
+    calibrator_json("run", project)
+    page = tab(project, "start")
+    requested = []
+    page.context.on("request", lambda request: requested.append(request.url))
+
+    page.locator("input[type=file]").first.set_input_files(project / "![x](d.png).jsonl")
+    expect(page.get_by_text("60 samples in all.")).to_be_visible()
+    for name in ("Overview", "Rubric", "Settings", "Review", "Disagreements"):
+        go(page, name)
+        for summary in page.locator("summary").all():
+            summary.click()
+        expect(page.get_by_test_id("stException")).to_have_count(0)
+        expect(page.get_by_test_id("stMain").locator("img, strong, .katex")).to_have_count(0)
+
+    expect(page.get_by_text(trap, exact=True).first).to_be_visible()
+    assert {urlsplit(url).netloc for url in requested if url.startswith("http")} == {urlsplit(page.url).netloc}
+    assert not any(url.endswith(".png") and "/static/" not in url and "favicon" not in url for url in requested)
+
+
+def test_a_failed_rating_shows_as_one_and_a_sample_becomes_an_anchor_that_is_tried_and_kept(tab, server, tmp_path):
+    server.answer = lambda c: "No." if scenarios.essay_number(c) % 20 == 1 else scenarios.ambiguous(c)
+    project = make_project(tmp_path, server.url, count=60, proposer="none")
+    calibrator_json("run", project)
+    workbench = Workbench(project)
+    page = tab(project, "disagreements")
+
+    expect(page.get_by_text("42 scored samples. The sealed ones stay hidden")).to_be_visible()
+    choose(page, "Show", "With a failed")
+    expect(page.get_by_text("Failed", exact=True)).to_have_count(2)
+    choose(page, "Show", "All")
+    sample = workbench.study.split("work")[0]
+    fill(page, page.get_by_label("Search text and ids"), sample.text)
+    page.get_by_text("Make it an anchor").click()
+    settle(page)
+    choose(page, "Score", "4")
+    button(page, "Add it to my edit of the rubric").click()
+
+    fill(page, page.get_by_label("Description").nth(2), CLEAR)
+    button(page, "Try this edit").click()
+    expect(page.get_by_text("Better", exact=True)).to_be_visible()
+    button(page, "Keep it as a new version").click()
+    expect(page.get_by_text("Kept as version 2")).to_be_visible()
+    kept = workbench.version()
+    assert [(anchor.sample, anchor.score) for anchor in kept.rubric.dimensions[0].anchors] == [(sample.id, 4)]
+    assert kept.evidence["clarity"].verdict == "better"
+
+    page.get_by_role("tab", name="History and download").click()
+    choose(page, "Version", "1")
+    button(page, "Go back to version 1").click()
+    wait_until(lambda: workbench.version().number == 3)
+
+
+def test_a_judge_that_fails_is_named_and_the_goals_can_be_changed(tab, server, tmp_path):
+    server.answer = lambda call: Failure(401, "Wrong key")
+    project = make_project(tmp_path, server.url, count=60)
+    page = tab(project)
+    button(page, "Start calibrating").click()
+    expect(page.get_by_text("was denied access")).to_be_visible()
+
+    go(page, "Settings")
+    fill(page, page.get_by_label("Rounds of edits at most"), "9")
+    button(page, "Save").click()
+    expect(page.get_by_text("The settings are saved.")).to_be_visible()
+    settings = Workbench(project).settings
+    assert (settings.stop.max_rounds, settings.writer.name, settings.judges[1].api_base) == (9, "writer", server.url)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+@pytest.mark.parametrize(
+    ("command", "flag"), [(("calibrator", "ui"), "--port"), (("streamlit", "run", ROOT / "app.py"), "--server.port")]
+)
+def test_both_ways_of_starting_listen_on_loopback_only(tmp_path, command, flag):
+    with running_app(tmp_path, command, flag) as url:
+        sockets = [
+            line.split() for name in ("tcp", "tcp6") for line in Path("/proc/net", name).read_text().splitlines()
+        ]
+    port = f":{urlsplit(url).port:04X}"
+    assert [fields[1] for fields in sockets if fields[1].endswith(port) and fields[3] == "0A"] == [f"0100007F{port}"]
+
+
+def test_usage_statistics_and_the_email_prompt_are_off():
+    code = "import streamlit as st; print(*map(st.get_option, ['browser.gatherUsageStats', 'server.showEmailPrompt']))"
+    assert subprocess.check_output([sys.executable, "-c", code], cwd=ROOT, text=True).split() == ["False", "False"]
