@@ -16,7 +16,7 @@ _VERDICT = '{"reason":brief,in rubric language,"score":level}'
 
 def fence(text: str) -> str:
     """Longer than any run of backticks inside, so the text cannot close it."""
-    longest = max((len(run) for run in re.findall("`+", text)), default=0)
+    longest = max((len(run) for run in re.findall("`+", text)), default=0) if "`" in text else 0
     marks = "`" * max(3, longest + 1)
     return f"{marks}\n{text}\n{marks}"
 

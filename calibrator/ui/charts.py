@@ -1,9 +1,14 @@
-"""Charts, as Vega-Lite. Users' text is only ever data in them, never a field's name."""
+"""Charts. Bars and legends are HTML, which wraps long names and draws at once; lines are Vega-Lite,
+where users' text is only ever data, never a field's name."""
 
-from typing import Any
+from collections.abc import Iterable
+from itertools import cycle
 
 import pandas as pd
 import streamlit as st
+from markupsafe import Markup
+
+from calibrator.ui.markup import div, show, tag, text
 
 _PALETTE = [
     "#2f5bd3",
@@ -19,52 +24,55 @@ _PALETTE = [
 ]
 
 
-def _draw(data: pd.DataFrame, height: int, spec: dict[str, Any]) -> None:
-    st.vega_lite_chart(data, {"height": height, "background": "transparent", **spec}, width="stretch")
+def _colours(names: Iterable[str]) -> dict[str, str]:
+    return dict(zip(dict.fromkeys(names), cycle(_PALETTE)))
 
 
-def _colour(field: str) -> dict[str, Any]:
-    legend = {"orient": "bottom", "title": None, "columns": 4, "labelLimit": 160}
-    return {"field": field, "type": "nominal", "sort": None, "scale": {"range": _PALETTE}, "legend": legend}
+def _legend(colours: dict[str, str]) -> Markup:
+    entries = (div(tag("i", style=f"background:{colour}"), name, css="own") for name, colour in colours.items())
+    return div(*entries, css="legend soft")
 
 
 def agreement_over_rounds(points: pd.DataFrame) -> None:
     """`points` has the columns step, dimension and agreement."""
     scale = {"domain": [min(0.0, float(points["agreement"].fillna(0).min())), 1]}
+    colours = _colours(points["dimension"])
+    palette = {"domain": list(colours), "range": list(colours.values())}
     encoding = {
         "x": {"field": "step", "type": "ordinal", "sort": None, "title": None, "axis": {"labelAngle": 0}},
         "y": {"field": "agreement", "type": "quantitative", "title": "Agreement (CCC)", "scale": scale},
-        "color": _colour("dimension"),
+        "color": {"field": "dimension", "type": "nominal", "scale": palette, "legend": None},
         "tooltip": [{"field": "dimension"}, {"field": "step"}, {"field": "agreement", "format": ".2f"}],
     }
-    _draw(points, 300, {"mark": {"type": "line", "point": {"size": 70}}, "encoding": encoding})
+    padding = dict.fromkeys(("top", "right", "bottom", "left"), 6)
+    mark = {"type": "line", "point": {"size": 70}}
+    spec = {"height": 240, "padding": padding, "background": "transparent", "mark": mark, "encoding": encoding}
+    st.vega_lite_chart(points, spec, width="stretch")
+    show(_legend(colours))
 
 
 def score_distribution(counts: pd.DataFrame) -> None:
-    encoding = {
-        "x": {"field": "level", "type": "ordinal", "sort": None, "title": "Level", "axis": {"labelAngle": 0}},
-        "xOffset": {"field": "rater", "sort": None},
-        "y": {"field": "samples", "type": "quantitative", "title": "Samples"},
-        "color": _colour("rater"),
-    }
-    _draw(counts, 300, {"mark": {"type": "bar", "tooltip": True}, "encoding": encoding})
+    """`counts` has the columns rater, level and samples."""
+    colours, most = _colours(counts["rater"]), max(int(counts["samples"].max()), 1)
+    bars: dict[str, list[Markup]] = {level: [] for level in counts["level"]}
+    for rater, level, samples in counts.itertuples(index=False):
+        style = f"height:{samples / most:.1%};background:{colours[rater]}"
+        bars[level].append(tag("span", style=style, title=f"{rater}: {samples:,}"))
+    groups = (div(div(*group, css="bars"), div(level, css="soft")) for level, group in bars.items())
+    show(
+        div(*groups, css="histogram"),
+        _legend(colours),
+        text(f"Samples at each level. The tallest bar is {most:,}.", "soft") if counts["samples"].any() else "",
+    )
 
 
 def divergence_by_value(shares: pd.DataFrame) -> None:
-    labelled = shares.assign(label=shares["value"] + " (" + shares["samples"].astype(str) + ")")
-    scale = {"domain": [0, max(0.1, float(shares["share"].max()))]}
-    axis = {"format": ".0%", "tickCount": 5}
-    encoding = {
-        "y": {"field": "label", "type": "nominal", "sort": "-x", "title": None, "axis": {"labelLimit": 200}},
-        "x": {
-            "field": "share",
-            "type": "quantitative",
-            "title": "Share of samples that split",
-            "axis": axis,
-            "scale": scale,
-        },
-        "tooltip": [{"field": "value"}, {"field": "divergent"}, {"field": "samples"}],
-    }
-    _draw(
-        labelled, max(150, 70 + 26 * len(shares)), {"mark": {"type": "bar", "color": _PALETTE[1]}, "encoding": encoding}
-    )
+    """`shares` has the columns value, samples, divergent and share."""
+    rows = [
+        div(
+            div(text(value), tag("span", f"{share:.0%} ({divergent:,} of {samples:,})", css="soft whole"), css="row"),
+            div(tag("span", css="fill", style=f"width:{share:.1%};background:{_PALETTE[1]}"), css="gauge"),
+        )
+        for value, samples, divergent, share in shares.sort_values("share", ascending=False).itertuples(index=False)
+    ]
+    show(div(*rows, css="reading shares"))

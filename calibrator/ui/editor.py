@@ -89,6 +89,7 @@ class DimensionEditor(Editor):
                 if anchor.get("level_from"):
                     note(f"Score from {anchor['level_from']}. Change it if you disagree.")
             with remove:
+                st.space(12)  # Level with the fields, which have a label above them.
                 self._remove_button(anchors, position, place)
         blank = {"kind": "positive", "score": _next_score(self._fields["levels"]) - 1, "text": "", "why": ""}
         self.button("Add an anchor", lambda: anchors.append(blank))

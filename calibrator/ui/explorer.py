@@ -21,6 +21,11 @@ ROWS_LISTED = 500
 PAIRS_DRAWN = 15
 
 
+def _short(name: str) -> str:
+    """Long column titles would push the text out of sight. Models' names often differ only at the end."""
+    return name if len(name) <= 18 else f"{name[:8]}…{name[-8:]}"
+
+
 @dataclass(frozen=True)
 class Explorer:
     observed: Observed
@@ -62,6 +67,7 @@ class Explorer:
         shares = disagreements.by_attribute(self.observed, self._attributes[name], self.gap)
         if shares.empty:
             return note("No sample with this attribute has two scores.")
+        note(f"How often scores are more than {self.gap:g} apart")
         charts.divergence_by_value(shares.head(VALUES_CHARTED))
         if len(shares) > VALUES_CHARTED:
             note(f"The {VALUES_CHARTED} commonest of {len(shares)} values.")
@@ -88,7 +94,7 @@ class Explorer:
                 "text": [story.snippet(observed.samples[row].text, 200) for row in listed],
             }
         )
-        config = {f"rater {n}": st.column_config.TextColumn(rater) for n, rater in enumerate(observed.raters)}
+        config = {f"rater {n}": st.column_config.TextColumn(_short(rater)) for n, rater in enumerate(observed.raters)}
         picked = st.dataframe(
             table,
             hide_index=True,

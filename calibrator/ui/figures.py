@@ -12,6 +12,8 @@ from calibrator.stats.agreement import Agreement
 from calibrator.stats.arrays import Ints
 from calibrator.ui.markup import Tone, card, cards, div, pill, table, tag, text, verdict_pill
 
+_WORST_PAIR = "Order and gap are those of the two judges who differ most."
+
 
 def _span(css: str, start: float, end: float, scale: tuple[float, float]) -> Markup:
     left, right = (100 * min(1, max(0, (x - scale[0]) / (scale[1] - scale[0]))) for x in (start, end))
@@ -69,29 +71,42 @@ def dimension_card(name: str, report: DimensionReport) -> Markup:
     )
     status = pill("Meets the goals", "good") if report.passed else pill("Needs work", "warn")
     findings = map(finding_line, report.findings)
-    return card(div(text(name, "title"), status, css="row"), cards([order, gap], 170), *findings)
+    return card(div(text(name, "title"), status, css="row"), div(order, gap, css="gauges"), *findings)
 
 
 def measurement_cards(measurement: Measurement) -> Markup:
     """What needs work comes first."""
     reports = sorted(measurement.dimensions.items(), key=lambda item: item[1].passed)
-    return cards(dimension_card(name, report) for name, report in reports)
+    several = any(len(report.agreement.pairs) > 1 for _, report in reports)
+    key = "Green is the goal, the dot is the figure, and the line is its 95% interval."
+    return div(
+        text(f"{key} {_WORST_PAIR}" if several else key, "soft"),
+        cards(dimension_card(name, report) for name, report in reports),
+        css="stack",
+    )
+
+
+def _above_interval(value: float | None, interval: tuple[float, float] | None) -> Markup:
+    likely = " to ".join(map(story.number, interval or ()))
+    return div(div(story.number(value)), div(likely, css="soft"), css="whole")
 
 
 def pairs_table(measurement: Measurement) -> Markup:
-    statistics = ("pearson", "spearman", "mad", "bias", "ccc")
-    rows = [
-        [
-            name,
-            f"{pair.a} / {pair.b}",
-            pair.n,
-            *(story.with_interval(getattr(pair, statistic), pair.intervals.get(statistic)) for statistic in statistics),
-            story.with_interval(report.agreement.alpha, report.agreement.alpha_interval),
+    columns = {"pearson": "Pearson", "spearman": "Spearman", "mad": "Mean gap", "bias": "Bias", "ccc": "CCC"}
+    parts = []
+    for name, report in measurement.dimensions.items():
+        rows = [
+            [
+                div(text(pair.a), text(pair.b)),
+                f"{pair.n:,}",
+                *(_above_interval(getattr(pair, statistic), pair.intervals.get(statistic)) for statistic in columns),
+            ]
+            for pair in report.agreement.pairs
         ]
-        for name, report in measurement.dimensions.items()
-        for pair in report.agreement.pairs
-    ]
-    return table(("Dimension", "Pair", "n", "Pearson", "Spearman", "Mean gap", "Bias", "CCC", "Alpha (all)"), rows)
+        alpha = story.with_interval(report.agreement.alpha, report.agreement.alpha_interval)
+        title = div(text(name, "strong"), tag("span", f"Alpha, all judges: {alpha}", css="soft whole"), css="row")
+        parts.append(card(title, table(("Pair", "Samples", *columns.values()), rows, "pairs")))
+    return div(*parts, css="stack")
 
 
 def changes_table(changes: Sequence[Change], with_dimension: bool = True) -> Markup:
@@ -103,7 +118,7 @@ def changes_table(changes: Sequence[Change], with_dimension: bool = True) -> Mar
         ]
         for change in changes
     ]
-    return table((), rows) if rows else text("No difference.", "soft")
+    return table((), rows, "labelled") if rows else text("No difference.", "soft")
 
 
 def _worst(agreement: Agreement | None, statistic: str) -> str:
@@ -119,11 +134,12 @@ def trial_card(title: str, trial: Trial) -> Markup:
         ("Points apart (mean gap)", _worst(trial.before, "mad"), _worst(trial.after, "mad")),
     ]
     rivals = f" It was the best of {trial.candidates} candidates." if trial.candidates > 1 else ""
+    pair = f" {_WORST_PAIR}" if len(trial.raters) > 2 else ""
     return card(
         div(text(title, "title"), verdict_pill(trial.verdict), css="row"),
         text(trial.sentence),
         table(("", "Before", "After"), rows),
-        text(story.trial_figures(trial) + rivals, "soft"),
+        text(story.trial_figures(trial) + rivals + pair, "soft"),
     )
 
 
@@ -145,7 +161,7 @@ def moves_table(trial: Trial, texts: Mapping[str, str]) -> Markup:
 
 def levels_table(dimension: Dimension) -> Markup:
     rows = [(f"{label} {level.name or ''}", level.description) for label, level in dimension.levels.items()]
-    return table((), rows)
+    return table((), rows, "labelled")
 
 
 def heat_map(a: str, b: str, counts: Ints, levels: Sequence[str]) -> Markup:
@@ -162,4 +178,5 @@ def heat_map(a: str, b: str, counts: Ints, levels: Sequence[str]) -> Markup:
     head = tag("tr", tag("th"), *(tag("th", level) for level in levels))
     body = [tag("tr", tag("th", levels[row]), *(cell(row, column) for column in positions)) for row in positions]
     same = f"Same level on {counts.trace() / counts.sum():.0%} of {counts.sum():,}" if counts.any() else "No ratings"
-    return card(text(f"{a} ↓   {b} →", "strong"), tag("table", head, *body, css="heat"), text(same, "soft"))
+    axes = (text(tag("span", f"{axis}: ", css="soft") + rater) for axis, rater in (("Rows", a), ("Columns", b)))
+    return card(div(*axes, css="axes"), tag("table", head, *body, css="heat"), text(same, "soft"))

@@ -7,13 +7,16 @@ from typing import Literal
 import streamlit as st
 from markupsafe import Markup, escape
 
+SHORT_CELL = 14
+
 Tone = Literal["good", "warn", "bad", "info", "plain"]
 
 TONES: dict[str, Tone] = {"better": "good", "improved": "good", "worse": "bad", "blocked": "bad", "unchanged": "plain"}
 
 
-def tag(name: str, *children: object, css: str = "", style: str = "") -> Markup:
-    attributes = Markup("").join(Markup(' {}="{}"').format(k, v) for k, v in (("class", css), ("style", style)) if v)
+def tag(name: str, *children: object, css: str = "", style: str = "", title: str = "") -> Markup:
+    given = {"class": css, "style": style, "title": title}
+    attributes = Markup("").join(Markup(' {}="{}"').format(key, value) for key, value in given.items() if value)
     return Markup("<{0}{1}>{2}</{0}>").format(name, attributes, Markup("").join(map(escape, children)))
 
 
@@ -41,9 +44,14 @@ def cards(items: Iterable[object], least_width: int = 420) -> Markup:
     return div(*items, css="cards", style=f"--least: min({least_width}px, 100%)")
 
 
-def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> Markup:
+def _cell(content: object) -> Markup:
+    """A short cell is never wrapped, since 1,320 broken over two lines reads as 1,32."""
+    return tag("td", content, css="whole" if len(str(content)) <= SHORT_CELL else "own")
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[object]], css: str = "") -> Markup:
     head = tag("tr", *(tag("th", cell) for cell in header)) if header else ""
-    return tag("table", head, *(tag("tr", *(tag("td", c, css="own") for c in row)) for row in rows), css="grid")
+    return tag("table", head, *(tag("tr", *map(_cell, row)) for row in rows), css=f"grid {css}")
 
 
 def show(*children: object) -> None:

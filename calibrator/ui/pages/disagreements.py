@@ -47,7 +47,9 @@ def page(project: Project) -> None:
             go_to("overview")
         return
     hidden = "" if project.run and project.run.sealed else " The sealed ones stay hidden until the run ends."
-    note(f"{story.plural(len(ratings.samples), 'scored sample')}.{hidden}")
+    failures = len(explorer.observed.errors)
+    failed = f" {story.plural(failures, 'rating')} failed, and no figure counts a failure." if failures else ""
+    note(f"{story.plural(len(ratings.samples), 'scored sample')}.{failed}{hidden}")
     if own := findings.get(name):
         show(div(*map(figures.finding_line, own), css="callout warn stack"))
     explorer.patterns(next((finding.attribute for finding in own or [] if finding.attribute), None))
@@ -79,35 +81,33 @@ def _sample(
     attributes = " · ".join(f"{name}: {story.snippet(value, 60)}" for name, value in sample.attributes.items() if value)
     show(
         card(
-            div(text(f"Sample {sample.id}", "title"), pill(f"{split} split", "plain"), css="row"),
+            div(text(f"Sample {sample.id}", "title"), pill(f"{split} sample", "plain"), css="row"),
             text(sample.text, "reading"),
             text(attributes, "soft"),
         ),
         cards((_verdict_card(rater, verdict) for rater, verdict in verdicts.items()), 230),
     )
     with st.expander("Make it an anchor"):
+        note("An anchor is an example that the judges see in the rubric, with the score that you give it.")
         show(figures.levels_table(dimension))
         _anchor_form(project, dimension, sample, measured=split != "work")
     with st.expander("Exact prompts and raw replies"):
-        for exchange in project.study.panel.exchanges(version.rubric, dimension.name, sample):
-            _exchange(exchange)
+        show(*map(_exchange, project.study.panel.exchanges(version.rubric, dimension.name, sample)))
 
 
-def _exchange(exchange: Exchange) -> None:
+def _exchange(exchange: Exchange) -> object:
     request, reply = exchange.request, exchange.reply
     again = ", asked again" if request.attempt else ""
     tokens = f"{reply.prompt_tokens:,} + {reply.completion_tokens:,} tokens" if reply.prompt_tokens else "no tokens"
-    show(text(exchange.judge + again, "strong"), text(f"{tokens}, cost {story.money(reply.cost)}", "soft"))
-    asked, answered = st.columns([3, 2])
     parts = (
         [request.frame.system + request.message] if request.frame.labels else [request.frame.system, request.message]
     )
-    for part in parts:
-        asked.code(part, language=None, wrap_lines=True)
     chances = "".join(f"\n{label}: {chance:.1%}" for label, chance in (reply.probabilities or {}).items())
-    answered.code(
-        f"No reply: {reply.error}" if reply.error else (reply.content or "") + chances, language=None, wrap_lines=True
-    )
+    answer = f"No reply: {reply.error}" if reply.error else (reply.content or "") + chances
+    asked = div(text("Prompt", "soft"), *(text(part, "raw") for part in parts), css="stack")
+    answered = div(text("Reply", "soft"), text(answer, "raw"), css="stack")
+    cost = text(f"{tokens}, cost {story.money(reply.cost)}", "soft")
+    return card(div(text(exchange.judge + again, "strong"), cost, css="row"), cards([asked, answered], 300))
 
 
 def _anchor_form(project: Project, dimension: Dimension, sample: Sample, measured: bool) -> None:
@@ -120,7 +120,7 @@ def _anchor_form(project: Project, dimension: Dimension, sample: Sample, measure
             note("Once it is an anchor, this sample is left out of all figures, since the rubric gives its score away.")
         if not st.form_submit_button("Add it to my edit of the rubric", type="primary"):
             return None
-    draft = load_draft(project.workbench.database, project.version, project.versions)
+    draft = load_draft(project.workbench.database, project.versions)
     names = [fields["name"] for fields in draft.fields["dimensions"]]
     if score is None or dimension.name not in names:
         return callout("warn", "Choose a score first" if score is None else "The rubric no longer has this dimension")

@@ -14,6 +14,10 @@ _ENDING_TITLES: dict[str | None, tuple[Tone, str]] = {
     "converged": ("good", "Your rubric is calibrated"),
     "unconfirmed": ("warn", "Close, but not confirmed"),
 }
+_GLOSSARY = (
+    "Pearson and Spearman are 1 when two judges put the samples in the same order. CCC and alpha are 1 only when the "
+    "scores are identical. Bias is how much higher the first judge scores than the second, on average."
+)
 
 
 def page(project: Project) -> None:
@@ -37,7 +41,7 @@ def page(project: Project) -> None:
     if rounds:
         with st.expander("Every figure, for each pair of judges"):
             sealed = run and run.sealed
-            note(f"On the {'sealed' if sealed else 'check'} samples, with 95% intervals. Bias is first less second.")
+            note(f"On the {'sealed' if sealed else 'check'} samples, with 95% intervals. {_GLOSSARY}")
             show(figures.pairs_table(sealed.after if sealed else rounds[-1].measurement))
 
 
