@@ -32,6 +32,8 @@ STOPWATCH = """
 window.watch = {pressed: 0, ran: 0, changed: 0};
 for (const type of ["pointerdown", "keydown"]) addEventListener(type, e => watch.pressed = e.timeStamp, true);
 new MutationObserver(changes => {
+    // The table fills its canvas with text for screen readers 0.2 s after it has drawn. That is never painted.
+    if (changes.every(change => change.target.closest?.("canvas"))) return;
     watch.changed = performance.now();
     if (changes.some(change => change.type == "attributes")) watch.ran = watch.changed;
     requestAnimationFrame(() => watch.changed = performance.now());
@@ -66,8 +68,9 @@ class Simulated:
             answer = scenarios.rewordings(scenarios.CLEAR)
         else:
             number = int(re.findall(r"Essay (\d+)", request.message)[0])
-            vague = any(f"{d}:" in system for d in DIMENSIONS[:2]) and scenarios.CLEAR not in system
-            score = scenarios.truth(number)
+            position = next(i for i, dimension in enumerate(DIMENSIONS) if f"{dimension}:" in system)
+            vague = position < 2 and scenarios.CLEAR not in system
+            score = scenarios.truth(number + position)
             if name == self._stray and vague and score in (2, 3, 4):
                 score = (1, 5)[number // 5 % 2]
             answer = {"reason": f"Essay {number} makes its case about as well as level {score} asks.", "score": score}
@@ -96,7 +99,10 @@ def clicks(page: Page) -> Iterator[tuple[str, Callable[[], object]]]:
         page.get_by_role("link", name=name, exact=True).click()
 
     def choose(label: str, option: str) -> None:
-        page.get_by_test_id("stSelectbox").filter(has=page.get_by_text(label, exact=True)).locator("input").click()
+        field = page.get_by_test_id("stSelectbox").filter(has=page.get_by_text(label, exact=True)).locator("input")
+        field.scroll_into_view_if_needed()
+        page.wait_for_timeout(200)  # A late scroll event would close the list.
+        field.click()
         page.get_by_role("option", name=option, exact=True).click()
 
     def pick_sample() -> None:
