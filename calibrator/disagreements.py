@@ -1,37 +1,20 @@
 """Tables that show where raters part on one dimension."""
 
 from collections.abc import Sequence
-from itertools import pairwise
 
 import numpy as np
 import pandas as pd
 
 from calibrator.loop.observed import Observed
-from calibrator.rubric import level_scores
-from calibrator.stats.arrays import Floats, Ints
+from calibrator.stats.arrays import Ints
 from calibrator.stats.divergence import gaps, is_divergent
 from calibrator.stats.subgroups import bin_attribute
 
 
-def nearest_levels(scores: Floats, levels: Sequence[str]) -> Ints:
-    """Each score's position among the level labels; -1 for a failed rating."""
-    bands = [level_scores(label) for label in levels]
-    edges = [(lower[-1] + upper[0]) / 2 for lower, upper in pairwise(bands)]
-    return np.where(np.isnan(scores), -1, np.digitize(scores, edges))
-
-
-def confusion(observed: Observed, a: str, b: str, levels: Sequence[str]) -> Ints:
-    """How many samples `a` put at each level (rows) while `b` put them at each level (columns)."""
-    rows, columns = (nearest_levels(observed.column(rater), levels) for rater in (a, b))
-    both = (rows >= 0) & (columns >= 0)
-    size = len(levels)
-    return np.bincount(rows[both] * size + columns[both], minlength=size * size).reshape(size, size)
-
-
-def distribution(observed: Observed, levels: Sequence[str]) -> pd.DataFrame:
-    rows = []
+def distribution(observed: Observed) -> pd.DataFrame:
+    rows, levels = [], observed.scale.labels
     for rater in observed.raters:
-        positions = nearest_levels(observed.column(rater), levels)
+        positions = observed.scale.positions(observed.column(rater))
         counts = np.bincount(positions[positions >= 0], minlength=len(levels))
         rows += [(rater, level, int(count)) for level, count in zip(levels, counts, strict=True)]
     return pd.DataFrame(rows, columns=["rater", "level", "samples"])

@@ -30,6 +30,9 @@ class Judge(Strict):
     max_tokens: int = Field(default=2048, ge=1)
     reasoning_effort: str | None = None
     structured_output: bool = True
+    logprobs: bool = False
+    """Weight the score by the probabilities that the provider gives."""
+    replicates: int | None = Field(default=None, ge=1, le=25)
     timeout: float = Field(default=120.0, gt=0)
 
     @model_validator(mode="before")
@@ -80,7 +83,7 @@ class Judge(Strict):
     @property
     def identity(self) -> dict[str, object]:
         """The settings that can change a reply."""
-        incidental = {"name", "api_key_env", "concurrency", "timeout"}
+        incidental = {"name", "api_key_env", "concurrency", "timeout", "replicates"}
         return self.model_dump(exclude=incidental, exclude_none=True)
 
 
@@ -128,6 +131,9 @@ class Settings(Rules):
     judges: tuple[Judge, ...] = Field(min_length=1, max_length=12)
     proposer: Judge | None = None
     calls: Literal["per_dimension", "joint"] = "per_dimension"
+    replicates: int = Field(default=1, ge=1, le=25)
+    human_ratings: Text | None = None
+    target: Literal["judges", "humans"] = "judges"
     edits: Edits = Edits()
 
     @field_validator("judges", mode="before")

@@ -7,7 +7,7 @@ from pydantic import BaseModel, Field
 
 from calibrator.errors import CalibratorError
 from calibrator.rubric import Dimension, Rubric
-from calibrator.stats.agreement import Agreement
+from calibrator.stats.agreement import Agreement, Pair
 from calibrator.stats.gain import Gain
 
 FindingKind = Literal["ambiguous", "subgroup", "offset", "spread", "collapsed", "narrow", "noisy", "too_few"]
@@ -38,6 +38,38 @@ class Divergent(BaseModel):
     scores: list[float | None]
 
 
+class Miss(BaseModel):
+    sample_id: str
+    score: float
+    people: float
+
+
+class AgainstPeople(Pair):
+    """One judge, or the panel's mean, as `a`, and people's mean as `b`."""
+
+    kappa: float | None
+    """Quadratic-weighted, with scores taken to their nearest level."""
+    confusion: list[list[int]]
+    """The judge's level by row, and people's by column."""
+    misses: list[Miss]
+
+
+class PeopleReport(BaseModel):
+    n: int
+    raters: list[str]
+    levels: list[str]
+    judges: list[AgainstPeople]
+    panel: AgainstPeople | None
+    among_people: Agreement | None
+    """None with a single person."""
+
+
+class Check(BaseModel):
+    kind: Literal["length", "duplicate", "odd_one_out"]
+    dimensions: list[str]
+    sentence: str
+
+
 class DimensionReport(BaseModel):
     agreement: Agreement
     passed: bool
@@ -57,6 +89,9 @@ class DimensionReport(BaseModel):
     divergent_count: int
     divergent: list[Divergent]
     """The head of the ranked list: the widest gaps first."""
+    people: PeopleReport | None
+    self_agreement: list[Pair]
+    """Each judge against itself on being asked again, where it was."""
 
     @property
     def diagnoses(self) -> list[FindingKind]:
@@ -66,6 +101,7 @@ class DimensionReport(BaseModel):
 class Measurement(BaseModel):
     dimensions: dict[str, DimensionReport]
     passed: bool
+    checks: list[Check]
 
     def as_json(self) -> dict[str, Any]:
         dimensions = {
@@ -76,7 +112,7 @@ class Measurement(BaseModel):
             }
             for name, report in self.dimensions.items()
         }
-        return {"dimensions": dimensions, "passed": self.passed}
+        return {"dimensions": dimensions, "passed": self.passed, "checks": [c.model_dump() for c in self.checks]}
 
 
 class Round(BaseModel):
@@ -106,6 +142,8 @@ class Trial(BaseModel):
     """None for a dimension that the edit adds."""
     after: Agreement
     moved: list[Move]
+    with_people: Gain | None
+    """The change in agreement with people, where they rated check samples."""
 
 
 class Decision(BaseModel):
@@ -168,6 +206,7 @@ class Sealed(BaseModel):
     after: Measurement
     gains: dict[str, Gain]
     """For each dimension that both versions have."""
+    gains_with_people: dict[str, Gain]
     samples: int
     openings: int
 

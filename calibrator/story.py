@@ -3,11 +3,9 @@
 from collections.abc import Iterable, Sequence
 from typing import Literal
 
-from calibrator.records import Measurement, Run, Sealed, Trial, Version
+from calibrator.records import Measurement, PeopleReport, Run, Sealed, Trial, Version
 from calibrator.stats.gain import Gain
 from calibrator.store.replies import Spend
-
-NOT_CHECKED = "These figures show how consistent the judges are; they are not checked against people."
 
 GLOSSARY = (
     "Correlation: do the judges order samples alike? Mean gap: how many points apart are they? "
@@ -92,7 +90,12 @@ def gain_figures(gain: Gain, confidence: float = 0.95) -> str:
 
 
 def trial_figures(trial: Trial) -> str:
-    return f"Agreement (CCC) {gain_figures(trial.gain, trial.confidence)} on {plural(trial.gain.n, 'check sample')}."
+    gain = trial.with_people
+    people = f" With people: {gain_figures(gain, 0.9)} on {gain.n}." if gain and "people" not in trial.raters else ""
+    return (
+        f"Agreement (CCC) {gain_figures(trial.gain, trial.confidence)} on {plural(trial.gain.n, 'check sample')}."
+        + people
+    )
 
 
 def approval(version: Version) -> str:
@@ -115,6 +118,20 @@ def sealed_outcome(sealed: Sealed, name: str) -> str:
     if gain.low is not None and gain.low > 0:
         return "improved"
     return "worse" if gain.high is not None and gain.high < 0 else "no clear change"
+
+
+def against_people(report: PeopleReport) -> str:
+    figures = ", ".join(f"{row.a} {number(row.ccc)}" for row in (*report.judges, report.panel) if row)
+    among = f" People's own agreement (alpha) is {number(report.among_people.alpha)}." if report.among_people else ""
+    return f"Agreement (CCC) with people, on {plural(report.n, 'sample')}: {figures}.{among}"
+
+
+def accuracy_caveat(measurement: Measurement) -> str:
+    unchecked = [name for name, report in measurement.dimensions.items() if report.people is None]
+    if not unchecked:
+        return ""
+    which = "" if len(unchecked) == len(measurement.dimensions) else f" on {', '.join(unchecked)}"
+    return f"These figures show how consistent the judges are; they are not checked against people{which}. "
 
 
 def openings(sealed: Sealed) -> str:

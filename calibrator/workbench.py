@@ -23,6 +23,7 @@ from calibrator.samples import SampleSource, iter_samples
 from calibrator.store.database import Database
 from calibrator.store.history import History
 from calibrator.store.lock import ProjectLock
+from calibrator.store.people import save_rating
 from calibrator.store.replies import Replies, Spend
 from calibrator.store.rubric_file import Choice, read_rubric_file
 from calibrator.store.splits import sealed_texts, text_key
@@ -239,6 +240,18 @@ class Workbench:
 
     def mark(self) -> int:
         return Replies(self.database).last_id()
+
+    # People
+
+    def rate(self, sample_id: str, dimension: str, score: int | None, rater: str | None = None) -> None:
+        """Records a person's own rating. A score of None withdraws it."""
+        sample = next((sample for sample in self.study.samples if sample.id == sample_id), None)
+        if sample is None:
+            raise CalibratorError(f"The project has no sample {sample_id!r}. Ids are text, as in the samples file.")
+        with self._writing():
+            save_rating(
+                self.database, sample, rater or person(), self._history.version().rubric.dimension(dimension), score
+            )
 
     # Versions
 

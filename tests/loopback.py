@@ -39,6 +39,7 @@ class Failure:
 class Completion:
     content: str | None
     finish_reason: str = "stop"
+    logprobs: list | None = None
 
 
 class Server(ThreadingHTTPServer):
@@ -77,6 +78,8 @@ class Handler(BaseHTTPRequestHandler):
             answer = Completion(answer if isinstance(answer, str) else json.dumps(answer, ensure_ascii=False))
         message = {"role": "assistant", "content": answer.content}
         choice = {"index": 0, "message": message, "finish_reason": answer.finish_reason}
+        if answer.logprobs:
+            choice["logprobs"] = {"content": answer.logprobs}
         tokens = (len(call.system) + len(call.user)) // 4
         usage = {"prompt_tokens": tokens, "completion_tokens": 20, "total_tokens": tokens + 20}
         reply = {"id": "1", "object": "chat.completion", "created": 1, "model": call.model}

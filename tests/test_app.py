@@ -12,6 +12,7 @@ from playwright.sync_api import expect
 
 from calibrator import jobs
 from calibrator.files.yaml import dump_yaml, load_model
+from calibrator.loop.steps import ASKED_AGAIN
 from calibrator.rubric import Rubric
 from calibrator.workbench import Workbench
 from tests import scenarios
@@ -48,9 +49,9 @@ def tab(app):
     context.close()
 
 
-def no_request_was_repeated(server):
+def only_the_check_for_noise_was_sent_twice(server):
     sent = [json.dumps(call.body) for call in server.calls]
-    return len(sent) == len(set(sent))
+    return len(sent) - len(set(sent)) == 2 * ASKED_AGAIN
 
 
 def wait_for_the_worker(project):
@@ -115,7 +116,7 @@ def test_a_double_click_and_a_second_tab_start_one_run(tab, server, tmp_path):
 
     for page in (first, second):
         expect(button(page, "Review the edits")).to_be_visible()
-    assert no_request_was_repeated(server)
+    assert only_the_check_for_noise_was_sent_twice(server)
     assert len(Workbench(project).waiting()) == 1
 
 

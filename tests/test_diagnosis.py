@@ -7,6 +7,7 @@ from calibrator.loop.measure import measure
 from calibrator.loop.observed import Observed
 from calibrator.project import Rules
 from calibrator.samples import Sample
+from calibrator.scale import Scale
 
 TRUTH = np.arange(100) % 5 + 1.0
 COIN = np.arange(100) // 5 % 2
@@ -14,7 +15,13 @@ COIN = np.arange(100) // 5 % 2
 
 def observed(*columns, span=4):
     samples = [Sample(str(row), "", {}) for row in range(len(columns[0]))]
-    return Observed(np.column_stack(columns), "abc"[: len(columns)], samples, np.arange(len(samples)), span)
+    return Observed(
+        np.column_stack(columns),
+        "abc"[: len(columns)],
+        samples,
+        np.arange(len(samples)),
+        Scale.between(1, 1 + span, True),
+    )
 
 
 def report(*columns, **rules):

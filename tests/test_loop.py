@@ -6,6 +6,7 @@ import re
 import pytest
 
 from calibrator.files.yaml import dump_yaml
+from calibrator.loop.steps import ASKED_AGAIN
 from calibrator.workbench import Workbench
 from tests import scenarios
 from tests.loopback import Failure
@@ -123,7 +124,7 @@ def test_a_paused_run_is_resumed_by_a_new_process_and_a_finished_one_makes_no_ca
     finished, status = run("--approve", "auto")
     assert (status, finished["version"]) == (0, 2)
     sent = [json.dumps(call.body) for call in server.calls]
-    assert len(sent) == len(set(sent))
+    assert len(sent) - len(set(sent)) == 2 * ASKED_AGAIN
 
     assert run("--approve", "auto") == (finished, 0)
     assert len(server.calls) == len(sent)

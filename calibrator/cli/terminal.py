@@ -14,7 +14,7 @@ from calibrator.cli.base import printable
 from calibrator.cli.progress import Bars
 from calibrator.diff import Change
 from calibrator.listener import Listener
-from calibrator.records import Measurement, Proposal, Round, Run, Sealed, Trial, Version
+from calibrator.records import Measurement, PeopleReport, Proposal, Round, Run, Sealed, Trial, Version
 from calibrator.store.replies import Spend
 
 _COLOURS = {"better": "green", "improved": "green", "met": "green", "worse": "red", "blocked": "red"}
@@ -93,6 +93,32 @@ class Terminal(Listener):
                 self.say(_text(f"{name}, {finding.kind}: ", "cyan") + _text(finding.sentence), 2)
             for split in report.divergent[: 0 if report.passed else 2]:
                 self.say(_text(f"{name}, split on {split.sample_id}: {story.scores(split.scores)}", "dim"), 2)
+        self._accuracy(measurement)
+
+    def _people(self, name: str, report: PeopleReport) -> None:
+        rows = [
+            [
+                row.a,
+                str(row.n),
+                *(story.number(value) for value in (row.pearson, row.mad, row.bias, row.ccc, row.kappa)),
+            ]
+            for row in (*report.judges, report.panel)
+            if row
+        ]
+        self.say("")
+        self.table((f"{name}: against people", "n", "Correlation", "Mean gap", "Bias", "CCC", "Kappa"), rows)
+        if among := report.among_people:
+            self.say(f"People with each other: alpha {story.with_interval(among.alpha, among.alpha_interval)}.", 2)
+        if misses := (report.panel or report.judges[0]).misses[:3]:
+            worst = "; ".join(f"{m.sample_id} got {m.score:.2g}, and {m.people:.2g} from people" for m in misses)
+            self.say(_text(f"Worst misses: {worst}.", "dim"), 2)
+
+    def _accuracy(self, measurement: Measurement) -> None:
+        for check in measurement.checks:
+            self.say(_text("Check: ", "cyan") + _text(check.sentence), 2)
+        for name, report in measurement.dimensions.items():
+            if report.people:
+                self._people(name, report.people)
 
     def tried(self, proposals: list[Proposal]) -> None:
         for survivor in proposals:
@@ -116,7 +142,7 @@ class Terminal(Listener):
             self._sealed(run.sealed, run.version)
         self.heading(story.ending(run))
         if run.sealed:
-            self.say(f"{story.NOT_CHECKED} {story.openings(run.sealed)}")
+            self.say(f"{story.accuracy_caveat(run.sealed.after)}{story.openings(run.sealed)}")
         self.spend(spends)
 
     def _sealed(self, sealed: Sealed, version: int) -> None:
@@ -133,6 +159,9 @@ class Terminal(Listener):
             self.say(_text(f"{name}: ") + _verdict(outcome) + _text(figures), 2)
             for finding in report.findings[: 0 if report.passed else 1]:
                 self.say(f"What remains: {finding.sentence}", 4)
+            if name in sealed.gains_with_people:
+                self.say(f"With people: CCC {story.gain_figures(sealed.gains_with_people[name])}.", 4)
+        self._accuracy(sealed.after)
 
     def spend(self, spends: Sequence[Spend]) -> None:
         self.say(_text(story.spend_summary(spends), "dim"))

@@ -73,6 +73,12 @@ class Caller:
             if reply.error:
                 self.given_up.add(request)
             name = request.frame.judge.name
+            if (
+                request.frame.judge.logprobs
+                and reply.content
+                and not (reply.pieces or reply.probabilities or done[name])
+            ):
+                self._listener.warning(f"{name} gave no logprobs, so its scores are not weighted.")
             done[name] += 1
             self._listener.progress(task, name, done[name], totals[name])
 

@@ -6,6 +6,7 @@ from functools import cache
 from typing import Any
 
 from calibrator.errors import CalibratorError, Unrateable
+from calibrator.judges import weighting
 from calibrator.judges.backend import Refused, Unavailable
 from calibrator.judges.keys import NO_KEY, Keys
 from calibrator.project import Judge
@@ -19,6 +20,7 @@ _UNREACHABLE = re.compile(r"connection (error|refused)|cannot connect|name or se
 # Parameters that a model can do without, and the words by which a server refuses each.
 _OPTIONAL = {
     "temperature": re.compile("temperature", re.I),
+    "logprobs": re.compile("logprobs", re.I),
     "json_schema": re.compile(r"response.format|schema|structured.output|grammar|tool.choice", re.I),
     "json_object": re.compile(r"response.format|json", re.I),
 }
@@ -85,6 +87,8 @@ class HostedModel:
             "num_retries": 0,
             "max_retries": 0,
         }
+        if judge.logprobs and "logprobs" not in dropped:
+            parameters |= {"logprobs": True, "top_logprobs": weighting.ALTERNATIVES}
         if frame.schema and judge.structured_output:
             if "json_schema" not in dropped:
                 schema = {"name": "reply", "strict": True, "schema": frame.schema}
@@ -94,10 +98,11 @@ class HostedModel:
         return {name: value for name, value in parameters.items() if value is not None}
 
     def _read(self, response: Any, dropped: frozenset[str]) -> Reply:
-        content = finish_reason = None
+        content = finish_reason = tokens = None
         if response.choices:
             choice = response.choices[0]
             content = choice.message.content
+            tokens = getattr(getattr(choice, "logprobs", None), "content", None)
             # litellm reports a finish reason that it does not know, such as "error", as "stop".
             native = (getattr(choice, "provider_specific_fields", None) or {}).get("native_finish_reason")
             finish_reason = "error" if native == "error" else choice.finish_reason
@@ -106,6 +111,7 @@ class HostedModel:
         return Reply(
             content=content and self._clean(content),
             finish_reason=finish_reason,
+            pieces=[(self._clean(text), chances) for text, chances in weighting.pieces(tokens or [])] or None,
             dropped=" ".join(sorted(dropped)),
             prompt_tokens=usage.prompt_tokens if usage and counted else None,
             completion_tokens=usage.completion_tokens if usage and counted else None,

@@ -1,6 +1,7 @@
 """The judges together: rubrics and samples in, ratings out."""
 
 from collections.abc import Callable, Iterable, Sequence
+from statistics import fmean
 from typing import NamedTuple
 
 from calibrator.judges.caller import Caller
@@ -18,7 +19,8 @@ class Job(NamedTuple):
     rubric: Rubric
     names: Sequence[str]
     samples: Sequence[Sample]
-    replicate: int = 0
+    asking: int = 0
+    """Above 0, the judges are asked afresh instead of being answered for by the store."""
 
 
 class Exchange(NamedTuple):
@@ -55,26 +57,40 @@ class Panel:
 
     def _rate(self, jobs: Sequence[Job], fetch: Fetch) -> list[Ratings]:
         plans = [self._plan(job) for job in jobs]
-        verdicts = _answer({r: question for plan in plans for question, requests in plan for r in requests}, fetch)
+        asked = {request: question for plan in plans for question, rows in plan for row in rows for request in row}
+        verdicts = _answer(asked, fetch)
         results = []
         for job, plan in zip(jobs, plans, strict=True):
             table: dict[str, dict[str, list[Verdict]]] = {name: {} for name in job.names}
-            for question, requests in plan:
-                answers = [verdicts[request] for request in requests]
+            for question, rows in plan:
+                answers = [[verdicts[request] for request in row] for row in rows]
                 for name in table.keys() & question.names:
-                    table[name][question.frame.judge.name] = [answer[name] for answer in answers]
+                    table[name][question.frame.judge.name] = [_pooled([a[name] for a in row]) for row in answers]
             results.append(Ratings(job.samples, table))
         return results
 
-    def _plan(self, job: Job) -> list[tuple[Question, list[Request]]]:
-        return [
-            (
-                question,
-                [Request(question.frame, question.message(s.text), job.replicate) for s in job.samples],
-            )
-            for judge in self.judges
-            for question in questions(judge, job.rubric, job.names, self.joint)
-        ]
+    def _plan(self, job: Job) -> list[tuple[Question, list[list[Request]]]]:
+        """Each question's requests: a row for each sample, with one request for each replicate."""
+        plan = []
+        for judge in self.judges:
+            # The embedded models always answer alike.
+            count = 1 if judge.is_embedded else judge.replicates or 1
+            replicates = [0] if judge.is_embedded else range(job.asking * count, (job.asking + 1) * count)
+            for question in questions(judge, job.rubric, job.names, self.joint):
+                messages = (question.message(sample.text) for sample in job.samples)
+                plan.append((question, [[Request(question.frame, m, r) for r in replicates] for m in messages]))
+        return plan
+
+
+def _pooled(verdicts: list[Verdict]) -> Verdict:
+    """The mean of the replicates, if most of them have a score, with the reason of the one nearest to it."""
+    if len(verdicts) == 1:
+        return verdicts[0]
+    scored = [(verdict.score, verdict.reason) for verdict in verdicts if verdict.score is not None]
+    if len(scored) * 2 <= len(verdicts):
+        return next(verdict for verdict in verdicts if verdict.score is None)
+    mean = fmean(score for score, _ in scored)
+    return Verdict(round(mean, 4), min(scored, key=lambda pair: abs(pair[0] - mean))[1])
 
 
 def _answer(asked: dict[Request, Question], fetch: Fetch) -> dict[Request, dict[str, Verdict]]:

@@ -7,6 +7,7 @@ from typing import Protocol
 from calibrator.judges import prompts
 from calibrator.judges.embedded import prompt as embedded_prompt
 from calibrator.judges.reading import read_joint, read_verdict
+from calibrator.judges.weighting import weighted_score
 from calibrator.project import Judge
 from calibrator.ratings import Verdict
 from calibrator.rubric import Dimension, Rubric
@@ -38,9 +39,14 @@ class ChatQuestion:
 
     def read(self, reply: Reply) -> dict[str, Verdict]:
         if self._joint:
-            return read_joint(reply.content, reply.finish_reason, self._scales)
-        [(name, scores)] = self._scales.items()
-        return {name: read_verdict(reply.content, reply.finish_reason, scores)}
+            verdicts = read_joint(reply.content, reply.finish_reason, self._scales)
+        else:
+            verdicts = {name: read_verdict(reply.content, reply.finish_reason, s) for name, s in self._scales.items()}
+        for name, verdict in verdicts.items():
+            if reply.pieces and verdict.score is not None:
+                score = weighted_score(reply.pieces, verdict.score, self._scales[name], name if self._joint else None)
+                verdicts[name] = verdict._replace(score=score)
+        return verdicts
 
 
 class LabelQuestion:

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from calibrator.loop.observed import Observed
+from calibrator.loop.observed import PEOPLE, Observed
 from calibrator.records import Finding
 from calibrator.rubric import Anchor, Dimension, level_scores
 from calibrator.samples import Sample
@@ -14,6 +14,8 @@ from calibrator.store.splits import fold
 
 MAX_ANCHOR_CHARACTERS = 1200
 PER_SUBGROUP = 2
+ENOUGH_RATED_BY_PEOPLE = 8
+"""From this many, anchors are taken only from samples that people rated."""
 
 
 class Draft(NamedTuple):
@@ -35,6 +37,8 @@ def anchor_from(sample: Sample, score: int, **details: object) -> Anchor:
 
 class AnchorPicker:
     def __init__(self, dimension: Dimension, work: Observed, room: int) -> None:
+        if np.count_nonzero(~np.isnan(work.reference)) >= ENOUGH_RATED_BY_PEOPLE:
+            work = work.aim_at_people()
         self._dimension = dimension
         self._work = work
         self._room = room
@@ -53,6 +57,8 @@ class AnchorPicker:
         stretch = bool(kinds & {"collapsed", "spread"})
         ends = [self._ends(count, stretch) for count in (2, 3, 1)]
         judges = sorted(range(len(self._work.raters)), key=lambda j: -self._work.scores[self._rows, j].std())
+        if self._work.aimed_at_people:
+            judges = [len(self._work.judges)]
         across = [self._across_levels(judge) for judge in judges]
         groups = [self._disputed(j, finding) for finding in findings if finding.kind == "subgroup" for j in judges]
         disputed = [self._disputed(judge, None) for judge in judges]
@@ -66,10 +72,16 @@ class AnchorPicker:
             return None
         return Draft("anchors", title, why, self._dimension.edited(anchors=(*self._dimension.anchors, *added)))
 
+    def _anchor(self, row: int, score: int, level_from: str) -> Anchor:
+        """People's score, where there is one, stands above any judge's."""
+        if not np.isnan(reference := self._work.reference[row]):
+            score, level_from = self._dimension.nearest_score(reference), PEOPLE
+        return anchor_from(self._work.samples[row], score, level_from=level_from)
+
     def _ends(self, count: int, stretch: bool) -> Draft | None:
         """`stretch` gives them the scale's ends, even if no judge went that far."""
         dimension, scores = self._dimension, self._work.scores
-        means = scores.mean(axis=1)
+        means = self._work.reference if self._work.aimed_at_people else scores.mean(axis=1)
         lowest = sorted(self._rows, key=lambda row: means[row])[:count]
         highest = sorted(self._rows, key=lambda row: -means[row])[:count]
         if means[highest[-1]] - means[lowest[-1]] < dimension.span / 16:
@@ -78,10 +90,10 @@ class AnchorPicker:
         for low, high in zip(lowest, highest, strict=True):
             for row, end, reading in ((low, 0, scores[low].min()), (high, -1, scores[high].max())):
                 score = dimension.scores[end] if stretch else dimension.nearest_score(reading)
-                anchors.append(anchor_from(self._work.samples[row], score, level_from="the judges' ranking"))
+                anchors.append(self._anchor(row, score, "the judges' ranking"))
         return self._draft(
             f"Add {'one anchor' if count == 1 else f'{count} anchors'} at each end of the scale",
-            "The work samples that the judges together rank lowest and highest show how far the scale reaches.",
+            "The work samples that rank lowest and highest show how far the scale reaches.",
             anchors,
         )
 
@@ -96,10 +108,10 @@ class AnchorPicker:
                 usual = np.median(self._gaps[rows])
                 row = min(rows, key=lambda row: abs(self._gaps[row] - usual))
                 score = self._dimension.nearest_score(readings[row])
-                anchors.append(anchor_from(self._work.samples[row], score, level_from=name))
+                anchors.append(self._anchor(row, score, name))
         return self._draft(
-            f"Add an anchor for each level, as {name} reads them",
-            f"Examples across the scale give all judges one standard. Their levels are {name}'s.",
+            f"Add an anchor for each level, as read by {name}",
+            "Examples across the scale give all judges one standard.",
             anchors if len(anchors) > 1 else [],
         )
 
@@ -115,12 +127,15 @@ class AnchorPicker:
             if own == other or (members is not None and work.samples[row].id not in members):
                 continue
             if len(anchors) == PER_SUBGROUP:
-                anchors.append(anchor_from(work.samples[row], other, kind="negative", level_from=name))
+                if self._anchor(row, own, name).score == own:
+                    anchors.append(anchor_from(work.samples[row], other, kind="negative", level_from=name))
                 break
-            anchors.append(anchor_from(work.samples[row], own, level_from=name))
+            anchors.append(self._anchor(row, own, name))
         where = f"where {group.attribute} is {group.value}" if group else "that the judges split on"
         return self._draft(
-            f"Add anchors from samples {where}, as {name} reads them",
-            f"Judges alone cannot say who is right, so each reading is tried. These levels are {name}'s.",
+            f"Add anchors from samples {where}, as read by {name}",
+            "People's scores settle the cases that the judges read differently."
+            if name == PEOPLE
+            else "Judges alone cannot say who is right, so each one's reading is tried.",
             anchors,
         )

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from calibrator.loop.observed import Observed
 from calibrator.loop.stop import at_least, at_most
 from calibrator.project import Rules
 from calibrator.records import Finding
-from calibrator.stats.agreement import Agreement, Pair
+from calibrator.stats.agreement import Agreement, Pair, measure_agreement
 from calibrator.stats.arrays import Floats
 from calibrator.stats.subgroups import find_subgroups
 
@@ -24,6 +25,8 @@ COLLAPSED_SHARE = 0.9
 NEARLY_COLLAPSED_SHARE = 0.75
 """Counts as collapsed too, when the rest of the rater's scores match no one else's."""
 NARROWER = 0.7
+NOISE_SHARE = 0.7
+"""A judge is noisy when its gap to itself is this share of its gap to the others, or more."""
 MAX_SUBGROUPS = 3
 
 
@@ -37,6 +40,18 @@ class Case:
     def high_mad(self) -> float:
         own = self.rules.diagnosis.high_mad
         return self.rules.stop.mad_limit(self.observed.span) if own is None else own
+
+    @cached_property
+    def self_agreement(self) -> list[Pair]:
+        observed = self.observed
+        if observed.repeated is None:
+            return []
+        askings = zip(observed.judges, observed.judge_scores.T, observed.repeated.T, strict=True)
+        return [
+            measure_agreement(np.column_stack([first, second]), [name, name], seed=self.rules.seed).pairs[0]
+            for name, first, second in askings
+            if not np.isnan(second).all()
+        ]
 
     def correlation(self, pair: Pair) -> float | None:
         value: float | None = getattr(pair, self.rules.stop.correlation)
@@ -71,7 +86,7 @@ def obstacles(case: Case) -> list[Finding]:
 
 def explain(case: Case, known: list[Finding]) -> list[Finding]:
     """Every finding that applies to a failing dimension, after those already `known`."""
-    findings = list(known)
+    findings = [*known, *_noisy(case)]
     for sign in _SIGNS:
         findings += next(([finding] for pair in case.pairs() if (finding := sign(case, pair))), [])
     if any(finding.kind == "collapsed" for finding in known):
@@ -140,16 +155,31 @@ def _collapsed(case: Case) -> list[Finding]:
     return findings
 
 
+def _noisy(case: Case) -> list[Finding]:
+    findings = []
+    for own in case.self_agreement:
+        others = [pair.mad for pair in case.pairs() if own.a in (pair.a, pair.b) and pair.mad is not None]
+        if own.n >= MIN_SAMPLES and others and at_least(own.mad, NOISE_SHARE * max(min(others), case.high_mad)):
+            sentence = (
+                f"Asked again about {own.n} samples, {own.a} differs from itself by {own.mad:.2f} on average, and from "
+                f"the others by {min(others):.2f}. Wording is unlikely to help: give it `replicates`, or replace it."
+            )
+            findings.append(Finding(kind="noisy", sentence=sentence))
+    return findings
+
+
 def _ambiguous(case: Case, pair: Pair) -> Finding | None:
     return None if case.correlates(pair) or case.is_close(pair) else _levels_are_confused(case, pair)
 
 
 def _levels_are_confused(case: Case, pair: Pair) -> Finding:
     sentence = f"{pair.a} and {pair.b} read the levels differently ({case.figures(pair)})."
-    if case.observed.span >= 2:
-        a, b = (np.round(column).astype(int).tolist() for column in case.columns(pair))
-        for (own, other), count in Counter((x, y) for x, y in zip(a, b, strict=True) if x != y).most_common(1):
-            sentence += f" Most often {pair.a} gives {own} where {pair.b} gives {other} ({count} of {pair.n})."
+    scale = case.observed.scale
+    confusion = scale.confusion(*case.columns(pair))
+    np.fill_diagonal(confusion, 0)
+    if count := confusion.max():
+        own, other = (scale.labels[position] for position in divmod(int(confusion.argmax()), len(confusion)))
+        sentence += f" The commonest split is {own} from {pair.a} against {other} from {pair.b} ({count} of {pair.n})."
     return Finding(kind="ambiguous", sentence=sentence)
 
 

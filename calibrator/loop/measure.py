@@ -6,12 +6,14 @@ from statistics import fmean
 import numpy as np
 
 from calibrator.loop import diagnosis
+from calibrator.loop.accuracy import against_people
+from calibrator.loop.checks import run_checks
 from calibrator.loop.observed import Observed
 from calibrator.loop.stop import all_defined, at_least, at_most, rule_is_met
 from calibrator.project import Rules
 from calibrator.ratings import Scores
 from calibrator.records import DimensionReport, Divergent, Measurement
-from calibrator.stats.agreement import Agreement, measure_agreement
+from calibrator.stats.agreement import Agreement
 from calibrator.stats.arrays import defined
 from calibrator.stats.divergence import gaps, is_divergent
 
@@ -19,14 +21,17 @@ DIVERGENT_KEPT = 20
 
 
 def measure(observed: Mapping[str, Observed], rules: Rules, wider: Mapping[str, Observed] | None = None) -> Measurement:
-    """`wider` holds more samples of the same dimensions, in which to look for subgroups."""
-    reports = {name: _report(own, (wider or observed)[name], rules) for name, own in observed.items()}
-    return Measurement(dimensions=reports, passed=rule_is_met(reports, rules.stop))
+    """`wider` holds more samples of the same dimensions, for the search for subgroups and for the checks."""
+    wider = wider or observed
+    reports = {name: _report(own, wider[name], rules) for name, own in observed.items()}
+    return Measurement(
+        dimensions=reports, passed=rule_is_met(reports, rules.stop), checks=run_checks(wider, rules.seed)
+    )
 
 
 def _report(observed: Observed, wider: Observed, rules: Rules) -> DimensionReport:
     stop = rules.stop
-    agreement = measure_agreement(observed.scores, observed.raters, groups=observed.units, seed=rules.seed)
+    agreement = observed.agreement(rules.seed)
     correlation = min(all_defined(getattr(pair, stop.correlation) for pair in agreement.pairs), default=None)
     mad = max(all_defined(pair.mad for pair in agreement.pairs), default=None)
     concordances = all_defined(pair.ccc for pair in agreement.pairs)
@@ -52,6 +57,8 @@ def _report(observed: Observed, wider: Observed, rules: Rules) -> DimensionRepor
         findings=subgroups if passed else diagnosis.explain(case, [*obstacles, *subgroups]),
         divergent_count=len(ranked),
         divergent=[_divergent(observed, row) for row in ranked[:DIVERGENT_KEPT]],
+        people=against_people(observed, rules.seed),
+        self_agreement=case.self_agreement,
     )
 
 

@@ -1,13 +1,22 @@
 """One dimension's scores, with all that measuring and diagnosing them needs."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import combinations
+
+import numpy as np
 
 from calibrator.ratings import Scores
 from calibrator.samples import Sample
-from calibrator.stats.arrays import Ints
+from calibrator.scale import Scale
+from calibrator.stats.agreement import Agreement, measure_agreement
+from calibrator.stats.arrays import Floats, Ints
+from calibrator.stats.summary import row_means
 
 LENGTH = "length"
+PEOPLE = "people"
+"""The name under which people's mean score stands as a rater."""
 
 
 @dataclass(frozen=True)
@@ -17,10 +26,63 @@ class Observed:
     samples: Sequence[Sample]
     units: Ints
     """Equal for samples that are not independent of each other."""
-    span: float
+    scale: Scale
     errors: Sequence[str] = ()
+    people: Scores | None = None
+    """People's scores of the same samples, a column for each of `people_names`."""
+    people_names: Sequence[str] = ()
+    repeated: Scores | None = None
+    """The judges' scores on being asked again; NaN where they were not."""
+    aimed_at_people: bool = False
+    """The last column of `scores` is then people's mean, and judges are compared with it alone."""
 
-    def column(self, rater: str) -> Scores:
+    @property
+    def span(self) -> float:
+        return self.scale.span
+
+    @property
+    def judges(self) -> Sequence[str]:
+        return self.raters[:-1] if self.aimed_at_people else self.raters
+
+    @property
+    def judge_scores(self) -> Scores:
+        return self.scores[:, : len(self.judges)]
+
+    @cached_property
+    def reference(self) -> Floats:
+        """People's mean score of each sample; NaN where no one rated it."""
+        return np.full(len(self.samples), np.nan) if self.people is None else row_means(self.people)
+
+    @property
+    def pairs(self) -> list[tuple[int, int]]:
+        """The columns whose agreement is the objective."""
+        if self.aimed_at_people:
+            return [(judge, len(self.judges)) for judge in range(len(self.judges))]
+        return list(combinations(range(len(self.raters)), 2))
+
+    def aim_at_people(self) -> "Observed":
+        """The samples that people rated, with agreement with them as the objective."""
+        if self.aimed_at_people:
+            return self
+        rows = np.flatnonzero(~np.isnan(self.reference))
+        return replace(
+            self,
+            scores=np.column_stack([self.scores, self.reference])[rows],
+            raters=[*self.raters, PEOPLE],
+            samples=[self.samples[row] for row in rows.tolist()],
+            units=self.units[rows],
+            people=None if self.people is None else self.people[rows],
+            repeated=None if self.repeated is None else self.repeated[rows],
+            aimed_at_people=True,
+        )
+
+    def agreement(self, seed: int) -> Agreement:
+        agreement = measure_agreement(self.scores, self.raters, groups=self.units, seed=seed)
+        if self.aimed_at_people:
+            agreement.pairs = [pair for pair in agreement.pairs if pair.b == PEOPLE]
+        return agreement
+
+    def column(self, rater: str) -> Floats:
         return self.scores[:, list(self.raters).index(rater)]
 
     def attributes(self) -> dict[str, list[str]]:

@@ -20,7 +20,9 @@ def dimensions_to_mend(study: Study, measured: Round) -> list[str]:
     names = []
     for name, report in measured.measurement.dimensions.items():
         last_edit = max((p.round for p in approved if p.dimension == name), default=0)
-        has_patience = measured.number - last_edit < study.settings.stop.patience
+        # A vague level can make a judge erratic too, so even noise gets one round.
+        only_noise = "noisy" in report.diagnoses and not {"subgroup", "offset", "spread"} & set(report.diagnoses)
+        has_patience = measured.number - last_edit < (1 if only_noise else study.settings.stop.patience)
         if not report.passed and has_patience and _edits_may_help(report, study.settings.stop.min_coverage):
             names.append(name)
     return names

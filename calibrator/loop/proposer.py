@@ -15,6 +15,7 @@ from calibrator.project import Judge
 from calibrator.ratings import Ratings
 from calibrator.records import DimensionReport, Proposal
 from calibrator.rubric import Anchor, Dimension
+from calibrator.stats import divergence
 from calibrator.store.replies import Frame, Reply, Request
 
 EXAMPLES = 8
@@ -60,11 +61,16 @@ class Brief:
     past: Sequence[Proposal]
 
     def render(self) -> str:
+        people = self.report.people
+        pairs = {(p.a, p.b): p for p in (*self.report.agreement.pairs, *(people.judges if people else ()))}
         biases = [
             f"{pair.a} scores {abs(pair.bias):.2f} {'above' if pair.bias > 0 else 'below'} {pair.b} on average."
-            for pair in self.report.agreement.pairs
+            for pair in pairs.values()
             if pair.bias
         ]
+        if people:
+            furthest = max(people.judges, key=lambda judge: judge.mad or 0)
+            biases.append(f"People's scores are the standard. {furthest.a} is furthest from them.")
         sections = {
             "Rubric": [self.instructions, describe(self.dimension)],
             "Findings": [*(finding.sentence for finding in self.report.findings), *biases],
@@ -76,7 +82,8 @@ class Brief:
         )
 
     def _divergent_rows(self) -> list[int]:
-        gaps = np.nan_to_num(np.ptp(self.work.scores, axis=1), nan=-1)
+        with_people = np.column_stack([self.work.scores, self.work.reference])
+        gaps = np.where(np.isnan(self.work.scores.sum(axis=1)), -1, divergence.gaps(with_people))
         blamed = {sample for finding in self.report.findings for sample in finding.samples}
         rows = [row for row in range(len(gaps)) if gaps[row] >= 0]
         # Collapsed judges split on nothing, and the proposer still needs to see samples.
@@ -84,8 +91,11 @@ class Brief:
         return sorted(rows, key=lambda row: (self.work.samples[row].id not in blamed, -gaps[row]))[:EXAMPLES]
 
     def _example(self, row: int) -> str:
-        verdicts = self.ratings.verdicts[self.dimension.name]
-        lines = [f"{rater} gave {c[row].score:.3g}. {excerpt(c[row].reason, 400)}" for rater, c in verdicts.items()]
+        position = self.ratings.samples.index(self.work.samples[row])
+        verdicts = {rater: column[position] for rater, column in self.ratings.verdicts[self.dimension.name].items()}
+        lines = [f"{rater} gave {v.score:.3g}. {excerpt(v.reason, 400)}" for rater, v in verdicts.items()]
+        if not np.isnan(reference := self.work.reference[row]):
+            lines.append(f"People gave {reference:.3g}.")
         return f"Sample:\n{fence(excerpt(self.work.samples[row].text))}\nScores:\n" + fence("\n".join(lines))
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from calibrator.errors import CalibratorError
-from calibrator.loop import steps
+from calibrator.loop import fitness, steps
 from calibrator.loop.study import Study
 from calibrator.records import Decision, Proposal, Run
 
@@ -16,8 +16,8 @@ def run(study: Study, reviewer: Callable[[Proposal], Decision | None] | None) ->
         current = None
     from calibrator.loop.graph import open_loop
 
-    study.check_fit()
-    for warning in study.warnings():
+    fitness.check_fit(study, study.history.version().rubric)
+    for warning in fitness.warnings(study):
         study.listener.warning(warning)
     number = (current or _start(study)).id
     with open_loop(study, number) as loop:

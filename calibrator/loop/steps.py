@@ -2,14 +2,21 @@
 
 from itertools import groupby
 
+import numpy as np
+
 from calibrator.judges.panel import Job
+from calibrator.loop.accuracy import gain_with_people
 from calibrator.loop.measure import measure
 from calibrator.loop.proposals import dimensions_to_mend, propose
 from calibrator.loop.study import Study
 from calibrator.loop.trials import race
 from calibrator.ratings import Ratings
 from calibrator.records import Decision, Proposal, Round, Run, RunStatus, Sealed
+from calibrator.stats.agreement import TAIL
 from calibrator.stats.gain import paired_gain
+
+ASKED_AGAIN = 20
+"""Samples that are scored twice on a failing dimension, to see whether each judge agrees with itself."""
 
 
 def score(study: Study, run: Run) -> tuple[Ratings, Ratings]:
@@ -24,8 +31,17 @@ def score(study: Study, run: Run) -> tuple[Ratings, Ratings]:
 
 def measure_round(study: Study, run: Run) -> Round:
     rubric = study.history.version(run.version).rubric
-    on_check, on_both = (study.observe_all(ratings, rubric) for ratings in score(study, run))
-    measurement = measure(on_check, study.settings, wider=on_both)
+    on_check, on_both = score(study, run)
+    observed, wider = study.observe_all(on_check, rubric), study.observe_all(on_both, rubric)
+    measurement = measure(observed, study.settings, wider)
+    failing = [name for name, report in measurement.dimensions.items() if report.usable and not report.passed]
+    if failing and not all(judge.is_embedded for judge in study.panel.judges):
+        [again] = study.panel.rate([Job(rubric, failing, on_check.samples[:ASKED_AGAIN], asking=1)], "Asking again")
+        for name in failing:
+            repeated = np.full((len(on_check.samples), len(study.panel.judges)), np.nan)
+            repeated[:ASKED_AGAIN] = again.scores(name)
+            observed[name] = study.observe(on_check, rubric.dimension(name), repeated)
+        measurement = measure(observed, study.settings, wider)
     measured = Round(run=run.id, number=run.rounds, version=run.version, measurement=measurement)
     study.history.save_round(measured)
     study.history.save_run(run, rules_hash=study.rules_hash)
@@ -116,12 +132,19 @@ def confirm(study: Study, run: Run, status: RunStatus) -> None:
         for job, ratings in zip(jobs, study.panel.rate(jobs, "Scoring the sealed samples"), strict=True)
     )
     seed = study.settings.seed
-    gains = {n: paired_gain(before[n].scores, after[n].scores, groups=after[n].units, seed=seed) for n in shared}
+    # Ratings that people gave on one scale say nothing of a version with another.
+    comparable = [n for n in shared if before[n].samples == after[n].samples]
+    gains = {
+        n: paired_gain(before[n].scores, after[n].scores, pairs=after[n].pairs, groups=after[n].units, seed=seed)
+        for n in comparable
+    }
+    with_people = {n: gain for n in comparable if (gain := gain_with_people(before[n], after[n], TAIL, seed))}
     sealed = Sealed(
         first_version=first_version.number,
         before=measure(before, study.settings),
         after=measure(after, study.settings),
         gains=gains,
+        gains_with_people=with_people,
         samples=len(samples),
         openings=study.open_sealed(final, f"run {run.id}"),
     )

@@ -1,8 +1,7 @@
 """A project as the loop sees it: its settings, its split samples, its judges and its store."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from functools import cached_property
-from itertools import combinations
 from pathlib import Path
 
 import numpy as np
@@ -10,20 +9,20 @@ import numpy as np
 from calibrator.errors import CalibratorError
 from calibrator.judges.backend import Backend
 from calibrator.judges.caller import Caller
-from calibrator.judges.families import family
 from calibrator.judges.keys import Keys
 from calibrator.judges.panel import Job, Panel
 from calibrator.listener import Listener
-from calibrator.loop.diagnosis import ADVISED_SAMPLES
 from calibrator.loop.observed import Observed
 from calibrator.model import digest
-from calibrator.project import SETTINGS_FILE, Settings
-from calibrator.ratings import Ratings
+from calibrator.project import Settings
+from calibrator.ratings import Ratings, Scores
 from calibrator.records import JudgeTest, Run, Version
 from calibrator.rubric import Dimension, Rubric
 from calibrator.samples import Sample, load_samples
+from calibrator.scale import Scale
 from calibrator.store.database import Database
 from calibrator.store.history import History
+from calibrator.store.people import HumanRating, People, last_rating_id, ratings_in_file, stored_ratings
 from calibrator.store.replies import Replies
 from calibrator.store.splits import SHARES, Placement, Split, fold, place_samples, sealed_texts
 
@@ -46,7 +45,12 @@ class Study:
         self.history = History(database)
         keys = Keys(folder)
         self.caller = Caller(Replies(database), keys, listener, backends)
-        self.panel = Panel([keys.resolve(j) for j in settings.judges], settings.calls == "joint", self.caller)
+        judges = [
+            keys.resolve(j).model_copy(update={"replicates": j.replicates or settings.replicates})
+            for j in settings.judges
+        ]
+        self.panel = Panel(judges, settings.calls == "joint", self.caller)
+        self._people: tuple[int, People] | None = None
         self.proposer = settings.writer and keys.resolve(settings.writer)
 
     @cached_property
@@ -58,40 +62,77 @@ class Study:
         anchors = [anchor.text for d in self.history.version().rubric.dimensions for anchor in d.anchors]
         return place_samples(self.database, self.samples, self.settings.seed, anchors)
 
+    @cached_property
+    def _ratings_in_file(self) -> list[HumanRating]:
+        name = self.settings.human_ratings
+        return ratings_in_file(self.folder / name, self.history.version().rubric.names) if name else []
+
+    @property
+    def people(self) -> People:
+        """Read again whenever someone has rated a sample in the app."""
+        stamp = last_rating_id(self.database)
+        if self._people is None or self._people[0] != stamp:
+            ratings = [*self._ratings_in_file, *stored_ratings(self.database, self.samples)]
+            self._people = stamp, People(ratings, self.folder / (self.settings.human_ratings or ""))
+        return self._people[1]
+
+    @property
+    def usable_samples(self) -> list[Sample]:
+        """When people are the target, a sample that none of them rated is not worth a call."""
+        if self.settings.target == "judges":
+            return self.samples
+        rated = {rating.sample_id for rating in self.people.ratings}
+        return [sample for sample in self.samples if sample.id in rated]
+
     def split(self, split: Split, *rubrics: Rubric) -> list[Sample]:
         """In seeded order. Left out is any sample, with its duplicates and its group, whose answer an anchor
         of `rubrics` gives away, or that a later change tied to a more exposed split."""
         placements, order = self.placements, list(SHARES)
         exposed = {p.unit for p in placements.values() if order.index(p.split) < order.index(split)}
-        members = [sample for sample in self.samples if placements[sample.id].split == split]
+        members = [sample for sample in self.usable_samples if placements[sample.id].split == split]
         if anchors := {anchor for rubric in rubrics for d in rubric.dimensions for anchor in d.anchors}:
             ids, texts = {anchor.sample for anchor in anchors}, {fold(anchor.text) for anchor in anchors}
             exposed |= {placements[s.id].unit for s in members if s.id in ids or _is_among(fold(s.text), texts)}
         kept = [sample for sample in members if placements[sample.id].unit not in exposed]
         return sorted(kept, key=lambda sample: (placements[sample.id].unit, sample.id))
 
-    def observe(self, ratings: Ratings, dimension: Dimension) -> Observed:
+    def as_judged(self, ratings: Ratings, dimension: Dimension, repeated: Scores | None = None) -> Observed:
+        """Row for row as in `ratings`."""
+        names, people = self.people.scores(dimension, ratings.samples)
         return Observed(
             scores=ratings.scores(dimension.name),
             raters=self.panel.names,
             samples=ratings.samples,
             units=np.array([self.placements[sample.id].unit for sample in ratings.samples], dtype=np.int64),
-            span=dimension.span,
+            scale=Scale.of(dimension),
             errors=ratings.errors(dimension.name),
+            people=people,
+            people_names=names,
+            repeated=repeated,
         )
+
+    def observe(self, ratings: Ratings, dimension: Dimension, repeated: Scores | None = None) -> Observed:
+        """As the loop's target sees them."""
+        observed = self.as_judged(ratings, dimension, repeated)
+        return observed.aim_at_people() if self.settings.target == "humans" else observed
 
     def observe_all(self, ratings: Ratings, rubric: Rubric) -> dict[str, Observed]:
         return {name: self.observe(ratings, rubric.dimension(name)) for name in ratings.verdicts}
 
     @cached_property
     def panel_hash(self) -> str:
-        return digest([self.settings.calls, *sorted(digest(judge.identity) for judge in self.panel.judges)])
+        return digest(
+            [self.settings.calls, *sorted(digest([judge.identity, judge.replicates]) for judge in self.panel.judges)]
+        )
 
     @cached_property
+    def _samples_hash(self) -> str:
+        return digest(sorted(digest([s.id, s.text, dict(s.attributes), s.group]) for s in self.samples))
+
+    @property
     def evidence_hash(self) -> str:
-        samples = sorted(digest([s.id, s.text, dict(s.attributes), s.group]) for s in self.samples)
-        thresholds = self.settings.model_dump(include={"stop", "diagnosis", "seed"}, exclude={"stop": _PACE})
-        return digest([self.panel_hash, self.panel.names, samples, thresholds])
+        goals = self.settings.model_dump(include={"stop", "diagnosis", "seed", "target"}, exclude={"stop": _PACE})
+        return digest([self.panel_hash, self.panel.names, self._samples_hash, goals, self.people.content_hash])
 
     @property
     def rules_hash(self) -> str:
@@ -128,39 +169,6 @@ class Study:
         return self.history.open_sealed(
             digest([self.panel_hash, rubric.content_hash, sorted(sealed_texts(self.database))]), cause
         )
-
-    def check_fit(self) -> None:
-        """Refuses a project that cannot be calibrated, before any call is paid for."""
-        if len(self.panel.judges) < 2:
-            raise CalibratorError(
-                f"{self.folder / SETTINGS_FILE}: calibrating compares judges, and there is only one. "
-                "Add a second, of another model family."
-            )
-        for split in SHARES:
-            if not self.split(split):
-                raise CalibratorError(
-                    f"{self.folder / self.settings.samples.path}: the {split} split is empty, as there are "
-                    f"too few distinct samples or groups. Add more: about {ADVISED_SAMPLES} give firm figures."
-                )
-
-    def warnings(self) -> Sequence[str]:
-        texts = [
-            f"Judges {a.name} and {b.name} are of one model family ({family(a)}), so they may agree for "
-            "the wrong reasons. A judge of another family is a better test."
-            for a, b in combinations(self.panel.judges, 2)
-            if family(a) == family(b)
-        ]
-        if len(self.samples) < ADVISED_SAMPLES:
-            texts.append(
-                f"With {len(self.samples)} samples, intervals are wide and only large gains can be shown. "
-                f"{ADVISED_SAMPLES} or more are advised."
-            )
-        if tied := len(self.samples) - sum(len(self.split(split)) for split in SHARES):
-            texts.append(
-                f"{tied} samples are left out of all figures: since the split was made, they have come to "
-                "share a group or a text with samples of a more exposed split."
-            )
-        return texts
 
 
 def _is_among(text: str, anchors: set[str]) -> bool:

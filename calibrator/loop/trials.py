@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from calibrator.judges.panel import Job
 from calibrator.judges.questions import questions
 from calibrator.loop import verdicts
+from calibrator.loop.fitness import check_fit
 from calibrator.loop.study import Study
 from calibrator.ratings import Ratings
 from calibrator.records import Proposal, Trial
@@ -67,12 +68,14 @@ def try_edit(study: Study, base: Rubric, edited: Rubric, names: Sequence[str], c
 
 def _trial(study: Study, name: str, old: tuple[Rubric, Ratings], new: tuple[Rubric, Ratings], candidates: int) -> Trial:
     before = study.observe(old[1], old[0].dimension(name)) if name in old[0].names else None
-    return verdicts.judge_edit(before, study.observe(new[1], new[0].dimension(name)), candidates, study.settings.seed)
+    after = study.observe(new[1], new[0].dimension(name))
+    comparable = before if before and before.samples == after.samples else None
+    return verdicts.judge_edit(comparable, after, candidates, study.settings.seed)
 
 
 def try_own_edit(study: Study, edited: Rubric) -> dict[str, Trial]:
     """Tries every dimension that the judges would see differently from the current version."""
-    study.check_fit()
+    check_fit(study, edited)
     base = study.history.version().rubric
 
     def frames(rubric: Rubric, name: str) -> list[Frame]:

@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from calibrator.loop.accuracy import gain_with_people
 from calibrator.loop.observed import Observed
 from calibrator.records import Move, Trial, TrialVerdict
-from calibrator.stats.agreement import Agreement, measure_agreement
 from calibrator.stats.arrays import defined
 from calibrator.stats.gain import Gain, mean_ccc, paired_gain
 
@@ -19,19 +19,21 @@ MOVES_SHOWN = 10
 
 def standing(before: Observed, after: Observed) -> tuple[bool, float]:
     """A candidate's place in a heat; higher is better. One that a guard would block comes last."""
-    concordance = mean_ccc(after.scores)
-    return _guard(before, after, MIN_SPREAD_KEPT_IN_A_HEAT) is None, -1 if concordance is None else concordance
+    concordance = mean_ccc(after.scores, after.pairs)
+    drift = _drift_from_people(after, gain_with_people(before, after, FALSE_GAIN_RATE, seed=0))
+    return not (drift or _guard(before, after, MIN_SPREAD_KEPT_IN_A_HEAT)), -1 if concordance is None else concordance
 
 
 def judge_edit(before: Observed | None, after: Observed, candidates: int, seed: int) -> Trial:
     tail = FALSE_GAIN_RATE / candidates
     verdict: TrialVerdict
+    with_people = gain_with_people(before, after, FALSE_GAIN_RATE, seed) if before else None
     if before is None:
-        gain = Gain(n=len(after.samples), after=mean_ccc(after.scores))
+        gain = Gain(n=len(after.samples), after=mean_ccc(after.scores, after.pairs))
         verdict, sentence = "inconclusive", "The dimension is new, so there is nothing to compare it with."
     else:
-        gain = paired_gain(before.scores, after.scores, groups=after.units, tail=tail, seed=seed)
-        objection = _guard(before, after, MIN_SPREAD_KEPT)
+        gain = paired_gain(before.scores, after.scores, pairs=after.pairs, groups=after.units, tail=tail, seed=seed)
+        objection = _guard(before, after, MIN_SPREAD_KEPT) or _drift_from_people(after, with_people)
         verdict, sentence = ("blocked", objection) if objection else _read_gain(gain)
     return Trial(
         verdict=verdict,
@@ -40,23 +42,27 @@ def judge_edit(before: Observed | None, after: Observed, candidates: int, seed: 
         confidence=1 - 2 * tail,
         candidates=candidates,
         raters=list(after.raters),
-        before=before and _agreement(before, seed),
-        after=_agreement(after, seed),
+        before=before and before.agreement(seed),
+        after=after.agreement(seed),
+        with_people=with_people,
         moved=_moves(before, after) if before else [],
     )
 
 
-def _agreement(observed: Observed, seed: int) -> Agreement:
-    return measure_agreement(observed.scores, observed.raters, groups=observed.units, seed=seed)
+def _drift_from_people(after: Observed, gain: Gain | None) -> str | None:
+    """Where agreement with people is the objective, a fall in it is simply `worse`."""
+    if after.aimed_at_people or gain is None or gain.high is None or gain.high >= 0:
+        return None
+    return f"It moves the judges away from people: their agreement (CCC) with them falls by {-(gain.gain or 0):.2f}."
 
 
 def _read_gain(gain: Gain) -> tuple[TrialVerdict, str]:
     if gain.low is None or gain.high is None:
         return "inconclusive", "Too few samples were scored both times to tell."
     if gain.low > 0:
-        return "better", "The judges agree more, by more than chance would give."
+        return "better", "Agreement rises, by more than chance would give."
     if gain.high < 0:
-        return "worse", "The judges agree less, by more than chance would give."
+        return "worse", "Agreement falls, by more than chance would give."
     return "inconclusive", "The change is within what chance would give."
 
 
@@ -70,7 +76,7 @@ def _guard(before: Observed, after: Observed, min_spread_kept: float) -> str | N
     both = complete_before & complete_after
     if both.sum() < 3:
         return None
-    old, new = (float(o.scores[both].mean(axis=1).std()) / o.span for o in (before, after))
+    old, new = (float(o.judge_scores[both].mean(axis=1).std()) / o.span for o in (before, after))
     if new < min_spread_kept * old:
         return (
             f"It flattens the scores: their spread shrinks by {1 - new / old:.0%}, "

@@ -17,7 +17,7 @@ MIGRATIONS = (
     CREATE TABLE replies (
         id INTEGER PRIMARY KEY, frame TEXT NOT NULL, message TEXT NOT NULL,
         replicate INTEGER NOT NULL, attempt INTEGER NOT NULL,
-        content TEXT, finish_reason TEXT, probabilities TEXT, error TEXT,
+        content TEXT, finish_reason TEXT, probabilities TEXT, pieces TEXT, error TEXT,
         dropped TEXT NOT NULL, prompt_tokens INTEGER, completion_tokens INTEGER, cost REAL,
         judge TEXT NOT NULL, purpose TEXT NOT NULL, created TEXT NOT NULL
     );
@@ -28,6 +28,10 @@ MIGRATIONS = (
     CREATE TABLE rounds (run INTEGER, number INTEGER, json TEXT NOT NULL, PRIMARY KEY (run, number));
     CREATE TABLE proposals (id INTEGER PRIMARY KEY, run INTEGER NOT NULL, json TEXT NOT NULL);
     CREATE TABLE openings (hash TEXT PRIMARY KEY, cause TEXT NOT NULL, created TEXT NOT NULL);
+    CREATE TABLE human_ratings (
+        id INTEGER PRIMARY KEY, sample TEXT NOT NULL, text TEXT NOT NULL, rater TEXT NOT NULL,
+        dimension TEXT NOT NULL, scale TEXT NOT NULL, score REAL, created TEXT NOT NULL
+    );
     CREATE TABLE notes (key TEXT PRIMARY KEY, value TEXT NOT NULL);
     CREATE TRIGGER versions_are_immutable BEFORE UPDATE ON versions
         BEGIN SELECT RAISE(ABORT, 'versions are immutable'); END;

@@ -49,10 +49,15 @@ class Request(NamedTuple):
     """1 when the first reply could not be read."""
 
 
+Piece = tuple[str, dict[str, float] | None]
+"""A stretch of a reply and, if it is a number, the chance of each token that could have stood there."""
+
+
 class Reply(NamedTuple):
     content: str | None = None
     finish_reason: str | None = None
     probabilities: dict[str, float] | None = None
+    pieces: list[Piece] | None = None
     error: str | None = None
     """Why no reply came."""
     dropped: str = ""
@@ -92,13 +97,17 @@ class Replies:
                 "AND message IN (SELECT value FROM json_each(?)) ORDER BY id",
                 (*key, json.dumps(list(batch))),
             )
-            for message, content, finish_reason, chances, *rest in rows:
-                found[batch[message]] = Reply(content, finish_reason, chances and json.loads(chances), *rest)
+            for message, content, finish_reason, chances, pieces, *rest in rows:
+                found[batch[message]] = Reply(
+                    content, finish_reason, chances and json.loads(chances), pieces and json.loads(pieces), *rest
+                )
         return found
 
     def add(self, request: Request, reply: Reply, purpose: str) -> None:
         frame, message = request.frame, _message_hash(request.message)
-        fields = reply._asdict() | {"probabilities": reply.probabilities and json.dumps(reply.probabilities)}
+        fields = reply._asdict() | {
+            name: json.dumps(value) if (value := getattr(reply, name)) else None for name in ("probabilities", "pieces")
+        }
         place = (frame.hash, message, request.replicate, request.attempt)
         row = (*place, frame.judge.name, purpose, now(), *fields.values())
         with self._database.transaction() as connection:

@@ -1,6 +1,6 @@
 """Where raters part on one dimension: heat maps, distributions, attributes and the ranked samples."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations
@@ -29,7 +29,6 @@ def _short(name: str) -> str:
 @dataclass(frozen=True)
 class Explorer:
     observed: Observed
-    levels: Sequence[str]
     gap: float
     cell: Callable[[int, str], str]
     """What to show for a row and a rater that has no score."""
@@ -44,7 +43,9 @@ class Explorer:
         note("Blue is agreement. Orange cells are samples placed at different levels.")
         pairs = list(combinations(observed.raters, 2))
         maps = [
-            figures.heat_map(a, b, disagreements.confusion(observed, a, b, self.levels), self.levels)
+            figures.heat_map(
+                a, b, observed.scale.confusion(observed.column(a), observed.column(b)), observed.scale.labels
+            )
             for a, b in pairs[:PAIRS_DRAWN]
         ]
         if len(maps) > 1:
@@ -55,7 +56,7 @@ class Explorer:
                 show(*maps)
         with columns[-2]:
             note("How each uses the scale")
-            charts.score_distribution(disagreements.distribution(observed, self.levels))
+            charts.score_distribution(disagreements.distribution(observed))
         with columns[-1]:
             self._by_attribute(blamed)
 

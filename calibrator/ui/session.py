@@ -49,7 +49,8 @@ def _workbench(folder: Path, stamps: object) -> Workbench:
 
 def workbench_for(folder: Path) -> Workbench:
     """Shared between tabs and reruns until one of the project's inputs changes."""
-    inputs = (SETTINGS_FILE, ".env", load_settings(folder).samples.path)
+    settings = load_settings(folder)
+    inputs = filter(None, (SETTINGS_FILE, ".env", settings.samples.path, settings.human_ratings))
     store = folder / ".calibrator" / "store.db"
     return _workbench(folder, ([_stamp(folder / name) for name in inputs], store.exists() and store.stat().st_ino))
 

@@ -27,7 +27,7 @@ def _explored(workbench: Workbench, number: int, name: str, stamp: object) -> tu
         return "failed" if ratings.verdicts[name][rater][row].error else "not asked"
 
     gap = study.settings.diagnosis.divergent_gap(dimension.span)
-    return ratings, Explorer(study.observe(ratings, dimension), list(dimension.levels), gap, missing)
+    return ratings, Explorer(study.as_judged(ratings, dimension), gap, missing)
 
 
 def page(project: Project) -> None:

@@ -5,6 +5,7 @@ import streamlit as st
 
 from calibrator import story
 from calibrator.jobs import Job
+from calibrator.loop import fitness
 from calibrator.records import Round, Run, Sealed
 from calibrator.ui import charts, figures, forms
 from calibrator.ui.markup import Tone, callout, card, note, pill, show, table, text, verdict_pill
@@ -24,7 +25,9 @@ def page(project: Project) -> None:
     with st.container():
         if not project.busy:
             _next_action(project)
-        for warning in dict.fromkeys([*project.study.warnings(), *(project.job.warnings if project.job else [])]):
+        for warning in dict.fromkeys(
+            [*fitness.warnings(project.study), *(project.job.warnings if project.job else [])]
+        ):
             note(f"Note: {warning}")
     run = project.run
     rounds = project.study.history.rounds(run.id) if run else []
@@ -117,7 +120,7 @@ def _sealed(sealed: Sealed, version: int) -> None:
             )
         )
     header = ("Dimension", "Change", "Agreement (CCC; 1 is identical scores)", "Same order?", "Points apart", "Goals")
-    show(card(table(header, rows), text(f"{story.NOT_CHECKED} {story.openings(sealed)}", "soft")))
+    show(card(table(header, rows), text(f"{story.accuracy_caveat(sealed.after)}{story.openings(sealed)}", "soft")))
     show(figures.measurement_cards(sealed.after))
 
 

@@ -1,0 +1,60 @@
+"""Probability-weighted scores, from the alternatives that a provider lists for the score's token."""
+
+import math
+import re
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from calibrator.store.replies import Piece
+
+ALTERNATIVES = 10
+MIN_CHANCE_OF_A_SCORE = 0.5
+"""Below this, the alternatives say too little about the scale to weight by."""
+
+_SCORE_KEY = r'"score"\s*:\s*"?\s*'
+
+
+def pieces(tokens: Iterable[Any]) -> list[Piece]:
+    """A reply's text, in which only the tokens that are numbers keep their alternatives."""
+    kept: list[Piece] = []
+    for token in tokens:
+        if token.token.strip().isdecimal():
+            chances: dict[str, float] = {}
+            for other in token.top_logprobs or []:
+                chances[other.token.strip()] = chances.get(other.token.strip(), 0) + math.exp(other.logprob)
+            kept.append((token.token, chances))
+        elif kept and kept[-1][1] is None:
+            kept[-1] = (kept[-1][0] + token.token, None)
+        else:
+            kept.append((token.token, None))
+    return kept
+
+
+def weighted_score(reply: Sequence[Piece], given: float, scores: Sequence[int], key: str | None) -> float:
+    """The expected score where the alternatives show it beyond doubt, and otherwise the one `given`.
+
+    `key` is the dimension's name in a joint reply.
+    """
+    # Many tokenizers spell 10 as "1", "0", so on such a scale a first token is not a score.
+    if not all(0 <= score <= 9 for score in scores):
+        return given
+    text = "".join(piece for piece, _ in reply)
+    start = max(text.rfind("</think>"), 0)
+    if key is not None:
+        opened = list(re.compile(rf'"{re.escape(key)}"\s*:\s*{{').finditer(text, start))
+        if len(opened) != 1:
+            return given
+        start = opened[0].end()
+    found = [match.end() for match in re.compile(rf"(?<!\\){_SCORE_KEY}").finditer(text, start)]
+    if not found or (key is None and len(found) > 1):
+        return given
+    end = 0
+    for piece, chances in reply:
+        end += len(piece)
+        if end > found[0]:
+            on_scale = {score: (chances or {}).get(str(score), 0) for score in scores}
+            total = sum(on_scale.values())
+            if piece.strip() != f"{given:g}" or total < MIN_CHANCE_OF_A_SCORE:
+                break
+            return round(sum(score * chance for score, chance in on_scale.items()) / total, 4)
+    return given

@@ -1,0 +1,86 @@
+"""Whether a project can be calibrated, found out before any call is paid for."""
+
+from itertools import combinations
+
+from calibrator.errors import CalibratorError
+from calibrator.files.tables import column_key
+from calibrator.judges.families import family
+from calibrator.loop.accuracy import PANEL
+from calibrator.loop.diagnosis import ADVISED_SAMPLES, MIN_SAMPLES
+from calibrator.loop.observed import PEOPLE
+from calibrator.loop.study import Study
+from calibrator.project import SETTINGS_FILE
+from calibrator.rubric import Rubric
+from calibrator.store.splits import SHARES
+
+
+def check_fit(study: Study, rubric: Rubric) -> None:
+    settings = study.folder / SETTINGS_FILE
+    if len(study.panel.judges) < 2 and study.settings.target == "judges":
+        raise CalibratorError(
+            f"{settings}: calibrating compares judges, and there is only one. Add a second, of another model "
+            "family, or compare it with people's ratings by setting `target: humans`."
+        )
+    if taken := {PEOPLE, PANEL} & set(study.panel.names):
+        raise CalibratorError(f"{settings}: the name {taken.pop()!r} has another use in results. Rename that judge.")
+    _check_people(study, rubric)
+    for split in SHARES:
+        if not study.split(split):
+            raise CalibratorError(
+                f"{study.folder / study.settings.samples.path}: the {split} split is empty, as there are "
+                f"too few distinct samples or groups. Add more: about {ADVISED_SAMPLES} give firm figures."
+            )
+
+
+def _check_people(study: Study, rubric: Rubric) -> None:
+    ids = {sample.id for sample in study.samples}
+    from_file = [r for dimension in rubric.dimensions for r in study.people.of(dimension) if r.row is not None]
+    if study.settings.human_ratings and not any(rating.sample_id in ids for rating in from_file):
+        raise CalibratorError(
+            f"{study.folder / study.settings.human_ratings}: no rating names one of the project's samples and "
+            f"dimensions. Ids are text, such as {study.samples[0].id!r}; the dimensions are {', '.join(rubric.names)}."
+        )
+    for dimension in rubric.dimensions:
+        if error := study.people.off_the_scale(dimension):
+            raise error
+        if study.settings.target == "humans":
+            rated = {rating.sample_id for rating in study.people.of(dimension)}
+            for split in ("check", "sealed"):
+                if (count := sum(sample.id in rated for sample in study.split(split))) < MIN_SAMPLES:
+                    raise CalibratorError(
+                        f"`target: humans` needs people's ratings of {dimension.name} on at least {MIN_SAMPLES} "
+                        f"{split} samples, and has {count}. Rate about 40 samples or more, in the app or in a "
+                        "`human_ratings` file."
+                    )
+
+
+def warnings(study: Study) -> list[str]:
+    texts = [
+        f"Judges {a.name} and {b.name} are of one model family ({family(a)}), so they may agree for "
+        "the wrong reasons. A judge of another family is a better test."
+        for a, b in combinations(study.panel.judges, 2)
+        if family(a) == family(b)
+    ]
+    if len(study.usable_samples) < ADVISED_SAMPLES:
+        kind = "samples that people rated" if study.settings.target == "humans" else "samples"
+        texts.append(
+            f"With {len(study.usable_samples)} {kind}, intervals are wide and only large gains can be shown. "
+            f"{ADVISED_SAMPLES} or more are advised."
+        )
+    if tied := len(study.usable_samples) - sum(len(study.split(split)) for split in SHARES):
+        texts.append(
+            f"{tied} samples are left out of all figures: since the split was made, they have come to "
+            "share a group or a text with samples of a more exposed split."
+        )
+    names = set(map(column_key, study.history.version().rubric.names))
+    strays = [
+        rating
+        for rating in study.people.ratings
+        if rating.row and (rating.sample_id not in study.placements or column_key(rating.dimension) not in names)
+    ]
+    if strays:
+        texts.append(
+            f"{len(strays):,} ratings in {study.settings.human_ratings} are not used, since the project lacks their "
+            f"sample or dimension. The first is on row {strays[0].row}."
+        )
+    return texts

@@ -1,0 +1,114 @@
+"""People's ratings: those given in the app, and those in the project's `human_ratings` file."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from calibrator.errors import CalibratorError
+from calibrator.files.tables import column_key
+from calibrator.model import digest
+from calibrator.ratings import Scores
+from calibrator.records import now
+from calibrator.rubric import Dimension
+from calibrator.samples import Sample
+from calibrator.store.database import Database
+from calibrator.store.splits import text_key
+
+
+class HumanRating(NamedTuple):
+    sample_id: str
+    rater: str
+    dimension: str
+    score: float
+    row: int | None = None
+    """In the file; None for a rating given in the app."""
+    scale: str | None = None
+    """The scale that it was given on in the app. On any other, it does not count."""
+
+
+def _scale_of(dimension: Dimension) -> str:
+    return f"{dimension.scores[0]} to {dimension.scores[-1]}"
+
+
+def save_rating(database: Database, sample: Sample, rater: str, dimension: Dimension, score: int | None) -> None:
+    """A score of None withdraws the rating."""
+    if score is not None and score not in dimension.scores:
+        raise CalibratorError(f"{score} is not a score of {dimension.name}. Use one of {', '.join(dimension.levels)}.")
+    row = (sample.id, text_key(sample.text), rater, dimension.name, _scale_of(dimension), score, now())
+    database.query("INSERT INTO human_ratings VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)", row)
+
+
+def last_rating_id(database: Database) -> int:
+    return int(database.query("SELECT coalesce(max(id), 0) FROM human_ratings")[0][0])
+
+
+def stored_ratings(database: Database, samples: Iterable[Sample]) -> list[HumanRating]:
+    """Each person's latest word, on samples whose text is still the one that they read."""
+    rows = database.query("SELECT sample, text, rater, dimension, scale, score FROM human_ratings ORDER BY id")
+    rated = {row[0] for row in rows}
+    texts = {sample.id: text_key(sample.text) for sample in samples if sample.id in rated}
+    latest = {
+        (sample, rater, dimension, scale): score
+        for sample, text, rater, dimension, scale, score in rows
+        if texts.get(sample) == text
+    }
+    return [HumanRating(*key[:3], score, scale=key[3]) for key, score in latest.items() if score is not None]
+
+
+def ratings_in_file(path: Path, dimensions: Sequence[str]) -> list[HumanRating]:
+    from calibrator.files.ratings import read_ratings
+
+    table = read_ratings(path, dimensions).dropna(subset="score")
+    repeated = table[table.duplicated(["sample_id", "rater", "dimension"])]
+    if len(repeated):
+        raise CalibratorError(
+            f"{path}, row {repeated['row'].iloc[0]}: this person rated the sample under two rubric versions. "
+            "Keep the ratings of one version."
+        )
+    columns = ["sample_id", "rater", "dimension", "score", "row"]
+    return [HumanRating(*row) for row in table[columns].itertuples(index=False, name=None)]
+
+
+class People:
+    def __init__(self, ratings: Sequence[HumanRating], source: Path) -> None:
+        """Of two ratings of one thing by one person, the later in `ratings` counts."""
+        self.ratings = ratings
+        self._source = source
+        self._by_dimension: dict[str, list[HumanRating]] = defaultdict(list)
+        for rating in ratings:
+            self._by_dimension[column_key(rating.dimension)].append(rating)
+
+    @cached_property
+    def content_hash(self) -> str:
+        return digest(sorted(rating[:4] for rating in self.ratings))
+
+    def of(self, dimension: Dimension) -> list[HumanRating]:
+        scale = _scale_of(dimension)
+        return [r for r in self._by_dimension.get(column_key(dimension.name), []) if r.scale in (None, scale)]
+
+    def off_the_scale(self, dimension: Dimension) -> CalibratorError | None:
+        low, high = dimension.scores[0], dimension.scores[-1]
+        for rating in self.of(dimension):
+            if not low <= rating.score <= high:
+                return CalibratorError(
+                    f"{self._source}, row {rating.row}: {rating.score:g} is off the scale of {dimension.name}, "
+                    f"which runs from {low} to {high}. Mend the score, or leave it empty."
+                )
+        return None
+
+    def scores(self, dimension: Dimension, samples: Sequence[Sample]) -> tuple[list[str], Scores | None]:
+        """The raters' names, and a column for each. Ratings on another version's scale are not compared."""
+        ratings = [] if self.off_the_scale(dimension) else self.of(dimension)
+        columns: Mapping[str, int] = {name: i for i, name in enumerate(sorted({r.rater for r in ratings}))}
+        if not columns:
+            return [], None
+        rows = {sample.id: row for row, sample in enumerate(samples)}
+        scores = np.full((len(samples), len(columns)), np.nan)
+        for rating in ratings:
+            if rating.sample_id in rows:
+                scores[rows[rating.sample_id], columns[rating.rater]] = rating.score
+        return list(columns), scores
