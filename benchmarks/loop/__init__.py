@@ -1,0 +1,1 @@
+"""The loop, measured on simulated judges whose faults are known. See docs/simulation.md."""

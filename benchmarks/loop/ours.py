@@ -1,0 +1,148 @@
+"""Runs the product's own loop, and sets what it reports beside the truth."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+from unittest.mock import patch
+
+from benchmarks.loop.models import FIRST, MIXED, NAME, RUBRIC, Judges, project, prompt_of, with_sentence
+from benchmarks.loop.world import FAULTS, FLATTENING, IDLE, MUDDLING, REMEDIES, TOPICS, Truth, World
+from calibrator.judges.panel import Job
+from calibrator.loop import trials
+from calibrator.records import Decision, DimensionReport, Finding, Proposal
+from calibrator.rubric import Dimension
+from calibrator.stats.gain import Gain
+from calibrator.story import sealed_outcome
+from calibrator.workbench import approve_if_better
+
+REAL_FIX = 0.15
+
+
+class Step(NamedTuple):
+    """A rubric that a method held as its best, and the judge tokens spent by then."""
+
+    tokens: int
+    truth: Truth
+
+
+@dataclass(frozen=True)
+class Course:
+    steps: list[Step]
+    tokens: int
+    converged: bool | None
+    """None for a method that makes no such claim."""
+
+    @property
+    def final(self) -> Truth:
+        return self.steps[-1].truth
+
+    @property
+    def gain(self) -> float:
+        return self.final.ccc - self.steps[0].truth.ccc
+
+    def tokens_to_reach(self, ccc: float) -> int | None:
+        return next((step.tokens for step in self.steps if step.truth.ccc >= ccc), None)
+
+
+@dataclass(frozen=True)
+class Outcome:
+    course: Course
+    findings: list[str]
+    """Of the first round, like the next two."""
+    named: bool
+    blamed_innocent: bool
+    fix_offered: bool
+    fix_adopted: bool
+    claims_improvement: bool
+    covered: list[tuple[str, bool]]
+    """Each interval that was reported, and whether it held the truth."""
+
+
+def run_loop(world: World, offer: Sequence[str] = MIXED, **settings: object) -> Outcome:
+    def truth(dimension: Dimension) -> Truth:
+        return world.truth(prompt_of(dimension))
+
+    def worth(proposal: Proposal) -> float:
+        return truth(proposal.after).ccc - truth(proposal.before).ccc
+
+    def review(proposal: Proposal) -> Decision:
+        decision = approve_if_better(proposal)
+        if decision.action == "approve":
+            steps.append(Step(judges.tokens, truth(proposal.after)))
+        return decision
+
+    judges, steps = Judges(world), [Step(0, truth(FIRST))]
+    with project(world, judges, offer, **settings) as workbench:
+        run = workbench.run(review)
+        first = workbench.study.history.rounds(run.id)[0].measurement.dimensions[NAME]
+        proposals = workbench.study.history.proposals(run.id)
+    assert run.sealed
+    course = Course(steps, judges.tokens, run.status == "converged")
+    covered = [*_intervals("First round", first, steps[0].truth)]
+    covered += _intervals("Sealed", run.sealed.after.dimensions[NAME], course.final)
+    if len(steps) > 1:
+        covered += _gain_interval("Sealed gain", run.sealed.gains[NAME], course.gain)
+    for proposal in proposals:
+        if proposal.trial:
+            covered += _gain_interval("Trial gain", proposal.trial.gain, worth(proposal))
+    return Outcome(
+        course=course,
+        findings=list(first.diagnoses),
+        named=any(_names_fault(world, finding) for finding in first.findings),
+        blamed_innocent=any(f.kind == "subgroup" and not _names_fault(world, f) for f in first.findings),
+        fix_offered=any(worth(proposal) >= REAL_FIX for proposal in proposals),
+        fix_adopted=course.gain >= REAL_FIX,
+        claims_improvement=sealed_outcome(run.sealed, NAME) == "improved",
+        covered=covered,
+    )
+
+
+def _names_fault(world: World, finding: Finding) -> bool:
+    right_place = finding.kind != "subgroup" or (finding.attribute, finding.value) == ("topic", TOPICS[0])
+    return finding.kind == FAULTS[world.fault] and right_place
+
+
+def _intervals(where: str, report: DimensionReport, truth: Truth) -> Iterator[tuple[str, bool]]:
+    [pair] = report.agreement.pairs
+    for statistic, (low, high) in pair.intervals.items():
+        yield f"{where} {statistic}", low <= getattr(truth, statistic) <= high
+
+
+def _gain_interval(name: str, gain: Gain, worth: float) -> Iterator[tuple[str, bool]]:
+    if gain.low is not None and gain.high is not None:
+        yield name, gain.low <= worth <= gain.high
+
+
+class Race(NamedTuple):
+    worth: float
+    adopted: bool
+    tokens: int
+    adopted_without_racing: bool
+    tokens_without_racing: int
+
+
+def run_race(world: World) -> Race | None:
+    """One round of six candidates: the weakest real fix, three idle edits and two harmful ones."""
+    start = world.truth(prompt_of(FIRST)).ccc
+    worths = {text: world.truth(prompt_of(with_sentence(FIRST, text))).ccc - start for text in REMEDIES}
+    fix = next((text for text, worth in worths.items() if worth >= REAL_FIX), None)
+    if fix is None:
+        return None
+    sentences = world.random("order").permutation([fix, IDLE, IDLE, IDLE, FLATTENING, MUDDLING])
+    edits = [with_sentence(FIRST, f"{text} (Note {number}.)") for number, text in enumerate(sentences)]
+    candidates = [Proposal(run=1, round=1, kind="levels", title="", why="", before=FIRST, after=e) for e in edits]
+    judges = Judges(world)
+    with project(world, judges) as workbench:
+        study = workbench.study
+        study.panel.rate([Job(RUBRIC, [NAME], study.split("check"))], "Scoring")
+        before = judges.tokens
+
+        def race() -> tuple[bool, int]:
+            [survivor] = (p for p in trials.race(study, RUBRIC, candidates) if p.trial)
+            adopted = approve_if_better(survivor).action == "approve" and fix in prompt_of(survivor.after)
+            return adopted, judges.tokens - before
+
+        raced = race()
+        # One heat of full length. It needs every reply that the race did, so the running total is its cost.
+        with patch.object(trials, "HEATS", (1.0,)):
+            return Race(worths[fix], *raced, *race())
