@@ -188,10 +188,13 @@ def load_settings(folder: Path) -> Settings:
 def save_settings(folder: Path, settings: Settings, **changes: Any) -> None:
     """Writes only what was set, so that the file stays as short as its owner made it."""
     fields = settings.model_dump(mode="json", exclude_unset=True)
-    for key, value in changes.items():
-        models = value if isinstance(value, list) else [value]
-        written = [model.model_dump(mode="json", exclude_defaults=True) for model in models]
-        fields[key] = written if isinstance(value, list) else written[0]
+    fields |= {key: _written(value) for key, value in changes.items()}
     validate(fields, Settings, "The new settings")
     with write_atomically(folder / SETTINGS_FILE) as temporary:
         temporary.write_text(dump_yaml(fields), encoding="utf-8")
+
+
+def _written(value: object) -> object:
+    if isinstance(value, list):
+        return [_written(item) for item in value]
+    return value.model_dump(mode="json", exclude_defaults=True) if isinstance(value, Strict) else value

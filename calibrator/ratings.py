@@ -47,6 +47,9 @@ class Ratings:
         """Without the samples that have neither a score nor a failure from anyone."""
         columns = [column for by_rater in self.verdicts.values() for column in by_rater.values()]
         rows = [r for r in range(len(self.samples)) if any(c[r].error or c[r].score is not None for c in columns)]
+        return self.only(rows)
+
+    def only(self, rows: Sequence[int]) -> "Ratings":
         verdicts = {
             name: {rater: [column[row] for row in rows] for rater, column in by_rater.items()}
             for name, by_rater in self.verdicts.items()

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import Literal
 
-from calibrator.records import Measurement, PeopleReport, Run, Sealed, Trial, Version
+from calibrator.records import AUTO, Measurement, PeopleReport, Run, Sealed, Trial, Version
 from calibrator.stats.gain import Gain
 from calibrator.store.replies import Spend
 
@@ -100,7 +100,8 @@ def trial_figures(trial: Trial) -> str:
 
 def approval(version: Version) -> str:
     overruled = ", overruling the trial" if version.overruled else ""
-    return f"{version.created[:16].replace('T', ' ')} UTC, by {version.approver}{overruled}"
+    who = "automatically" if version.approver == AUTO else f"by {version.approver}"
+    return f"{version.created[:16].replace('T', ' ')} UTC, {who}{overruled}"
 
 
 def sealed_title(sealed: Sealed, version: int) -> str:
@@ -166,5 +167,7 @@ def spend_summary(spends: Sequence[Spend]) -> str:
     if not spends:
         return "No calls were made."
     total = _sum(spends)
+    known = sum(row.cost or 0 for row in spends)
+    cost = f"unknown (at least {money(known)})" if total.cost is None and known else money(total.cost)
     tokens = total.prompt_tokens + total.completion_tokens
-    return f"{plural(total.calls, 'call')}, {plural(tokens, 'token')}, cost {money(total.cost)}."
+    return f"{plural(total.calls, 'call')}, {plural(tokens, 'token')}, cost {cost}."

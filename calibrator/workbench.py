@@ -1,6 +1,7 @@
 """The one front door, for the command line, the app and Python callers alike."""
 
 import os
+import shutil
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from functools import cached_property
@@ -10,20 +11,22 @@ from typing import TYPE_CHECKING, Literal
 
 from calibrator.diff import Change, rubric_changes
 from calibrator.errors import CalibratorError, ProjectBusy
-from calibrator.export.ratings import write_ratings
+from calibrator.export.ratings import as_csv, write_ratings
 from calibrator.export.rubrics import FORMATS
 from calibrator.files.text import write_atomically
 from calibrator.files.yaml import load_model
 from calibrator.listener import Listener
+from calibrator.model import digest
 from calibrator.project import SETTINGS_FILE, STATE_FOLDER, load_settings, save_settings
 from calibrator.ratings import Rating, Ratings
 from calibrator.records import AUTO, Decision, JudgeTest, Proposal, Run, Trial, Version
 from calibrator.rubric import Dimension, Rubric
 from calibrator.samples import SampleSource, iter_samples
+from calibrator.stats.summary import Summary, summarise
 from calibrator.store.database import Database
 from calibrator.store.history import History
 from calibrator.store.lock import ProjectLock
-from calibrator.store.people import save_rating
+from calibrator.store.people import People, check_people, ratings_in_file, save_rating
 from calibrator.store.replies import Replies, Spend
 from calibrator.store.rubric_file import Choice, read_rubric_file
 from calibrator.store.splits import sealed_texts, text_key
@@ -252,6 +255,26 @@ class Workbench:
             save_rating(
                 self.database, sample, rater or person(), self._history.version().rubric.dimension(dimension), score
             )
+
+    def import_ratings(self, path: Path) -> None:
+        """Copies a file of people's ratings into the project, as its `human_ratings`."""
+        with self._writing():
+            rubric = self._history.version().rubric
+            check_people(People(ratings_in_file(path, rubric.names), Path(path.name)), rubric, self.study.samples)
+            name = f"people-{digest(path.read_bytes().hex())[:6]}{path.suffix.lower()}"
+            with write_atomically(self.folder / name) as temporary:
+                shutil.copyfile(path, temporary)
+            self.change_settings(human_ratings=name)
+
+    def people_summary(self) -> bytes:
+        """As CSV: for each rated sample and dimension, the raters' count, mean, median, deviation and range."""
+        rows = []
+        for dimension in self._history.version().rubric.dimensions:
+            _, scores = self.study.people.scores(dimension, self.study.samples)
+            if scores is not None:
+                figures = zip(self.study.samples, *(column.tolist() for column in summarise(scores)), strict=True)
+                rows += [(sample.id, dimension.name, *row) for sample, *row in figures if row[0]]
+        return as_csv(("sample_id", "dimension", *Summary._fields), rows)
 
     # Versions
 

@@ -257,6 +257,39 @@ def test_a_judge_that_fails_is_named_and_the_goals_can_be_changed(tab, server, t
     assert (settings.stop.max_rounds, settings.writer.name, settings.judges[1].api_base) == (9, "writer", server.url)
 
 
+def test_a_person_rates_by_keyboard_without_seeing_the_judges_and_is_then_compared(tab, server, tmp_path):
+    server.answer = scenarios.agreeing
+    project = make_project(tmp_path, server.url, count=60)
+    calibrator_json("run", project)
+    page = tab(project, "people")
+
+    for count in range(12):
+        expect(page.get_by_text(f"You have rated {count} sample")).to_be_visible()
+        settle(page)
+        number = int(page.locator(".reading").inner_text().split()[1])
+        page.keyboard.press(str(scenarios.truth(number)))
+    expect(page.get_by_text("You have rated 12 samples")).to_be_visible()
+    assert "It reads as" not in page.content()
+    page.keyboard.press("u")
+    expect(page.get_by_text("You have rated 11 samples")).to_be_visible()
+
+    ratings = Workbench(project).study.people.ratings
+    assert [rating.score for rating in ratings] == [scenarios.truth(int(rating.sample_id)) for rating in ratings]
+    assert sorted(ratings) != ratings
+    page.get_by_text("Judges against people").click()
+    expect(page.get_by_text("Same level on 100%")).to_have_count(3)
+
+    (tmp_path / "theirs.csv").write_text(f"sample_id,rater,dimension,score\n{ratings[0].sample_id},second,clarity,3\n")
+    page.get_by_text("Import and download").click()
+    page.locator("input[type=file]").set_input_files(tmp_path / "theirs.csv")
+    button(page, "Use these ratings").click()
+    expect(page.get_by_text("12 ratings by people")).to_be_visible()
+    with page.expect_download() as download:
+        button(page, "Download a summary by sample").click()
+    [both] = [row for row in scenarios.read_ratings(download.value.path()) if row["raters"] == "2"]
+    assert float(both["mean"]) == (ratings[0].score + 3) / 2
+
+
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 @pytest.mark.parametrize(
     ("command", "flag"), [(("calibrator", "ui"), "--port"), (("streamlit", "run", ROOT / "app.py"), "--server.port")]

@@ -1,14 +1,17 @@
 """Ratings as a long table on disk."""
 
 import csv
+import io
 import json
-from collections.abc import Iterable
+import math
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from calibrator.errors import CalibratorError
 from calibrator.files.tables import parse_number
 from calibrator.files.text import write_atomically
 from calibrator.ratings import Rating
+from calibrator.store.people import HumanRating
 
 COLUMNS = (*Rating._fields, "version")
 SUFFIXES = (".csv", ".tsv", ".jsonl")
@@ -39,6 +42,16 @@ def write_ratings(ratings: Iterable[Rating], version: int, path: Path) -> None:
 
 
 def _cell(value: str | float | None) -> str:
-    if value is None:
+    if value is None or (isinstance(value, float) and math.isnan(value)):
         return ""
     return spreadsheet_text(value) if isinstance(value, str) else f"{value:.10g}"
+
+
+def as_csv(header: Sequence[str], rows: Iterable[Sequence[str | float | None]]) -> bytes:
+    file = io.StringIO()
+    csv.writer(file).writerows([header, *(map(_cell, row) for row in rows)])
+    return file.getvalue().encode("utf-8-sig")
+
+
+def people_as_csv(ratings: Iterable[HumanRating]) -> bytes:
+    return as_csv(COLUMNS[:4], (rating[:4] for rating in ratings))

@@ -11,6 +11,7 @@ from calibrator.loop.observed import PEOPLE
 from calibrator.loop.study import Study
 from calibrator.project import SETTINGS_FILE
 from calibrator.rubric import Rubric
+from calibrator.store.people import check_people
 from calibrator.store.splits import SHARES
 
 
@@ -33,16 +34,9 @@ def check_fit(study: Study, rubric: Rubric) -> None:
 
 
 def _check_people(study: Study, rubric: Rubric) -> None:
-    ids = {sample.id for sample in study.samples}
-    from_file = [r for dimension in rubric.dimensions for r in study.people.of(dimension) if r.row is not None]
-    if study.settings.human_ratings and not any(rating.sample_id in ids for rating in from_file):
-        raise CalibratorError(
-            f"{study.folder / study.settings.human_ratings}: no rating names one of the project's samples and "
-            f"dimensions. Ids are text, such as {study.samples[0].id!r}; the dimensions are {', '.join(rubric.names)}."
-        )
+    if study.settings.human_ratings:
+        check_people(study.people, rubric, study.samples)
     for dimension in rubric.dimensions:
-        if error := study.people.off_the_scale(dimension):
-            raise error
         if study.settings.target == "humans":
             rated = {rating.sample_id for rating in study.people.of(dimension)}
             for split in ("check", "sealed"):

@@ -77,6 +77,9 @@ def _guard(before: Observed, after: Observed, min_spread_kept: float) -> str | N
     if both.sum() < 3:
         return None
     old, new = (float(o.judge_scores[both].mean(axis=1).std()) / o.span for o in (before, after))
+    if after.aimed_at_people:
+        # Coming down to people's own spread is not flattening.
+        old = min(old, float(after.reference[both].std()) / after.span)
     if new < min_spread_kept * old:
         return (
             f"It flattens the scores: their spread shrinks by {1 - new / old:.0%}, "

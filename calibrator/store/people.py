@@ -13,7 +13,7 @@ from calibrator.files.tables import column_key
 from calibrator.model import digest
 from calibrator.ratings import Scores
 from calibrator.records import now
-from calibrator.rubric import Dimension
+from calibrator.rubric import Dimension, Rubric
 from calibrator.samples import Sample
 from calibrator.store.database import Database
 from calibrator.store.splits import text_key
@@ -77,7 +77,7 @@ class People:
     def __init__(self, ratings: Sequence[HumanRating], source: Path) -> None:
         """Of two ratings of one thing by one person, the later in `ratings` counts."""
         self.ratings = ratings
-        self._source = source
+        self.source = source
         self._by_dimension: dict[str, list[HumanRating]] = defaultdict(list)
         for rating in ratings:
             self._by_dimension[column_key(rating.dimension)].append(rating)
@@ -95,7 +95,7 @@ class People:
         for rating in self.of(dimension):
             if not low <= rating.score <= high:
                 return CalibratorError(
-                    f"{self._source}, row {rating.row}: {rating.score:g} is off the scale of {dimension.name}, "
+                    f"{self.source}, row {rating.row}: {rating.score:g} is off the scale of {dimension.name}, "
                     f"which runs from {low} to {high}. Mend the score, or leave it empty."
                 )
         return None
@@ -112,3 +112,16 @@ class People:
             if rating.sample_id in rows:
                 scores[rows[rating.sample_id], columns[rating.rater]] = rating.score
         return list(columns), scores
+
+
+def check_people(people: People, rubric: Rubric, samples: Sequence[Sample]) -> None:
+    """Refuses a file with a score off the scale, or with nothing that the project can use."""
+    for dimension in rubric.dimensions:
+        if error := people.off_the_scale(dimension):
+            raise error
+    ids = {sample.id for sample in samples}
+    if not any(r.row and r.sample_id in ids for dimension in rubric.dimensions for r in people.of(dimension)):
+        raise CalibratorError(
+            f"{people.source}: no rating names one of the project's samples and dimensions. "
+            f"Ids are text, such as {samples[0].id!r}; the dimensions are {', '.join(rubric.names)}."
+        )

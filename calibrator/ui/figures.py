@@ -2,13 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 
+import numpy as np
 from markupsafe import Markup
 
 from calibrator import story
 from calibrator.diff import Change
-from calibrator.records import DimensionReport, Finding, Measurement, Trial
+from calibrator.records import DimensionReport, Finding, Measurement, PeopleReport, Trial
 from calibrator.rubric import Dimension
-from calibrator.stats.agreement import Agreement
+from calibrator.stats.agreement import Agreement, Pair
 from calibrator.stats.arrays import Ints
 from calibrator.ui.markup import Tone, card, cards, div, pill, table, tag, text, verdict_pill
 
@@ -71,7 +72,8 @@ def dimension_card(name: str, report: DimensionReport) -> Markup:
     )
     status = pill("Meets the goals", "good") if report.passed else pill("Needs work", "warn")
     findings = map(finding_line, report.findings)
-    return card(div(text(name, "title"), status, css="row"), div(order, gap, css="gauges"), *findings)
+    people = text(story.against_people(report.people), "soft") if report.people else ""
+    return card(div(text(name, "title"), status, css="row"), div(order, gap, css="gauges"), *findings, people)
 
 
 def measurement_cards(measurement: Measurement) -> Markup:
@@ -82,6 +84,9 @@ def measurement_cards(measurement: Measurement) -> Markup:
     return div(
         text(f"{key} {_WORST_PAIR}" if several else key, "soft"),
         cards(dimension_card(name, report) for name, report in reports),
+        card(text("Worth a look", "title"), *(text(c.sentence) for c in measurement.checks))
+        if measurement.checks
+        else "",
         css="stack",
     )
 
@@ -180,3 +185,41 @@ def heat_map(a: str, b: str, counts: Ints, levels: Sequence[str]) -> Markup:
     same = f"Same level on {counts.trace() / counts.sum():.0%} of {counts.sum():,}" if counts.any() else "No ratings"
     axes = (text(tag("span", f"{axis}: ", css="soft") + rater) for axis, rater in (("Rows", a), ("Columns", b)))
     return card(div(*axes, css="axes"), tag("table", head, *body, css="heat"), text(same, "soft"))
+
+
+def people_section(name: str, report: PeopleReport, texts: Mapping[str, str] | None = None) -> Markup:
+    rows = [row for row in (*report.judges, report.panel) if row]
+    columns = {"pearson": "Same order?", "mad": "Points apart", "bias": "Above people by", "ccc": "Agreement (CCC)"}
+
+    def figures(pair: Pair) -> list[object]:
+        return [f"{pair.n:,}", *(_above_interval(getattr(pair, s), pair.intervals.get(s)) for s in columns)]
+
+    lines = [[text(row.a, "strong"), *figures(row), story.number(row.kappa)] for row in rows]
+    among = report.among_people
+    lines += [
+        [text(f"{pair.a} with {pair.b}", "soft"), *figures(pair), ""] for pair in (among.pairs if among else [])[:10]
+    ]
+    ceiling = (
+        f"People's agreement with each other (alpha) is {story.with_interval(among.alpha, among.alpha_interval)}."
+        if among
+        else "Only one person rated these, so it is not known how far people agree with each other."
+    )
+    worst = report.panel or report.judges[0]
+    misses = [
+        (
+            m.sample_id,
+            story.snippet((texts or {}).get(m.sample_id, ""), 200),
+            *map(story.scores, ([m.score], [m.people])),
+        )
+        for m in worst.misses
+    ]
+    return div(
+        card(
+            text(f"{name}: against people", "title"),
+            table(("", "Samples", *columns.values(), "Weighted kappa"), lines, "pairs"),
+            text(f"Each judge is compared with people's mean; the panel is the judges' mean. {ceiling}", "soft"),
+        ),
+        cards((heat_map(row.a, row.b, np.array(row.confusion), report.levels) for row in rows), 300),
+        card(text("Worst misses", "title"), table(("Id", "Text", worst.a, "people"), misses)) if misses else "",
+        css="stack",
+    )

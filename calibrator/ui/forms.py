@@ -79,6 +79,9 @@ def _judge_row(
         placeholder="Choose, or type provider/model",
         key=f"{key} model",
     )
+    if old and old.model == model and old.name != model.rsplit("/", 1)[-1]:
+        with model_column:
+            note(f"Shown as {old.name}")
     if not model or model.startswith("embedded/"):
         return (
             (old.model_dump(exclude_unset=True) if old and old.model == model else {"model": model}) if model else None

@@ -12,7 +12,7 @@ from calibrator.errors import CalibratorError, EditsWouldBeLost
 from calibrator.store.rubric_file import Choice
 from calibrator.ui import activity, session
 from calibrator.ui.markup import callout, note
-from calibrator.ui.pages import disagreements, overview, review, rubric, settings, start
+from calibrator.ui.pages import disagreements, overview, people, review, rubric, settings, start
 from calibrator.ui.session import Project
 
 _STYLE = Path(__file__).with_name("style.css").read_text(encoding="utf-8")
@@ -23,6 +23,7 @@ PROJECT_PAGES: dict[str, Callable[[Project], None]] = {
     "disagreements": disagreements.page,
     "review": review.page,
     "rubric": rubric.page,
+    "people": people.page,
     "settings": settings.page,
 }
 
@@ -67,9 +68,8 @@ def _frame(name: str, project: Project) -> None:
     st.title(name.capitalize(), anchor=False)
     study = project.study
     samples = story.plural(len(study.samples), "sample")
-    note(
-        f"{project.version.rubric.name}, version {project.version.number} · {samples} · {', '.join(study.panel.names)}"
-    )
+    version, judges = project.version, ", ".join(study.panel.names)
+    note(f"{version.rubric.name}, version {version.number} · {samples} · judges: {judges}")
     session.show_message()
     with st.container():
         if project.busy:

@@ -121,6 +121,8 @@ def _sealed(sealed: Sealed, version: int) -> None:
         )
     header = ("Dimension", "Change", "Agreement (CCC; 1 is identical scores)", "Same order?", "Points apart", "Goals")
     show(card(table(header, rows), text(f"{story.accuracy_caveat(sealed.after)}{story.openings(sealed)}", "soft")))
+    for name, gain in sealed.gains_with_people.items():
+        note(f"{name}: agreement with people went {story.gain_figures(gain)}.")
     show(figures.measurement_cards(sealed.after))
 
 

@@ -63,7 +63,7 @@ def _proposal(project: Project, proposal: Proposal) -> None:
             "Approve" if better else "Approve anyway",
             key=f"approve-{key}",
             type="primary" if better else "secondary",
-            disabled=project.busy,
+            disabled=project.busy or st.session_state.get(f"revise-{key}", False),
             on_click=_decide,
             args=(project, proposal),
             kwargs={"action": "approve"},

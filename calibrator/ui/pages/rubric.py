@@ -130,7 +130,7 @@ def _evidence(version: Version) -> object:
 
 def _history(project: Project) -> None:
     rows = [(v.number, v.edit, _evidence(v), div(story.approval(v), css="soft")) for v in reversed(project.versions)]
-    show(table(("Version", "Edit", "Agreement (CCC) in its trial", "Approved"), rows))
+    show(table(("Version", "Edit", "Agreement in its trial (1 is identical scores)", "Approved"), rows))
 
     latest = project.version.number
     numbers = list(range(latest, 0, -1))

@@ -15,6 +15,18 @@ def page(project: Project) -> None:
     settings = workbench.settings
     st.header("Goals", anchor=False)
     stop = forms.thresholds_form("settings", settings.stop)
+    aim, repeats, _ = st.columns(3)
+    targets = {"judges": "Each other", "humans": "People's ratings"}
+    target = aim.selectbox(
+        "Judges should agree with", list(targets), list(targets).index(settings.target), targets.__getitem__
+    )
+    replicates = repeats.number_input(
+        "Replies averaged for each rating",
+        1,
+        25,
+        settings.replicates,
+        help="Steadies an erratic judge, at that many times the cost.",
+    )
     st.header("Judges", anchor=False)
     try:
         judges = forms.judges_form("settings", settings.judges, workbench.folder)
@@ -25,7 +37,10 @@ def page(project: Project) -> None:
         save = st.button("Save", type="primary", disabled=project.busy)
         test = st.button("Save and test the judges", disabled=project.busy)
     if save or test:
-        saved = attempt(lambda: workbench.change_settings(judges=judges, stop=stop), "The settings are saved.")
+        saved = attempt(
+            lambda: workbench.change_settings(judges=judges, stop=stop, target=target, replicates=replicates),
+            "The settings are saved.",
+        )
         if saved and test:
             jobs.start(workbench_for(workbench.folder), Job(kind="test"))
         elif saved:

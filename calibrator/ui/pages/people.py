@@ -1,0 +1,146 @@
+"""Rate samples yourself, and see the judges against people."""
+
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+import streamlit as st
+
+from calibrator import story
+from calibrator.export.ratings import people_as_csv
+from calibrator.loop.accuracy import against_people
+from calibrator.model import digest
+from calibrator.rubric import Dimension
+from calibrator.samples import Sample
+from calibrator.ui import figures
+from calibrator.ui.markup import callout, card, note, show, text
+from calibrator.ui.session import Project, attempt
+from calibrator.workbench import person
+
+MOST_BUTTONS = 21
+ADVISED_RATINGS = 40
+
+
+def page(project: Project) -> None:
+    views = {"Rate samples": _rate, "Judges against people": _compare, "Import and download": _files}
+    # Not tabs, so that the judges' scores never reach the browser while someone is rating.
+    view = st.segmented_control(
+        "View", list(views), default="Rate samples", required=True, label_visibility="collapsed"
+    )
+    views[view](project)
+
+
+def _unrated(project: Project, rater: str, dimensions: list[Dimension]) -> Iterator[tuple[Sample, Dimension]]:
+    """In one random order for everyone, so that people overlap and can be compared."""
+    study = project.study
+    done = {(r.sample_id, d.name) for d in dimensions for r in study.people.of(d) if r.rater == rater}
+    done |= st.session_state.get("skipped", set())
+    for sample in sorted(study.samples, key=lambda sample: digest(f"rating/{study.settings.seed}/{sample.id}")):
+        yield from ((sample, dimension) for dimension in dimensions if (sample.id, dimension.name) not in done)
+
+
+def _rate(project: Project) -> None:
+    rubric = project.version.rubric
+    who, which, _ = st.columns([2, 2, 3])
+    rater = who.text_input("Your name", st.session_state.get("rater", person())).strip() or person()
+    st.session_state["rater"] = rater
+    name = which.selectbox("Dimension", rubric.names, index=None, placeholder="All, one after another")
+    dimensions = [rubric.dimension(name)] if name else list(rubric.dimensions)
+    count = len({r.sample_id for d in dimensions for r in project.study.people.of(d) if r.rater == rater})
+    if project.busy:
+        return callout("plain", "Rating waits until the judges have finished", "Or pause them, above.")
+    if project.waiting:
+        note("Edits are waiting for review. New ratings are new evidence, so the next run will try them again.")
+    sample, dimension = next(_unrated(project, rater, dimensions), (None, None))
+    if sample is None or dimension is None:
+        callout("good", "Nothing is left to rate", "See how the judges compare, above.")
+    else:
+        reading, scale = st.columns([3, 2])
+        with reading:
+            show(card(text(sample.text, "reading")))
+        with scale:
+            show(card(text(dimension.name, "title"), text(dimension.definition), figures.levels_table(dimension)))
+    with st.container(horizontal=True):
+        if sample and dimension:
+            _score_buttons(project, rater, sample, dimension)
+        given = st.session_state.setdefault("given", [])
+        st.button("Undo", shortcut="U", type="tertiary", disabled=not given, on_click=_undo, args=(project,))
+    return note(
+        f"You have rated {story.plural(count, 'sample')}; about {ADVISED_RATINGS} give a first picture. "
+        "Samples come at random, and the judges' scores are hidden."
+    )
+
+
+def _score_buttons(project: Project, rater: str, sample: Sample, dimension: Dimension) -> None:
+    # Each button belongs to one sample, so a late click cannot land on the next.
+    key = digest([sample.id, dimension.name, rater])
+
+    def give(score: int | None) -> None:
+        if score is not None and attempt(lambda: project.workbench.rate(sample.id, dimension.name, score, rater)):
+            st.session_state["given"].append((sample.id, dimension.name, rater))
+
+    scores = dimension.scores
+    if len(scores) > MOST_BUTTONS:
+        st.number_input("Score", scores[0], scores[-1], None, key=key, on_change=lambda: give(st.session_state[key]))
+    for score in scores if len(scores) <= MOST_BUTTONS else ():
+        shortcut = str(score) if 0 <= score <= 9 else None
+        st.button(f"Give {score}", key=f"{key}-{score}", shortcut=shortcut, on_click=give, args=(score,))
+    skipped = st.session_state.setdefault("skipped", set())
+    st.button(
+        "Skip",
+        key=f"{key}-skip",
+        shortcut="S",
+        type="tertiary",
+        on_click=skipped.add,
+        args=((sample.id, dimension.name),),
+    )
+
+
+def _undo(project: Project) -> None:
+    if given := st.session_state["given"]:
+        sample, dimension, rater = given.pop()
+        attempt(lambda: project.workbench.rate(sample, dimension, None, rater))
+
+
+def _compare(project: Project) -> None:
+    study = project.study
+    version = project.versions[(study.history.last_measured_version() or project.version.number) - 1]
+    rated = [dimension.name for dimension in version.rubric.dimensions if study.people.of(dimension)]
+    if not rated:
+        return callout(
+            "plain", "No person has rated a sample yet", "Judges can agree and both be wrong. Rate some to check."
+        )
+    name = st.columns(3)[0].selectbox("Dimension", rated)
+    ratings = project.workbench.stored_ratings(name, version.number)
+    anchors = {anchor.sample for anchor in version.rubric.dimension(name).anchors}
+    fair = ratings.only([row for row, sample in enumerate(ratings.samples) if sample.id not in anchors])
+    report = against_people(study.as_judged(fair, version.rubric.dimension(name)), study.settings.seed)
+    if report is None:
+        return callout("plain", "The judges have not scored these samples yet", "Start a run from the overview.")
+    note(f"Version {version.number}, on every rated sample that is neither sealed at present nor an anchor.")
+    return show(figures.people_section(name, report, project.texts))
+
+
+def _files(project: Project) -> None:
+    workbench = project.workbench
+    upload = st.file_uploader(
+        "A table with the columns sample_id, rater, dimension and score", type=["csv", "tsv", "xlsx", "json", "jsonl"]
+    )
+    if workbench.settings.human_ratings:
+        note(
+            f"The project reads {workbench.settings.human_ratings}. An upload is read in its place."
+        )
+    if upload and st.button("Use these ratings", type="primary", disabled=project.busy):
+        with tempfile.TemporaryDirectory() as folder:
+            path = Path(folder, "upload").with_suffix(Path(upload.name).suffix)
+            path.write_bytes(upload.getvalue())
+            attempt(lambda: workbench.import_ratings(path), "The ratings are in the project.")
+        st.rerun()
+    if ratings := project.study.people.ratings:
+        st.header(f"{story.plural(len(ratings), 'rating')} by people", anchor=False)
+        with st.container(horizontal=True):
+            st.download_button("Download them", lambda: people_as_csv(ratings), "people.csv", on_click="ignore")
+            st.download_button(
+                "Download a summary by sample", workbench.people_summary, "people-summary.csv", on_click="ignore"
+            )
+        note("The summary gives each sample's mean, median, deviation and range over its raters.")
