@@ -12,7 +12,7 @@ from calibrator.errors import CalibratorError, EditsWouldBeLost
 from calibrator.store.rubric_file import Choice
 from calibrator.ui import activity, session
 from calibrator.ui.markup import callout, note
-from calibrator.ui.pages import disagreements, overview, people, review, rubric, settings, start
+from calibrator.ui.pages import analyze, disagreements, overview, people, review, rubric, settings, start
 from calibrator.ui.session import Project
 
 _STYLE = Path(__file__).with_name("style.css").read_text(encoding="utf-8")
@@ -34,12 +34,12 @@ def main() -> None:
     st.set_page_config(page_title="Calibrator", page_icon="🎯", layout="wide")
     st.html(f"<style>{_STYLE}</style>")
     folder = session.project_folder()
-    names = [*(PROJECT_PAGES if folder else ()), "start"]
+    names = [*(PROJECT_PAGES if folder else ()), "start", "analyze"]
     pages = {
         name: st.Page(_drawer(name, folder), title=name.capitalize(), url_path=name, default=name == names[0])
         for name in names
     }
-    chosen = st.navigation(list(pages.values()), position="top" if folder else "hidden")
+    chosen = st.navigation(list(pages.values()), position="top")
     if (target := st.session_state.pop("go to", None)) in pages:
         st.switch_page(pages[target])
     # In the address, so that a reload or a second tab opens the same project.
@@ -55,6 +55,8 @@ def _drawer(name: str, folder: Path | None) -> Callable[[], None]:
                 project = Project(folder)
                 _frame(name, project)
                 PROJECT_PAGES[name](project)
+            elif name == "analyze":
+                analyze.page()
             else:
                 start.page()
         except CalibratorError as error:

@@ -1,0 +1,285 @@
+"""Agreement and diagnoses from ratings that already exist: no project, and no LLM."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, fields
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from calibrator.errors import CalibratorError
+from calibrator.files.rated_samples import rated_samples
+from calibrator.files.ratings import RatingsFile, read_ratings_file
+from calibrator.files.tables import column_key
+from calibrator.loop.comparison import Comparison, compare_versions
+from calibrator.loop.diagnosis import MIN_SAMPLES
+from calibrator.loop.measure import measure
+from calibrator.loop.observed import PEOPLE, Observed
+from calibrator.project import Rules
+from calibrator.records import Measurement
+from calibrator.rubric import Rubric
+from calibrator.samples import Sample
+from calibrator.scale import Scale
+from calibrator.stats.agreement import Agreement
+from calibrator.stats.arrays import Ints
+from calibrator.story import plural
+
+LIMITS = {"rater": 300, "dimension": 200, "version": 50}
+MAX_CELLS = 50_000_000
+SHARED_OUT_COVERAGE = 0.75
+
+
+@dataclass(frozen=True)
+class Analysis:
+    """Each mapping is by version, first to last. A file without versions has the one version ""."""
+
+    observed: dict[str, dict[str, Observed]]
+    measurements: dict[str, Measurement]
+    comparisons: dict[str, dict[str, Comparison]]
+    """Each later version against the first, by dimension."""
+    inferred: list[str]
+    """The dimensions whose scale was taken from their scores."""
+    rules: Rules
+    notes: list[str]
+
+    @property
+    def versions(self) -> list[str]:
+        return list(self.measurements)
+
+    def as_json(self, version: str | None = None) -> dict[str, Any]:
+        """The top level gives `version`. By default it gives the last, and any dimension as it last appeared."""
+        versions = {name: self._agreement(name) for name in self.versions}
+        shown = version or self.versions[-1]
+        latest = {name: own for each in versions.values() for name, own in each["dimensions"].items()}
+        document = versions[shown] | ({} if version else {"dimensions": latest})
+        document |= {"version": shown or None, "notes": self.notes}
+        if shown:
+            comparisons = {
+                later: {name: comparison.model_dump(mode="json") for name, comparison in own.items()}
+                for later, own in self.comparisons.items()
+            }
+            document |= {"versions": versions, "first_version": self.versions[0], "comparisons": comparisons}
+        return document
+
+    def _agreement(self, version: str) -> dict[str, Any]:
+        document = self.measurements[version].as_json()
+        for name, observed in self.observed[version].items():
+            scale = {"low": observed.scale.low, "high": observed.scale.high, "inferred": name in self.inferred}
+            document["dimensions"][name] |= {"raters": observed.raters, "scale": scale, "version": version or None}
+        return document
+
+
+def analyze(
+    ratings: Path | RatingsFile,
+    *,
+    samples: Path | None = None,
+    group: str | None = None,
+    rubric: Rubric | None = None,
+    scales: Mapping[str, tuple[float, float]] | None = None,
+    drop_off_scale: bool = False,
+    people: Sequence[str] = (),
+    score_columns: Sequence[str] = (),
+    rules: Rules | None = None,
+) -> Analysis:
+    """`scales` gives dimensions' lowest and highest scores, and overrides the rubric's. "*" stands for all."""
+    rules = rules or Rules()
+    if isinstance(ratings, Path):
+        ratings = read_ratings_file(ratings, rubric.names if rubric else (), score_columns)
+    _check_size(ratings)
+    notes = list(ratings.notes)
+    known = _known_scales(ratings, rubric, scales or {})
+    if drop_off_scale and not known:
+        raise CalibratorError("No score can be off the scale until there is one. Give a rubric or a scale.")
+    table = _on_scale(ratings, known, drop_off_scale, notes)
+    listed = rated_samples(ratings, samples, group, notes)
+    units = pd.factorize(np.array([f"g{s.group}" if s.group else f"s{s.id}" for s in listed], dtype=object))[0]
+    study = _Recorded(ratings, listed, units, {_match(ratings, "rater", name) for name in people}, notes)
+
+    versions = ratings.versions() or [""]
+    observed: dict[str, dict[str, Observed]] = {version: {} for version in versions}
+    versioned: dict[str, set[str]] = {}
+    for key, own in table.groupby("dimension", observed=True):
+        name, has_version = str(key), own["version"] != ""
+        versioned[name] = set(own.loc[has_version, "rater"].unique())
+        for version in versions:
+            if (own["version"] == version).any() or not has_version.any():
+                observed[version][name] = study.observe(own[own["version"].isin([version, ""])], known.get(name))
+
+    first, *later = versions
+    comparisons = {
+        version: {
+            name: compare_versions(own, observed[version][name], (first, version), raters, len(later), rules.seed)
+            for name, own in observed[first].items()
+            if (raters := versioned[name]) and name in observed[version]
+        }
+        for version in later
+    }
+    measurements = {version: study.measure(own, rules) for version, own in observed.items()}
+    inferred = [name for name in versioned if name not in known]
+    if inferred:
+        notes.append(
+            f"The scale of {'each dimension' if not known else ', '.join(inferred)} is inferred from its lowest and "
+            "highest score, and the thresholds on gaps follow from it. Give a rubric or a scale to set it."
+        )
+    return Analysis(observed, measurements, comparisons, inferred, rules, list(dict.fromkeys(notes)))
+
+
+def _check_size(ratings: RatingsFile) -> None:
+    for column, limit in LIMITS.items():
+        if (count := len(ratings.names(column))) > limit:
+            raise CalibratorError(
+                f"{ratings.source} has {count:,} {column}s, and at most {limit} can be compared. "
+                "Check that the right column names them, or split the file."
+            )
+    if math.prod(len(ratings.names(column)) for column in ("sample_id", *LIMITS)) > MAX_CELLS:
+        raise CalibratorError(
+            f"{ratings.source}: samples x raters x dimensions x versions exceeds {MAX_CELLS:,}. Split the file."
+        )
+    if ratings.table["score"].isna().all():
+        raise CalibratorError(f"{ratings.source}: every score is empty. Fill some in.")
+
+
+def _match(ratings: RatingsFile, column: str, name: str) -> str:
+    names = ratings.names(column)
+    for own in names:
+        if column_key(own) == column_key(name):
+            return own
+    raise CalibratorError(f"{ratings.source} has no {column} {name!r}. Name one of: {', '.join(names[:50])}.")
+
+
+def _known_scales(
+    ratings: RatingsFile, rubric: Rubric | None, ends: Mapping[str, tuple[float, float]]
+) -> dict[str, Scale]:
+    names = ratings.names("dimension")
+    in_rubric = {column_key(dimension.name): dimension for dimension in rubric.dimensions} if rubric else {}
+    scales = {name: Scale.of(in_rubric[column_key(name)]) for name in names if column_key(name) in in_rubric}
+    if rubric and not scales:
+        raise CalibratorError(
+            f"{ratings.source} rates {', '.join(names[:50])}, but the rubric has {', '.join(rubric.names)}. "
+            "Use the same names in both."
+        )
+    whole = _is_whole(ratings.table["score"])
+    for given, (low, high) in sorted(ends.items(), key=lambda item: item[0] != "*"):
+        if not -math.inf < low < high < math.inf:
+            raise CalibratorError(f"The scale of {given} runs from {low:g} to {high:g}. Put the lower end first.")
+        for name in names if given == "*" else [_match(ratings, "dimension", given)]:
+            scales[name] = Scale.between(low, high, whole)
+    return scales
+
+
+def _is_whole(scores: "pd.Series[float]") -> bool:
+    return not (scores % 1 > 0).any()
+
+
+def _on_scale(ratings: RatingsFile, scales: Mapping[str, Scale], drop: bool, notes: list[str]) -> pd.DataFrame:
+    table = ratings.table
+    ends = [(scales[n].low, scales[n].high) if n in scales else (-np.inf, np.inf) for n in ratings.names("dimension")]
+    low, high = np.array(ends)[table["dimension"].cat.codes].T
+    off = (table["score"] < low) | (table["score"] > high)
+    if not off.any():
+        return table
+    if drop:
+        notes.append(f"Left out {plural(int(off.sum()), 'score')} off the scale.")
+        return table.assign(score=table["score"].mask(off))
+    first = table[off].sort_values("row").iloc[0]
+    scale = scales[first["dimension"]]
+    raise CalibratorError(
+        f"{ratings.source}, row {first['row']}: {first['score']:g} is off the scale of {first['dimension']}, which "
+        f"runs from {scale.low:g} to {scale.high:g} ({plural(int(off.sum()), 'such score')} in all). "
+        "Mend it, or leave such scores out with --drop-off-scale."
+    )
+
+
+@dataclass(frozen=True)
+class _SharedOut(Observed):
+    """Raters divided the samples among them, so two that hardly overlap say nothing about the rubric."""
+
+    seed: int = 0
+
+    @cached_property
+    def every_pair(self) -> Agreement:
+        return super().agreement(self.seed)
+
+    def agreement(self, seed: int) -> Agreement:
+        pairs = [pair for pair in self.every_pair.pairs if pair.n >= MIN_SAMPLES]
+        return self.every_pair.model_copy(update={"pairs": pairs or self.every_pair.pairs})
+
+
+@dataclass(frozen=True)
+class _Recorded:
+    ratings: RatingsFile
+    samples: Sequence[Sample]
+    units: Ints
+    people: set[str]
+    notes: list[str]
+
+    def observe(self, own: pd.DataFrame, scale: Scale | None) -> Observed:
+        """`own` holds one dimension under one version."""
+        scored = own.dropna(subset="score")
+        listed = set(own["rater"].unique())
+        active = set(scored["rater"].unique()) or listed
+        if silent := sorted(listed - active):
+            self.notes.append(f"Left out of {own['dimension'].iloc[0]}, having no score there: {', '.join(silent)}.")
+        judges, people = sorted(active - self.people), sorted(active & self.people)
+        if not judges:
+            judges, people = people, []
+        if people and PEOPLE in judges:
+            raise CalibratorError(f"A judge is named {PEOPLE!r}, as people's mean is. Rename it, or list it as one.")
+
+        # A sample that every judge failed on counts against coverage; one that none was given does not.
+        asked = own if self.ratings.records_failures or scored.empty else scored
+        rows = np.unique(asked.loc[asked["rater"].isin(judges), "sample_id"].cat.codes)
+        scores = self._matrix(scored, judges + people)[rows]
+        observed = Observed(
+            scores=scores[:, : len(judges)],
+            raters=judges,
+            samples=[self.samples[row] for row in rows.tolist()],
+            units=self.units[rows],
+            scale=scale or _inferred_scale(scored["score"]),
+            people=scores[:, len(judges) :] if people else None,
+            people_names=people,
+        )
+        return observed.aim_at_people() if people and len(judges) == 1 else observed
+
+    def _matrix(self, scored: pd.DataFrame, raters: list[str]) -> np.ndarray[Any, np.dtype[np.float64]]:
+        cells = scored["sample_id"].cat.codes, scored["rater"].cat.set_categories(raters).cat.codes
+        scores = np.full((len(self.samples), len(raters)), np.nan)
+        scores[cells] = scored["score"]
+        if (clashes := scored[scores[cells] != scored["score"]]).empty:
+            return scores
+        clash = clashes.iloc[0]
+        raise CalibratorError(
+            f"{self.ratings.source}, row {clash['row']}: {clash['rater']} scored sample {clash['sample_id'][:60]!r} "
+            "both with a version and without, and a blank version goes with every version. Fill it in."
+        )
+
+    def measure(self, observed: Mapping[str, Observed], rules: Rules) -> Measurement:
+        compared = [own for own in observed.values() if len(own.raters) > 1]
+        as_asked = self.ratings.records_failures or "min_coverage" in rules.stop.model_fields_set
+        if as_asked or not compared or not all(map(_is_shared_out, compared)):
+            return measure(observed, rules)
+        self.notes.append(
+            "The raters cover different samples, which is taken to be by design: coverage is not held against them, "
+            f"and thresholds apply to the pairs that share at least {MIN_SAMPLES}. Alpha uses all raters."
+        )
+        shared = {
+            name: _SharedOut(**{field.name: getattr(own, field.name) for field in fields(own)}, seed=rules.seed)
+            for name, own in observed.items()
+        }
+        lenient = rules.model_copy(update={"stop": rules.stop.model_copy(update={"min_coverage": 0.0})})
+        measurement = measure(shared, lenient)
+        for name, report in measurement.dimensions.items():
+            report.agreement = shared[name].every_pair
+        return measurement
+
+
+def _is_shared_out(observed: Observed) -> bool:
+    return len(observed.raters) > 2 and np.median((~np.isnan(observed.scores)).mean(axis=0)) <= SHARED_OUT_COVERAGE
+
+
+def _inferred_scale(scores: "pd.Series[float]") -> Scale:
+    low, high = (math.floor(scores.min()), math.ceil(scores.max())) if len(scores) else (0, 0)
+    return Scale.between(low, high, _is_whole(scores))

@@ -1,0 +1,168 @@
+"""The command for ratings that already exist."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from calibrator.cli.base import PATH, json_option, print_json
+from calibrator.errors import CalibratorError
+
+if TYPE_CHECKING:
+    from calibrator.analysis import Analysis
+    from calibrator.analysis_story import Grid
+    from calibrator.cli.terminal import Terminal
+    from calibrator.records import Measurement
+
+PAIRS_LISTED = 24
+RATERS_LISTED = 12
+SPLITS_LISTED = 3
+
+
+def _names(context: click.Context, option: click.Parameter, given: tuple[str, ...]) -> list[str]:
+    return [name.strip() for names in given for name in names.replace("，", ",").split(",") if name.strip()]
+
+
+def _scales(context: click.Context, option: click.Parameter, given: tuple[str, ...]) -> dict[str, tuple[float, float]]:
+    scales = {}
+    for scale in given:
+        name, _, ends = scale.rpartition("=")
+        try:
+            low, high = map(float, ends.split(":"))
+        except ValueError:
+            raise click.BadParameter(f"write {scale!r} as NAME=LOW:HIGH, such as clarity=1:5.") from None
+        scales[name.strip() or "*"] = (low, high)
+    return scales
+
+
+@click.command()
+@click.argument("ratings", type=PATH)
+@click.option("--samples", type=PATH, help="A table of the samples' attributes, and of their text if you have it.")
+@click.option("--group", metavar="COLUMN", help="An attribute shared by samples that are not independent.")
+@click.option("--rubric", type=PATH, help="Gives the scales. Default: inferred from the scores.")
+@click.option(
+    "--scale", "scales", metavar="NAME=LOW:HIGH", multiple=True, callback=_scales, help="Without NAME=, for all."
+)
+@click.option("--drop-off-scale", is_flag=True, help="Treat scores off the scale as missing, instead of stopping.")
+@click.option("--people", metavar="NAMES", multiple=True, callback=_names, help="The raters who are people: a,b.")
+@click.option("--score-columns", metavar="NAMES", multiple=True, callback=_names, help="Where a wide file is unclear.")
+@click.option("--correlation", type=click.Choice(["pearson", "spearman"]), help="Default: pearson.")
+@click.option("--min-correlation", type=click.FloatRange(-1, 1), help="Default: 0.75.")
+@click.option("--max-mad", type=click.FloatRange(0), help="The largest mean gap. Default: an eighth of the scale.")
+@click.option("--min-coverage", type=click.FloatRange(0, 1, min_open=True), help="For each pair. Default: 0.9.")
+@click.option("--divergence", type=click.FloatRange(0), help="A wider gap is a split. Default: a quarter of the scale.")
+@click.option("--version", help="The rubric version to show in detail. Default: the last.")
+@click.option("--out", type=PATH, help="Write each sample's n, mean, median, deviation and range, widest gap first.")
+@json_option
+def analyze(
+    ratings: Path,
+    samples: Path | None,
+    group: str | None,
+    rubric: Path | None,
+    scales: dict[str, tuple[float, float]],
+    drop_off_scale: bool,
+    people: list[str],
+    score_columns: list[str],
+    divergence: float | None,
+    version: str | None,
+    out: Path | None,
+    as_json: bool,
+    **thresholds: str | float | None,
+) -> None:
+    """Measure and diagnose existing ratings, with no project and no LLM.
+
+    RATINGS is a table with the columns sample_id, rater, dimension and score, or a wide one.
+    """
+    from calibrator import analysis
+    from calibrator.cli.terminal import Terminal
+    from calibrator.export.summary import check_summary_path, save_summary
+    from calibrator.files.yaml import load_model, validate
+    from calibrator.project import Rules
+    from calibrator.rubric import Rubric
+
+    if out:
+        check_summary_path(out)
+        if any(path and path.resolve() == out.resolve() for path in (ratings, samples)):
+            raise CalibratorError(f"{out} is being analysed, and would be overwritten. Give --out another name.")
+    stop = {name: value for name, value in thresholds.items() if value is not None}
+    result = analysis.analyze(
+        ratings,
+        samples=samples,
+        group=group,
+        rubric=load_model(rubric, Rubric) if rubric else None,
+        scales=scales,
+        drop_off_scale=drop_off_scale,
+        people=people,
+        score_columns=score_columns,
+        rules=validate({"stop": stop, "diagnosis": {"divergence": divergence}}, Rules, "The thresholds"),
+    )
+    if version and version not in result.versions:
+        raise CalibratorError(f"{ratings} has no version {version!r}. It has: {', '.join(result.versions) or 'none'}.")
+    terminal = Terminal(quiet=as_json)
+    if out:
+        save_summary(result.observed, out)
+    if as_json:
+        return print_json(result.as_json(version))
+    _tell(terminal, result, version or result.versions[-1])
+    for note in result.notes:
+        terminal.warning(note)
+    return terminal.say(f"Wrote {out}.") if out else None
+
+
+def _tell(terminal: "Terminal", analysis: "Analysis", version: str) -> None:
+    from calibrator import analysis_story, story
+
+    terminal.heading(analysis_story.headline(analysis, version))
+    for line in analysis_story.advice(analysis.measurements[version]):
+        terminal.say(line, 2)
+    for grid in analysis_story.version_grids(analysis):
+        _grid(terminal, grid)
+    measurement = analysis_story.compared(analysis.measurements[version])
+    if not measurement.dimensions:
+        return
+    if len(analysis.versions) > 1:
+        terminal.say(f"\nThe rest is about version {version}. Choose another with --version.")
+    _grid(terminal, analysis_story.overview(analysis, version))
+    _pairs(terminal, measurement)
+    terminal.heading("The pair that differs most, and why")
+    # Splits are listed below, with the names of who gave what.
+    reports = {name: report.model_copy(update={"divergent": []}) for name, report in measurement.dimensions.items()}
+    terminal.measurement(measurement.model_copy(update={"dimensions": reports}))
+    terminal.heading("Divergent samples (--out ranks them all)")
+    for name, report in measurement.dimensions.items():
+        gap = analysis.rules.diagnosis.divergent_gap(report.span)
+        terminal.say(f"{name}: {story.plural(report.divergent_count, 'sample')} more than {gap:g} apart", 2)
+        for split in report.divergent[:SPLITS_LISTED]:
+            raters = analysis.observed[version][name].raters
+            given = sorted((s, rater) for s, rater in zip(split.scores, raters, strict=True) if s is not None)
+            ends = ", ".join(f"{score:.3g} from {rater}" for score, rater in (given[0], given[-1]))
+            terminal.say(f"{story.snippet(split.sample_id, 40)}: {ends}", 4)
+    if not any(report.people for report in reports.values()):
+        terminal.say("\nAgreement is not accuracy. If some raters are people, name them with --people.")
+
+
+def _grid(terminal: "Terminal", grid: "Grid") -> None:
+    terminal.heading(grid.title)
+    terminal.table(grid.header, grid.rows)
+    if grid.key:
+        terminal.say(grid.key)
+
+
+def _pairs(terminal: "Terminal", measurement: "Measurement") -> None:
+    from calibrator import analysis_story, story
+
+    rows = [
+        [name, f"{p.a}, {p.b}", f"{p.n:,}", *map(story.number, (p.pearson, p.spearman, p.mad, p.bias, p.ccc))]
+        for name, report in measurement.dimensions.items()
+        for p in report.agreement.pairs
+        if p.n
+    ]
+    if len(rows) > PAIRS_LISTED:
+        grid = analysis_story.raters_grid(measurement)
+        _grid(terminal, grid._replace(rows=grid.rows[:RATERS_LISTED], key="--json has every pair."))
+    elif rows:
+        header = ["Dimension", "Pair", "n", "Pearson", "Spearman", "Gap", "Bias", "CCC"]
+        _grid(terminal, analysis_story.Grid("Pairs", header, rows, "Bias is the first rater minus the second."))
+
+
+COMMANDS = (analyze,)

@@ -1,0 +1,123 @@
+"""A table held by column, each distinct cell once, so that a million rows stay small and quick to check."""
+
+import re
+from array import array
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import count, islice
+
+import numpy as np
+
+from calibrator.errors import CalibratorError
+from calibrator.files.tables import Table, column_key, parse_number
+from calibrator.stats.arrays import Floats, Ints, Mask
+
+ID_NAMES = (
+    *("sample_id", "sample", "item_id", "item", "id", "uid", "uuid", "doc_id", "unit", "key", "code"),
+    *("样本编号", "样本id", "样本", "编号", "序号"),
+)
+TEXT_NAMES = ("text", "文本", "正文", "内容")
+
+_MISSING = {"", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "null", "none", "missing", "-", "--", "–", "—", ".", "无"}
+_ID_ENDING = re.compile(r"(?i:[\W_]id)$|[a-z]I[dD]$")
+_ROW_NUMBERS = re.compile(r"column 1|Unnamed: 0")
+_GUARDED = re.compile(r"^'(?=\s*[=+\-@])")
+_BATCH = 500
+
+
+def is_missing(cell: str) -> bool:
+    return cell.casefold() in _MISSING
+
+
+@dataclass(frozen=True, eq=False)
+class Column:
+    name: str
+    values: list[str]
+    codes: Ints
+    """Each row's position in `values`."""
+
+    def cell(self, row: int) -> str:
+        return self.values[int(self.codes[row])]
+
+    @cached_property
+    def numbers(self) -> Floats:
+        """NaN where the cell is no number."""
+        return np.array([parse_number(value) for value in self.values], dtype=float)[self.codes]
+
+    @cached_property
+    def filled(self) -> Mask:
+        return np.array([not is_missing(value) for value in self.values], dtype=bool)[self.codes]
+
+    @property
+    def numeric_share(self) -> float:
+        return float(np.isfinite(self.numbers).sum() / max(self.filled.sum(), 1))
+
+    def per(self, other: "Column") -> list[str] | None:
+        """The cell that goes with each of the other column's values, or None if some have several."""
+        given = np.array([bool(value) for value in self.values])[self.codes]
+        codes = np.full(len(other.values), -1)
+        codes[other.codes[given]] = self.codes[given]
+        if (codes[other.codes[given]] != self.codes[given]).any():
+            return None
+        return [self.values[code] if code >= 0 else "" for code in codes.tolist()]
+
+
+@dataclass(frozen=True)
+class Columns:
+    source: str
+    all: list[Column]
+    rows: Ints
+    """As the file numbers them."""
+
+    def find(self, names: Iterable[str]) -> Column | None:
+        """The column with the earliest of these names."""
+        by_key = {column_key(column.name): column for column in self.all}
+        return next((by_key[key] for key in map(column_key, names) if key in by_key), None)
+
+    def named(self, name: str) -> Column:
+        return self.all[Table(self.source, [column.name for column in self.all], ()).index(name)]
+
+    def ids(self, besides: Sequence[Column | None] = ()) -> Column | None:
+        if usual := self.find(ID_NAMES):
+            return usual
+        likely = [column for column in self.all if column not in besides and _ID_ENDING.search(column.name)]
+        if len(likely) > 1:
+            raise CalibratorError(
+                f"{self.source}: {likely[0].name!r} and {likely[1].name!r} could both name the sample. "
+                "Rename the right one to sample_id."
+            )
+        return next(iter(likely), None) or self.find(TEXT_NAMES)
+
+    def error(self, where: Mask, problem: str) -> CalibratorError:
+        return CalibratorError(f"{self.source}, row {self.rows[where.argmax()]}: {problem}")
+
+
+def is_row_numbers(column: Column) -> bool:
+    """The unnamed first column that pandas and R write."""
+    return bool(_ROW_NUMBERS.fullmatch(column.name))
+
+
+def read_columns(table: Table) -> Columns:
+    places: list[dict[str, int]] = [defaultdict(count().__next__) for _ in table.columns]
+    codes = [array("q") for _ in table.columns]
+    numbers, rows = array("q"), iter(table.rows)
+    while batch := list(islice(rows, _BATCH)):
+        numbers.extend(number for number, _ in batch)
+        for place, own, cells in zip(places, codes, zip(*(cells for _, cells in batch), strict=True), strict=True):
+            own.extend(map(place.__getitem__, cells))
+    if not numbers:
+        raise CalibratorError(f"{table.source} has a header but no rows. Add some.")
+    columns = [
+        recoded(name, [_GUARDED.sub("", cell.strip()).strip() for cell in place], np.asarray(own))
+        for name, place, own in zip(table.columns, places, codes, strict=True)
+    ]
+    return Columns(table.source, columns, np.asarray(numbers))
+
+
+def recoded(name: str, values: Sequence[str], codes: Ints) -> Column:
+    """Joins the `values` that are equal."""
+    places: dict[str, int] = {}
+    new = np.array([places.setdefault(value, len(places)) for value in values], dtype=np.int64)
+    return Column(name, list(places), new[codes])

@@ -1,0 +1,177 @@
+"""Which columns of a ratings file hold scores, and whose they are."""
+
+import re
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from calibrator.errors import CalibratorError
+from calibrator.files.columns import ID_NAMES, Column, Columns, is_row_numbers
+from calibrator.files.tables import column_key
+
+_RATER = (
+    *("rater", "rater_id", "rater_name", "judge", "judge_id", "judge_name", "judge_model", "annotator", "annotator_id"),
+    *(
+        "coder",
+        "reviewer",
+        "grader",
+        "evaluator",
+        "worker",
+        "worker_id",
+        "评分者",
+        "评分人",
+        "评分员",
+        "评委",
+        "标注员",
+    ),
+)
+_DIMENSION = ("dimension", "dimension_name", "criterion", "criteria", "aspect", "metric", "trait", "维度", "指标")
+_SCORE = ("score", "rating", "value", "grade", "label", "分数", "得分", "评分")
+_VERSION = ("rubric_version", "version", "prompt_version", "版本")
+HEADER_NAMES = (*ID_NAMES, *_RATER, *_DIMENSION, *_SCORE, *_VERSION)
+
+ONLY_RATER = "rater"
+ONLY_DIMENSION = "score"
+_WAY_OUT = "Name the columns of scores with --score-columns, or head each one rater:dimension."
+_NOT_SCORES = re.compile(
+    r"(?:^|[\W_])(?:id|code|no|number|index|row|year|age|group|zone|category|class|type|batch|fold|split|topic|level"
+    r"|grade|length|words|chars|tokens|count|weight|seconds|time|mean|average|avg|median|total|sum|sd|std|diff|gap)$"
+    r"|^(?:n|num|is|has)[ _]|(?:编号|序号|代码|类别|年级|年份|字数|平均分|总分)$",
+    re.IGNORECASE,
+)
+_LEADING_ZERO = re.compile(r"0\d+")
+_FEW = 10
+
+
+class ScoreColumn(NamedTuple):
+    """The rater and the dimension are each a name, or the column that gives one on every row."""
+
+    scores: Column
+    rater: Column | str
+    dimension: Column | str
+
+
+@dataclass(frozen=True)
+class Layout:
+    ids: Column
+    version: Column | None
+    scores: list[ScoreColumn]
+    others: list[Column]
+    note: str = ""
+    """How the columns were read, where that took judgement."""
+
+
+def find_layout(table: Columns, dimensions: Collection[str], score_columns: Sequence[str]) -> Layout:
+    chosen = list(dict.fromkeys(map(table.named, score_columns)))
+    unchosen = Columns(table.source, [column for column in table.all if column not in chosen], table.rows)
+    rater, dimension, version = (unchosen.find(names) for names in (_RATER, _DIMENSION, _VERSION))
+    score = unchosen.find(_SCORE) if not chosen else None
+    paired = [column for column in chosen or table.all if _halves(column)]
+    if score and not rater and not paired:
+        rater = unchosen.find(["model"])
+    ids = unchosen.ids([rater])
+    rest = [column for column in table.all if column not in (ids, rater, dimension, version)]
+    if rater and not (score or dimension or chosen) and _is_a_rater_itself(rater, ids):
+        rest, rater = [rater, *rest], None
+    if ids is None:
+        if rater or dimension or version:
+            table.named("sample_id")
+        ids = Column("sample_id", [str(n + 1) for n in range(len(table.rows))], np.arange(len(table.rows)))
+
+    def layout(scores: list[ScoreColumn], role: str = "") -> Layout:
+        taken = [own.scores for own in scores]
+        others = [column for column in rest if column not in taken and not is_row_numbers(column)]
+        left = f" Not taken for scores: {_listed(others)}." if others else ""
+        return Layout(ids, version, scores, others, f"Columns read as {role}: {_listed(taken)}.{left}" if role else "")
+
+    if rater and dimension:
+        return layout([ScoreColumn(chosen[0] if len(chosen) == 1 else score or table.named("score"), rater, dimension)])
+    if not rater and not dimension and (scores := _rater_dimension_columns(paired, bool(chosen))):
+        if len(scores) < len(chosen):
+            raise CalibratorError(f"{table.source}: only some score columns are headed rater:dimension. Head them all.")
+        return layout(scores)
+
+    keys = set(map(column_key, dimensions))
+    known = [] if dimension else [column for column in chosen or rest if column_key(column.name) in keys]
+    if score and not known and (column_key(score.name) == "score" or _numeric(rest) in ([], [score])):
+        if not rater and len(_numeric(rest)) > 1:
+            raise CalibratorError(f"{table.source} has a column {score.name!r} but no column 'rater'. {_WAY_OUT}")
+        return layout([ScoreColumn(score, rater or ONLY_RATER, dimension or _only_dimension(table, dimensions))])
+    columns = chosen or known or _likely_scores(table, rest, ids)
+    if rater or known:
+        return layout([ScoreColumn(column, rater or ONLY_RATER, column.name) for column in columns], "dimensions")
+    if not chosen:
+        _check_one_scale(table, columns)
+    name = dimension or _only_dimension(table, dimensions)
+    return layout([ScoreColumn(column, column.name, name) for column in columns], "raters")
+
+
+def _listed(columns: Sequence[Column]) -> str:
+    more = f" and {len(columns) - _FEW} more" if len(columns) > _FEW else ""
+    return ", ".join(column.name[:60] for column in columns[:_FEW]) + more
+
+
+def _is_a_rater_itself(column: Column, ids: Column | None) -> bool:
+    """As in `id, human, judge`, where the column named judge holds scores and no sample comes twice."""
+    return column.numeric_share > 0.5 and (ids is None or len(ids.values) == len(ids.codes))
+
+
+def _halves(column: Column) -> tuple[str, str] | None:
+    # The last colon divides, since a model may be named llama3:8b.
+    rater, _, dimension = (half.strip() for half in column.name.replace("：", ":").rpartition(":"))
+    return (rater, dimension) if rater and dimension and rater != "Unnamed" else None
+
+
+def _rater_dimension_columns(columns: list[Column], chosen: bool) -> list[ScoreColumn]:
+    """Leaves out the likes of `gpt:reason`, which no rater filled with numbers."""
+    found = [ScoreColumn(column, *halves) for column in columns if (halves := _halves(column))]
+    scored = {column_key(str(own.dimension)) for own in found if chosen or own.scores.numeric_share > 0.5}
+    return [own for own in found if column_key(str(own.dimension)) in scored]
+
+
+def _only_dimension(table: Columns, dimensions: Collection[str]) -> str:
+    if len(dimensions) > 1:
+        raise CalibratorError(
+            f"{table.source} does not say which dimension its scores are for. "
+            f"Add a column 'dimension', holding one of: {', '.join(dimensions)}."
+        )
+    return next(iter(dimensions), ONLY_DIMENSION)
+
+
+def _numeric(columns: list[Column]) -> list[Column]:
+    return [column for column in columns if column.numeric_share > 0.5 and not is_row_numbers(column)]
+
+
+def _likely_scores(table: Columns, columns: list[Column], ids: Column) -> list[Column]:
+    likely = [c for c in columns if not _NOT_SCORES.search(c.name) and not any(map(_LEADING_ZERO.fullmatch, c.values))]
+    for column in likely:
+        if 0.1 < column.numeric_share <= 0.5:
+            raise table.error(
+                column.filled & np.isnan(column.numbers), f"column {column.name!r} mixes numbers and text. {_WAY_OUT}"
+            )
+    scores = _numeric(likely)
+    if not scores:
+        raise CalibratorError(
+            f"{table.source} has no column of scores. Its columns are: {_listed(table.all)}. "
+            "Give it the columns sample_id, rater, dimension and score, or name some with --score-columns."
+        )
+    if len(ids.codes) - len(ids.values) >= _FEW:
+        fixed = [column for column in scores if column.per(ids) is not None]
+        if 0 < len(fixed) < len(scores):
+            raise CalibratorError(
+                f"{table.source}: column {fixed[0].name!r} is the same on all rows of a sample, "
+                f"so it may be an attribute and not scores. {_WAY_OUT}"
+            )
+    return scores
+
+
+def _check_one_scale(table: Columns, columns: list[Column]) -> None:
+    """Raters share a scale, so a column of numbers that lies far from another's is something else."""
+    low, middle, high = np.array([np.nanpercentile(column.numbers, [0, 50, 100]) for column in columns]).T
+    slack = np.maximum(high - low, 4)
+    for far, near in ((middle.argmax(), (high + slack).argmin()), (middle.argmin(), (low - slack).argmax())):
+        if not low[near] - slack[near] <= middle[far] <= high[near] + slack[near]:
+            a, b = (f"{columns[i].name!r} runs from {low[i]:g} to {high[i]:g}" for i in (far, near))
+            raise CalibratorError(f"{table.source}: column {a}, and {b}, so one may not be a rater. {_WAY_OUT}")

@@ -1,0 +1,158 @@
+"""Agreement, diagnoses and divergent samples from a file of ratings. It needs no project."""
+
+import io
+from pathlib import Path
+
+import numpy as np
+import streamlit as st
+
+from calibrator import analysis_story, story
+from calibrator.analysis import Analysis, analyze
+from calibrator.errors import CalibratorError
+from calibrator.export.summary import write_summary
+from calibrator.files.rating_layout import HEADER_NAMES
+from calibrator.files.ratings import RatingsFile, read_ratings_file
+from calibrator.files.tables import read_table
+from calibrator.files.yaml import load_model
+from calibrator.loop.observed import Observed
+from calibrator.project import Rules, Stop
+from calibrator.records import Measurement
+from calibrator.rubric import Rubric
+from calibrator.ui import figures
+from calibrator.ui.explorer import Explorer
+from calibrator.ui.markup import callout, card, cards, div, note, show, table, tag, text
+from calibrator.ui.pages.start import _saved, _scratch
+
+PAIRS_LISTED = 100
+_TABLES = ["csv", "tsv", "txt", "xlsx", "json", "jsonl"]
+
+
+def page() -> None:
+    st.title("Analyze", anchor=False)
+    note("Agreement, diagnoses and divergent samples from ratings that you already have. No model is called.")
+    try:
+        analysis = _ask()
+    except CalibratorError as error:
+        message = str(error).replace(f"{_scratch()}/", "")
+        for option, label in (("--score-columns", "Score columns"), ("--drop-off-scale", "Drop scores off the scale")):
+            message = message.replace(option, f"“{label}” under Options")
+        return callout("warn", "Mend this to go on", message)
+    return _results(analysis) if analysis else None
+
+
+@st.cache_resource(max_entries=6, show_spinner=False)
+def _columns(path: Path, stamp: str) -> list[str]:
+    return read_table(path, HEADER_NAMES).columns
+
+
+@st.cache_resource(max_entries=2, show_spinner="Reading the ratings")
+def _read(path: Path, stamp: str, dimensions: list[str], score_columns: list[str]) -> RatingsFile:
+    return read_ratings_file(path, dimensions, score_columns)
+
+
+def _ask() -> Analysis | None:
+    first, second, third = st.columns(3)
+    upload = first.file_uploader("Ratings", type=_TABLES)
+    samples = second.file_uploader("Samples' attributes and text (optional)", type=_TABLES)
+    rubric_file = third.file_uploader("Rubric, for its scales (optional)", type=["yaml", "yml", "json"])
+    if not upload:
+        note("Use the columns sample_id, rater, dimension and score, or one column for each rater:dimension.")
+        return None
+    who, options = st.container(), st.expander("Options")
+    left, middle, right = options.columns(3)
+    rubric = load_model(_saved(rubric_file), Rubric) if rubric_file else None
+    path = _saved(upload)
+    score_columns = left.multiselect("Score columns", _columns(path, upload.file_id), placeholder="Work them out")
+    ratings = _read(path, upload.file_id, rubric.names if rubric else [], score_columns)
+    people = who.multiselect("Raters who are people", sorted(ratings.names("rater")), placeholder="None")
+
+    samples_path = _saved(samples) if samples else None
+    attributes = [*ratings.details, *(_columns(samples_path, samples.file_id) if samples and samples_path else ())]
+    group = left.selectbox("Group column", attributes, None, placeholder="None", help="Marks related samples.")
+    stop = Stop(
+        min_correlation=middle.number_input("Correlation at least", -1.0, 1.0, Stop().min_correlation, 0.05),
+        max_mad=middle.number_input("Mean gap at most", 0.0, None, None, 0.05, placeholder="An eighth of the scale"),
+    )
+    low = right.number_input("Lowest score of every dimension", value=None, placeholder="From the rubric or scores")
+    high = right.number_input("Highest score of every dimension", value=None, placeholder="From the rubric or scores")
+    scales = {} if low is None or high is None else {"*": (low, high)}
+    drop = right.checkbox("Drop scores off the scale", disabled=not (rubric or scales)) and bool(rubric or scales)
+
+    files = [file and file.file_id for file in (upload, samples, rubric_file)]
+    inputs = (files, score_columns, people, group, stop, scales, drop)
+    if st.session_state.get("analysed") != inputs:
+        with st.spinner("Measuring"):
+            st.session_state["analysis"] = analyze(
+                ratings,
+                samples=samples_path,
+                group=group,
+                rubric=rubric,
+                scales=scales,
+                drop_off_scale=drop,
+                people=people,
+                rules=Rules(stop=stop),
+            )
+        st.session_state["analysed"] = inputs
+    analysis: Analysis = st.session_state["analysis"]
+    return analysis
+
+
+def _grid(grid: analysis_story.Grid) -> object:
+    return card(text(grid.title, "strong"), table(grid.header, grid.rows), text(grid.key, "soft"))
+
+
+def _results(analysis: Analysis) -> None:
+    versions = analysis.versions
+    version = st.selectbox("Version in detail", versions, len(versions) - 1, width=260) if versions[1:] else versions[0]
+    whole = analysis.measurements[version]
+    measurement = analysis_story.compared(whole)
+    headline = text(analysis_story.headline(analysis, version), "title")
+    tone = "good" if whole.passed else "warn"
+    show(
+        div(headline, *map(text, analysis_story.advice(whole)), css=f"callout {tone} stack"),
+        *(text(line, "soft") for line in analysis.notes),
+        cards(map(_grid, analysis_story.version_grids(analysis)), 520),
+    )
+    st.download_button("Download each sample's summary", lambda: _summary(analysis), "summary.csv", on_click="ignore")
+    if not measurement.dimensions:
+        return
+    show(figures.measurement_cards(measurement), *(text(f"Check: {check.sentence}") for check in measurement.checks))
+    with st.expander("Scales, alpha and raters"):
+        show(_grid(analysis_story.overview(analysis, version)), _grid(analysis_story.raters_grid(measurement)))
+    st.header("One dimension", anchor=False)
+    names = sorted(measurement.dimensions, key=lambda name: measurement.dimensions[name].passed)
+    name = st.selectbox("Dimension", names, width=360)
+    _dimension(name, measurement, analysis.observed[version][name], analysis.rules)
+
+
+def _summary(analysis: Analysis) -> bytes:
+    file = io.StringIO()
+    write_summary(analysis.observed, file)
+    return file.getvalue().encode("utf-8-sig")
+
+
+def _dimension(name: str, measurement: Measurement, observed: Observed, rules: Rules) -> None:
+    report = measurement.dimensions[name]
+    if report.people:
+        show(figures.people_section(name, report.people, {sample.id: sample.text for sample in observed.samples}))
+    with st.expander("Every pair"):
+        pairs = [pair for pair in report.agreement.pairs if pair.n]
+        listed = report.model_copy(
+            update={"agreement": report.agreement.model_copy(update={"pairs": pairs[:PAIRS_LISTED]})}
+        )
+        show(figures.pairs_table(measurement.model_copy(update={"dimensions": {name: listed}})))
+        if len(pairs) > PAIRS_LISTED:
+            note(f"The first {PAIRS_LISTED} of {len(pairs):,}. `calibrator analyze --json` gives them all.")
+    explorer = Explorer(observed, rules.diagnosis.divergent_gap(observed.span), lambda row, rater: "")
+    explorer.patterns(next((finding.attribute for finding in report.findings if finding.attribute), None))
+    if (row := explorer.pick_sample()) is None:
+        return
+    sample = observed.samples[row]
+    attributes = " · ".join(f"{key}: {story.snippet(value, 60)}" for key, value in sample.attributes.items() if value)
+    scores = [
+        card(div(text(rater, "strong"), tag("span", f"{score:.3g}", css="figure"), css="row"))
+        for rater, score in zip(observed.raters, observed.scores[row], strict=True)
+        if not np.isnan(score)
+    ]
+    about = card(text(f"Sample {sample.id}", "title"), text(sample.text, "reading"), text(attributes, "soft"))
+    show(about, cards(scores, 200))
