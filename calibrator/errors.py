@@ -13,5 +13,9 @@ class EditsWouldBeLost(CalibratorError):
     """The rubric file changed by hand, and lacks edits that were approved since it was last read."""
 
 
+class BudgetSpent(CalibratorError):
+    """The next request might pass the budget."""
+
+
 class Unrateable(Exception):
     """A judge cannot rate this one sample. It becomes a failed rating, and the work goes on."""

@@ -30,7 +30,7 @@ class Step(BaseModel):
 
 
 class Job(BaseModel):
-    kind: Literal["run", "decide", "try", "test"]
+    kind: Literal["run", "retry", "decide", "try", "test"]
     approve: Literal["auto", "later"] = "later"
     decision: Decision | None = None
     rubric: Rubric | None = None
@@ -156,6 +156,9 @@ class _Worker(Listener):
         elif job.rubric:
             trials = workbench.try_rubric(job.rubric)
             self._report(trials=trials, tried_against=workbench.study.history.latest_number())
+        elif job.kind == "retry":
+            workbench.retry_failed()
+            workbench.run()
         else:
             if job.decision:
                 workbench.decide(job.decision)

@@ -1,6 +1,7 @@
 """How long work tells its caller what is happening."""
 
 from calibrator.records import Proposal, Round
+from calibrator.spending import Estimate
 
 
 class Listener:
@@ -11,6 +12,9 @@ class Listener:
 
     def warning(self, text: str) -> None:
         """Something that the user should know, but that does not stop the work."""
+
+    def estimated(self, estimate: Estimate) -> None:
+        """Called before anything is paid for."""
 
     def measured(self, measured: Round) -> None:
         """A version was measured on the check split."""

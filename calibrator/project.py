@@ -17,6 +17,34 @@ SETTINGS_FILE = "calibrator.yaml"
 STATE_FOLDER = ".calibrator"
 
 
+class Price(Strict):
+    """In US dollars a million tokens."""
+
+    input: float = Field(ge=0)
+    output: float = Field(ge=0)
+
+    def cost(self, prompt_tokens: float, completion_tokens: float) -> float:
+        return (prompt_tokens * self.input + completion_tokens * self.output) / 1e6
+
+
+class Budget(Strict):
+    """For all that the project has ever spent."""
+
+    dollars: float | None = Field(default=None, ge=0)
+    tokens: int | None = Field(default=None, ge=0)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _ask_for_the_unit(cls, data: object) -> object:
+        if isinstance(data, str | int | float):
+            raise ValueError("say in what: `budget: {dollars: 5}` or `budget: {tokens: 2000000}`")
+        return data
+
+    @property
+    def is_set(self) -> bool:
+        return self.dollars is not None or self.tokens is not None
+
+
 class Judge(Strict):
     """A model and how to call it. The proposer is written the same way."""
 
@@ -33,6 +61,9 @@ class Judge(Strict):
     logprobs: bool = False
     """Weight the score by the probabilities that the provider gives."""
     replicates: int | None = Field(default=None, ge=1, le=25)
+    requests_per_minute: int | None = Field(default=None, ge=1)
+    tokens_per_minute: int | None = Field(default=None, ge=1)
+    price: Price | None = None
     timeout: float = Field(default=120.0, gt=0)
 
     @model_validator(mode="before")
@@ -83,7 +114,8 @@ class Judge(Strict):
     @property
     def identity(self) -> dict[str, object]:
         """The settings that can change a reply."""
-        incidental = {"name", "api_key_env", "concurrency", "timeout", "replicates"}
+        incidental = {"name", "api_key_env", "concurrency", "timeout", "replicates", "price"}
+        incidental |= {"requests_per_minute", "tokens_per_minute"}
         return self.model_dump(exclude=incidental, exclude_none=True)
 
 
@@ -134,6 +166,7 @@ class Settings(Rules):
     replicates: int = Field(default=1, ge=1, le=25)
     human_ratings: Text | None = None
     target: Literal["judges", "humans"] = "judges"
+    budget: Budget = Budget()
     edits: Edits = Edits()
 
     @field_validator("judges", mode="before")

@@ -9,7 +9,7 @@ from pathlib import Path
 from calibrator.errors import CalibratorError
 from calibrator.files.yaml import dump_yaml, load_model, validate
 from calibrator.judges.families import EMBEDDED_JUDGES
-from calibrator.project import SETTINGS_FILE, Judge, Settings, Stop
+from calibrator.project import SETTINGS_FILE, Budget, Judge, Settings, Stop
 from calibrator.rubric import Rubric
 from calibrator.samples import SampleSource, load_samples
 
@@ -50,7 +50,12 @@ def starters() -> dict[str, Starter]:
 
 
 def create_project(
-    folder: Path, rubric: Path, samples: SampleSource, judges: Sequence[Judge], stop: Stop | None = None
+    folder: Path,
+    rubric: Path,
+    samples: SampleSource,
+    judges: Sequence[Judge],
+    stop: Stop | None = None,
+    budget: Budget | None = None,
 ) -> None:
     """Checks the files, copies them into `folder`, and writes its settings. Overwrites nothing."""
     if (folder / SETTINGS_FILE).exists():
@@ -67,6 +72,8 @@ def create_project(
     fields["stop"] = (stop or Stop()).model_dump(exclude_defaults=True) or Stop().model_dump(
         include={"min_correlation", "max_rounds"}
     )
+    if budget and budget.is_set:
+        fields["budget"] = budget.model_dump(exclude_defaults=True)
     if judges:
         fields["judges"] = [{"name": j.name, **j.model_dump(exclude_defaults=True)} for j in judges]
         validate(fields, Settings, "The new project")

@@ -1,16 +1,17 @@
 """Results in plain sentences, for the terminal and the app alike."""
 
 from collections.abc import Iterable, Sequence
-from typing import Literal
 
 from calibrator.records import AUTO, Measurement, PeopleReport, Run, Sealed, Trial, Version
+from calibrator.spending import Estimate, Spend, total
 from calibrator.stats.gain import Gain
-from calibrator.store.replies import Spend
 
 GLOSSARY = (
     "Correlation: do the judges order samples alike? Mean gap: how many points apart are they? "
     "CCC joins the two, and is 1 for identical scores."
 )
+
+SPEND_COLUMNS = ("For", "Model", "Calls", "Tokens", "Cost")
 
 FINDING_TITLES = {
     "ambiguous": "Unclear levels",
@@ -148,26 +149,40 @@ def money(cost: float | None) -> str:
     return "unknown" if cost is None else f"${cost:,.4f}" if 0 < cost < 0.1 else f"${cost:,.2f}"
 
 
-def _sum(rows: Sequence[Spend]) -> Spend:
-    costs = [row.cost for row in rows if row.cost is not None]
-    return rows[0]._replace(
-        calls=sum(row.calls for row in rows),
-        prompt_tokens=sum(row.prompt_tokens for row in rows),
-        completion_tokens=sum(row.completion_tokens for row in rows),
-        cost=sum(costs) if len(costs) == len(rows) else None,
+def cost(spend: Spend) -> str:
+    return (
+        f"unknown (at least {money(spend.known_cost)})"
+        if spend.cost is None and spend.known_cost
+        else money(spend.cost)
     )
-
-
-def spend_by(spends: Sequence[Spend], field: Literal["judge", "purpose"]) -> list[Spend]:
-    keys = dict.fromkeys(getattr(row, field) for row in spends)
-    return [_sum([row for row in spends if getattr(row, field) == key]) for key in keys]
 
 
 def spend_summary(spends: Sequence[Spend]) -> str:
     if not spends:
         return "No calls were made."
-    total = _sum(spends)
-    known = sum(row.cost or 0 for row in spends)
-    cost = f"unknown (at least {money(known)})" if total.cost is None and known else money(total.cost)
-    tokens = total.prompt_tokens + total.completion_tokens
-    return f"{plural(total.calls, 'call')}, {plural(tokens, 'token')}, cost {cost}."
+    whole = total(spends)
+    return f"{plural(whole.calls, 'call')}, {plural(whole.tokens, 'token')}, cost {cost(whole)}."
+
+
+def spend_rows(spends: Sequence[Spend]) -> list[tuple[str, ...]]:
+    """Under SPEND_COLUMNS."""
+    return [(s.purpose.capitalize(), s.judge, f"{s.calls:,}", f"{s.tokens:,}", cost(s)) for s in spends]
+
+
+def estimate_summary(estimate: Estimate) -> str:
+    def figures(spends: Sequence[Spend]) -> str:
+        whole = total(spends)
+        tokens = float(f"{whole.tokens:.2g}")
+        price = f"about {cost(whole)}" if whole.all_priced else cost(whole)
+        return f"{plural(whole.calls, 'call')}, about {tokens:,.0f} tokens, cost {price}"
+
+    if not estimate.at_most:
+        return "Estimate: every reply is stored already, so there is nothing to pay."
+    sentences = [
+        f"Estimate for scoring: {figures(estimate.first)}." if estimate.first else "This version is scored already."
+    ]
+    if estimate.at_most != estimate.first:
+        sentences.append(f"If every dimension needs every round, the whole run takes {figures(estimate.at_most)}.")
+    if unpriced := [spend.judge for spend in estimate.at_most if not spend.all_priced]:
+        sentences.append(f"For a cost, give a price to {', '.join(unpriced)}.")
+    return " ".join(sentences)

@@ -5,7 +5,6 @@ import shutil
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from functools import cached_property
-from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
@@ -21,24 +20,22 @@ from calibrator.project import SETTINGS_FILE, STATE_FOLDER, load_settings, save_
 from calibrator.ratings import Rating, Ratings
 from calibrator.records import AUTO, Decision, JudgeTest, Proposal, Run, Trial, Version
 from calibrator.rubric import Dimension, Rubric
-from calibrator.samples import SampleSource, iter_samples
+from calibrator.spending import Estimate, Spend
 from calibrator.stats.summary import Summary, summarise
 from calibrator.store.database import Database
 from calibrator.store.history import History
 from calibrator.store.lock import ProjectLock
 from calibrator.store.people import People, check_people, ratings_in_file, save_rating
-from calibrator.store.replies import Replies, Spend
+from calibrator.store.replies import Replies
 from calibrator.store.rubric_file import Choice, read_rubric_file
-from calibrator.store.splits import sealed_texts, text_key
 
 if TYPE_CHECKING:
     from calibrator.judges.backend import Backend
     from calibrator.loop.study import Study
+    from calibrator.scoring import Scoring
 
 Reviewer = Callable[[Proposal], Decision | None]
 """Decides on a proposal, or returns None to leave it waiting."""
-
-SAMPLES_AT_ONCE = 2000
 
 
 def person() -> str:
@@ -125,6 +122,18 @@ class Workbench:
         with self._writing():
             return runs.run(self.study, reviewer)
 
+    def estimate_run(self) -> Estimate:
+        """What `run` would cost, with no call made."""
+        from calibrator.loop import estimates, fitness
+
+        self._catch_up()
+        fitness.check_fit(self.study, self._history.version().rubric)
+        return estimates.estimate_run(self.study)
+
+    def retry_failed(self) -> None:
+        """From now on, asks once more for each rating whose stored replies were all unreadable."""
+        self.study.panel.retry_failed = True
+
     def current_run(self) -> Run | None:
         """The latest run, if it still speaks for today's rubric, judges and samples."""
         self._catch_up()
@@ -163,7 +172,13 @@ class Workbench:
         from calibrator.loop.trials import try_own_edit
 
         with self._writing(rubric):
+            self.listener.estimated(self.estimate_trial(rubric))
             return try_own_edit(self.study, rubric)
+
+    def estimate_trial(self, rubric: Rubric) -> Estimate:
+        from calibrator.loop.estimates import estimate_trial
+
+        return estimate_trial(self.study, rubric)
 
     def keep(self, rubric: Rubric, evidence: Mapping[str, Trial] | None = None, edit: str = "") -> Version:
         """Makes the user's own edit the current version."""
@@ -185,24 +200,17 @@ class Workbench:
 
     def ratings(self, version: int | None = None, samples: Path | None = None) -> Iterator[Rating]:
         """Every judge's ratings of the project's samples, or of another file with the same columns."""
-        from calibrator.judges.panel import Job
-
         with self._writing():
-            rubric = self._history.version(version).rubric
-            source = self._source(samples)
-            # A bad row must be found before anything is paid for.
-            count, sealed, shows_sealed = 0, sealed_texts(self.database), False
-            for sample in iter_samples(source, self.folder):
-                count += 1
-                shows_sealed = shows_sealed or (bool(sealed) and text_key(sample.text) in sealed)
-            if shows_sealed:
-                self.study.open_sealed(rubric, "score")
-            self.study.caller.purpose = "scoring"
-            remaining, done = iter_samples(source, self.folder), 0
-            while part := list(islice(remaining, SAMPLES_AT_ONCE)):
-                done += len(part)
-                task = "Scoring" if count <= SAMPLES_AT_ONCE else f"Scoring up to sample {done:,} of {count:,}"
-                yield from self.study.panel.rate([Job(rubric, rubric.names, part)], task)[0]
+            yield from self._scoring(version, samples).ratings()
+
+    def _scoring(self, version: int | None, samples: Path | None) -> "Scoring":
+        from calibrator.scoring import Scoring
+
+        return Scoring(self.study, self._history.version(version).rubric, samples)
+
+    def estimate_scoring(self, version: int | None = None, samples: Path | None = None) -> Estimate:
+        self._catch_up()
+        return self._scoring(version, samples).estimate
 
     def stored_ratings(self, dimension: str, version: int | None = None) -> Ratings:
         """What has been asked so far, with no new call. Sealed samples are left out until the run has ended."""
@@ -224,14 +232,13 @@ class Workbench:
             write_ratings(counted(), number, out)
         return {"version": number, **counts}
 
-    def _source(self, samples: Path | None) -> SampleSource:
-        source = self.settings.samples
-        if samples is None:
-            return source
-        return source.model_copy(update={"path": str(samples.absolute()), "attributes": (), "group": None})
-
     def _protect_inputs(self, out: Path, *others: Path | None) -> None:
-        own = (self.folder / name for name in (SETTINGS_FILE, self.settings.rubric, self.settings.samples.path))
+        settings = self.settings
+        own = (
+            self.folder / name
+            for name in (SETTINGS_FILE, settings.rubric, settings.samples.path, settings.human_ratings)
+            if name
+        )
         if any(path and path.exists() and out.exists() and out.samefile(path) for path in (*own, *others)):
             raise CalibratorError(
                 f"{out} is one of your input files, which are never overwritten. Choose another name."
@@ -239,7 +246,7 @@ class Workbench:
 
     def spend(self, after: int = 0) -> list[Spend]:
         """By judge and purpose, for the replies stored since `mark()` returned `after`."""
-        return Replies(self.database).spend(after)
+        return self.study.caller.spend(after)
 
     def mark(self) -> int:
         return Replies(self.database).last_id()

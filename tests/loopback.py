@@ -71,7 +71,7 @@ class Handler(BaseHTTPRequestHandler):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         call = Call(body, {name.lower(): value for name, value in self.headers.items()})
         self.server.calls.append(call)
-        answer = self.server.answer(call)
+        answer = "Ready." if call.user == "Ready?" and call.model == "writer" else self.server.answer(call)
         if isinstance(answer, Failure):
             return self.send(answer.status, {"error": {"message": answer.message}}, answer.headers)
         if not isinstance(answer, Completion):

@@ -154,7 +154,7 @@ def test_work_goes_on_when_the_tab_is_closed(tab, server, tmp_path):
 
     assert wait_for_the_worker(project).current_run().status == "converged"
     expect(tab(project).get_by_text("Your rubric is calibrated")).to_be_visible()
-    assert len(server.calls) == 120
+    assert len(server.calls) == 120 + 1
 
 
 def test_pausing_keeps_the_replies_in_flight_and_resuming_repeats_none(tab, server, tmp_path):
@@ -172,7 +172,7 @@ def test_pausing_keeps_the_replies_in_flight_and_resuming_repeats_none(tab, serv
 
     button(page, "Resume").click()
     expect(page.get_by_text("Your rubric is calibrated")).to_be_visible()
-    assert len(server.calls) == 120
+    assert len(server.calls) == 120 + 1
 
 
 def test_markup_in_users_and_models_text_stays_text_and_causes_no_request(tab, server, tmp_path):

@@ -40,7 +40,7 @@ def test_the_proposer_sees_bias_and_reasons_but_only_work_samples_and_sealed_one
     workbench.run("auto")
     split_of = {int(sample): place.split for sample, place in workbench.study.placements.items()}
 
-    briefs = [call.user for call in server.calls if call.model == "writer"]
+    briefs = [call.user for call in server.calls if "You improve" in call.system]
     assert {split_of[int(n)] for brief in briefs for n in re.findall(r"Essay (\d+)", brief)} == {"work"}
     assert "It reads as a" in briefs[0]
     assert re.search(r"a scores [\d.]+ (above|below) b", briefs[0])
@@ -120,7 +120,8 @@ def test_a_paused_run_is_resumed_by_a_new_process_and_a_finished_one_makes_no_ca
         process = spawn("run", project, "--json", *options)
         return json.loads(process.communicate()[0]), process.returncode
 
-    assert run() == ({"status": "awaiting_review", "version": 1, "rounds": 1, "sealed": None}, 3)
+    paused, status = run()
+    assert (status, paused["status"], paused["version"], paused["sealed"]) == (3, "awaiting_review", 1, None)
     finished, status = run("--approve", "auto")
     assert (status, finished["version"]) == (0, 2)
     sent = [json.dumps(call.body) for call in server.calls]

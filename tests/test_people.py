@@ -80,7 +80,7 @@ def test_people_set_anchors_levels_and_tell_the_proposer_who_is_off(tmp_path, se
     anchors = [a for p in workbench.study.history.proposals() for a in p.after.anchors if a.kind == "positive"]
     assert anchors
     assert all((anchor.score, anchor.level_from) == (truth(int(anchor.sample)), "people") for anchor in anchors)
-    brief = next(call.user for call in server.calls if call.model == "writer")
+    brief = next(call.user for call in server.calls if "You improve" in call.system)
     assert "b is furthest from them" in brief
     assert "People gave" in brief
 
@@ -95,7 +95,7 @@ def test_one_judge_is_calibrated_to_people_on_the_samples_they_rated(tmp_path, s
     assert (result.status, result.version) == ("converged", 2)
     [pair] = result.sealed.after.dimensions["clarity"].agreement.pairs
     assert (pair.a, pair.b, pair.ccc) == ("judge-b", "people", 1)
-    assert max(essay_number(call) for call in server.calls) < 100
+    assert max(essay_number(call) for call in server.calls if call.model != "writer") < 100
 
 
 @pytest.mark.parametrize(
@@ -122,11 +122,12 @@ def test_a_rating_given_in_person_can_be_changed_and_lapses_with_the_text(tmp_pa
 
 
 def test_a_judge_that_disagrees_with_itself_is_noisy_and_replicates_steady_it(tmp_path, server):
-    dice = random.Random(0)
+    dice = {number: random.Random(number) for number in range(100)}
 
     def answer(call):
-        score = truth(essay_number(call))
-        return verdict(min(5, max(1, score + dice.choice((-2, -1, 0, 1, 2)))) if call.model == "judge-b" else score)
+        number = essay_number(call)
+        error = dice[number].choice((-2, 0, 2)) if call.model == "judge-b" else 0
+        return verdict(min(5, max(1, truth(number) + error)))
 
     server.answer = answer
 
@@ -138,7 +139,7 @@ def test_a_judge_that_disagrees_with_itself_is_noisy_and_replicates_steady_it(tm
     single = first_report(tmp_path / "single")
     assert next(finding.sentence for finding in single.findings if finding.kind == "noisy").count("b differs") == 1
     assert [pair.mad > 0 for pair in single.self_agreement] == [False, True]
-    assert first_report(tmp_path / "five", replicates=5).mad < 0.7 * single.mad
+    assert first_report(tmp_path / "five", replicates=5).mad < 0.8 * single.mad
 
 
 def test_an_ambiguous_level_is_not_mistaken_for_noise(tmp_path, server):

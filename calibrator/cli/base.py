@@ -28,6 +28,8 @@ rubric_file_option = click.option(
     type=click.Choice(["use", "ignore"]),
     help="What to do when the rubric file was edited by hand and lacks approved edits.",
 )
+dry_run_option = click.option("--dry-run", is_flag=True, help="Show the estimated calls, tokens and cost, and stop.")
+retry_option = click.option("--retry-failed", is_flag=True, help="Ask once more where the replies were unreadable.")
 
 
 class Commands(click.Group):

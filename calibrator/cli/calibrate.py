@@ -12,15 +12,19 @@ from calibrator.cli.base import (
     THRESHOLDS_NOT_MET,
     WAITING_FOR_REVIEW,
     at_a_terminal,
+    dry_run_option,
     json_option,
     opened,
     print_json,
     project_argument,
+    retry_option,
     rubric_file_option,
     settle_rubric_file,
 )
 
 if TYPE_CHECKING:
+    from calibrator.cli.terminal import Terminal
+    from calibrator.spending import Estimate
     from calibrator.store.rubric_file import Choice
 
 
@@ -34,7 +38,9 @@ def approve_option(default: str | None) -> Callable[[Any], Any]:
     )
 
 
-def calibrate(project: Path, approve: str | None, as_json: bool, rubric_file: "Choice | None" = None) -> int:
+def calibrate(
+    project: Path, approve: str | None, as_json: bool, rubric_file: "Choice | None" = None, retry_failed: bool = False
+) -> int:
     """Runs the loop, tells its story, and returns the exit status."""
     from calibrator.cli.reviewing import TerminalReviewer
 
@@ -43,12 +49,14 @@ def calibrate(project: Path, approve: str | None, as_json: bool, rubric_file: "C
     asks = approve == "ask" or (approve is None and at_a_terminal() and not as_json)
     with opened(project, as_json) as (workbench, terminal):
         settle_rubric_file(workbench, rubric_file, may_ask=not as_json)
+        if retry_failed:
+            workbench.retry_failed()
         mark = workbench.mark()
         result = workbench.run(
             TerminalReviewer(workbench, terminal) if asks else "auto" if approve == "auto" else "later"
         )
         if as_json:
-            print_json(result.as_json())
+            print_json({**result.as_json(), "spend": [spend.as_json() for spend in workbench.spend()]})
         terminal.result(result, workbench.spend(mark))
         place = shlex.quote(str(project))
         if result.status == "awaiting_review":
@@ -61,14 +69,28 @@ def calibrate(project: Path, approve: str | None, as_json: bool, rubric_file: "C
 @click.command()
 @project_argument
 @approve_option(None)
+@dry_run_option
+@retry_option
 @rubric_file_option
 @json_option
-def run(project: Path, approve: str | None, rubric_file: "Choice | None", as_json: bool) -> None:
+def run(
+    project: Path, approve: str | None, dry_run: bool, retry_failed: bool, rubric_file: "Choice | None", as_json: bool
+) -> None:
     """Start or resume calibrating.
 
     Exits with 0 when the thresholds are met, 3 when proposals wait for review, and 4 when it stops short.
     """
-    raise click.exceptions.Exit(calibrate(project, approve, as_json, rubric_file))
+    if dry_run:
+        with opened(project, as_json) as (workbench, terminal):
+            return _show_estimate(workbench.estimate_run(), terminal, as_json)
+    raise click.exceptions.Exit(calibrate(project, approve, as_json, rubric_file, retry_failed))
+
+
+def _show_estimate(estimate: "Estimate", terminal: "Terminal", as_json: bool) -> None:
+    if as_json:
+        return print_json({"estimate": estimate.as_json()})
+    terminal.spend_table(estimate.first)
+    return terminal.estimated(estimate)
 
 
 @click.command()
@@ -152,9 +174,11 @@ def try_rubric(paths: tuple[Path, ...], keep: bool, as_json: bool) -> None:
 
 @click.command()
 @project_argument
-@click.option("--out", type=PATH, required=True, help="The ratings file: .csv, .tsv or .jsonl.")
+@click.option("--out", type=PATH, help="The ratings file: .csv, .tsv or .jsonl.")
 @click.option("--samples", type=PATH, help="Score this file, which has the project's columns, instead.")
 @click.option("--version", type=int, help="Default: the current one.")
+@dry_run_option
+@retry_option
 @rubric_file_option
 @json_option
 def score(
@@ -162,19 +186,28 @@ def score(
     out: Path,
     samples: Path | None,
     version: int | None,
+    dry_run: bool,
+    retry_failed: bool,
     rubric_file: "Choice | None",
     as_json: bool,
 ) -> None:
     """Score every sample with one version of the rubric."""
     with opened(project, as_json) as (workbench, terminal):
+        if dry_run:
+            _show_estimate(workbench.estimate_scoring(version, samples), terminal, as_json)
+            return
+        if out is None:
+            raise click.UsageError("Missing option '--out'.")
         settle_rubric_file(workbench, rubric_file, may_ask=not as_json)
+        if retry_failed:
+            workbench.retry_failed()
         mark = workbench.mark()
         counts = workbench.score(out, version, samples)
         if as_json:
-            print_json({**counts, "out": str(out)})
+            print_json({**counts, "out": str(out), "spend": [spend.as_json() for spend in workbench.spend(mark)]})
         terminal.say(f"Wrote {counts['ratings']:,} ratings under version {counts['version']} to {out}.")
         if counts["failed"]:
-            terminal.warning(f"{counts['failed']:,} ratings failed. They have no score, and `error` says why.")
+            terminal.warning(f"{counts['failed']:,} ratings failed. See `error`; --retry-failed asks again.")
         terminal.spend(workbench.spend(mark))
 
 

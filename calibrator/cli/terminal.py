@@ -15,7 +15,7 @@ from calibrator.cli.progress import Bars
 from calibrator.diff import Change
 from calibrator.listener import Listener
 from calibrator.records import Measurement, PeopleReport, Proposal, Round, Run, Sealed, Trial, Version
-from calibrator.store.replies import Spend
+from calibrator.spending import Estimate, Spend
 
 _COLOURS = {"better": "green", "improved": "green", "met": "green", "worse": "red", "blocked": "red"}
 
@@ -140,10 +140,11 @@ class Terminal(Listener):
     def result(self, run: Run, spends: Sequence[Spend]) -> None:
         if run.sealed:
             self._sealed(run.sealed, run.version)
+        self.say("")
+        self.spend(spends)
         self.heading(story.ending(run))
         if run.sealed:
             self.say(f"{story.accuracy_caveat(run.sealed.after)}{story.openings(run.sealed)}")
-        self.spend(spends)
 
     def _sealed(self, sealed: Sealed, version: int) -> None:
         self.heading(story.sealed_title(sealed, version))
@@ -163,8 +164,19 @@ class Terminal(Listener):
                 self.say(f"With people: CCC {story.gain_figures(sealed.gains_with_people[name])}.", 4)
         self._accuracy(sealed.after)
 
+    def spend_table(self, spends: Sequence[Spend]) -> None:
+        if len(spends) > 1:
+            self.table(story.SPEND_COLUMNS, story.spend_rows(spends))
+
     def spend(self, spends: Sequence[Spend]) -> None:
+        self.spend_table(spends)
         self.say(_text(story.spend_summary(spends), "dim"))
+
+    def estimated(self, estimate: Estimate) -> None:
+        # With --json, stdout is the document's alone.
+        self.end_progress()
+        console = self._errors if self._out.quiet else self._out
+        console.print(_text(story.estimate_summary(estimate), "dim"), soft_wrap=not console.is_terminal)
 
     def changes(self, changes: Sequence[Change]) -> None:
         if not changes:

@@ -1,17 +1,19 @@
 """What every kind of judge offers."""
 
-from typing import Protocol
+from typing import Literal, Protocol
 
 from calibrator.store.replies import Reply, Request
+
+Cause = Literal["server", "rate", "timeout", "connection"]
 
 
 class Unavailable(Exception):
     """No reply this time, but the same request may succeed shortly."""
 
-    def __init__(self, message: str, *, retry_after: float | None = None, unreachable: bool = False) -> None:
+    def __init__(self, message: str, *, cause: Cause = "server", retry_after: float | None = None) -> None:
         super().__init__(message)
+        self.cause = cause
         self.retry_after = retry_after
-        self.unreachable = unreachable
 
 
 class Refused(Exception):

@@ -3,16 +3,19 @@
 import asyncio
 import threading
 from collections import Counter, defaultdict, deque
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from functools import cache
 
 from calibrator.judges.backend import Backend
+from calibrator.judges.budget import Ledger, check_measurable
 from calibrator.judges.hosted import HostedModel
 from calibrator.judges.keys import Keys
-from calibrator.judges.lane import Lane, finish_all
+from calibrator.judges.lane import Lane, Work, finish_all
 from calibrator.judges.local import LocalModel
+from calibrator.judges.prices import price_of
 from calibrator.listener import Listener
-from calibrator.project import Judge
+from calibrator.project import Judge, Settings
+from calibrator.spending import Spend
 from calibrator.store.replies import Replies, Reply, Request
 
 
@@ -26,36 +29,65 @@ def _event_loop() -> asyncio.AbstractEventLoop:
 
 
 class Caller:
-    def __init__(self, replies: Replies, keys: Keys, listener: Listener, backends: Mapping[str, Backend]) -> None:
+    def __init__(
+        self, settings: Settings, replies: Replies, keys: Keys, listener: Listener, backends: Mapping[str, Backend]
+    ) -> None:
         """`backends` answer for the models that they are keyed by."""
         self.purpose = "scoring"
         """What the spend is booked under."""
         self.replies = replies
+        self.given_up: set[Request] = set()
+        """Requests that got no reply. They cost nothing, so the next process sends them again."""
+        self._settings = settings
         self._keys = keys
         self._listener = listener
         self._backends = backends
         self._lanes: dict[tuple[str, str, str | None], Lane] = {}
-        self.given_up: set[Request] = set()
-        """Requests that got no reply. They cost nothing, so the next process sends them again."""
+
+    def spend(self, after: int = 0) -> list[Spend]:
+        models = filter(None, (*self._settings.judges, self._settings.writer))
+        return self.replies.spend(after, {judge.name: judge.price for judge in models if judge.price})
+
+    def ledger(self) -> Ledger:
+        budget = self._settings.budget
+        return Ledger(budget, self.spend() if budget.is_set else [])
+
+    def unanswered(self, requests: Collection[Request]) -> list[Request]:
+        return self._unanswered(requests, self.replies.find(requests))
+
+    def _unanswered(self, requests: Collection[Request], found: Mapping[Request, Reply]) -> list[Request]:
+        """What failed on an earlier run goes last, where it holds nothing up."""
+        failed = (r for r in requests if r in found and found[r].error and r not in self.given_up)
+        return [*(request for request in requests if request not in found), *failed]
 
     def fetch(self, requests: Iterable[Request], task: str) -> dict[Request, Reply]:
         wanted = dict.fromkeys(requests)
         found = self.replies.find(wanted)
         queues: dict[Lane, deque[Request]] = defaultdict(deque)
-        # What failed on an earlier run goes last, where it holds nothing up.
-        failed = [r for r in wanted if r in found and found[r].error and r not in self.given_up]
-        for request in failed:
-            self.lane(request.frame.judge).suspects.add(request)
-        for request in [*(r for r in wanted if r not in found), *failed]:
-            queues[self.lane(request.frame.judge)].append(request)
+        for request in self._unanswered(wanted, found):
+            lane = self.lane(request.frame.judge)
+            queues[lane].append(request)
+            if request in found:
+                lane.suspects.add(request)
         if queues:
             self._send(queues, found, task)
         return found
+
+    def keep(self, request: Request, reply: Reply) -> Reply:
+        """Stores a reply that has just arrived, at the judge's own price if it has one."""
+        judge = request.frame.judge
+        if reply.prompt_tokens is not None and (judge.price or reply.cost is None) and (price := price_of(judge)):
+            reply = reply._replace(cost=price.cost(reply.prompt_tokens, reply.completion_tokens or 0))
+        self.replies.add(request, reply, self.purpose)
+        if reply.error:
+            self.given_up.add(request)
+        return reply
 
     def lane(self, judge: Judge) -> Lane:
         """Raises at once, with no call made, if the judge lacks its key or its model."""
         key = (judge.name, judge.model, judge.api_base)
         if key not in self._lanes:
+            check_measurable(self._settings.budget, [judge])
             backend = self._backends.get(judge.model) or (
                 LocalModel(judge, self._listener) if judge.is_embedded else HostedModel(judge, self._keys)
             )
@@ -65,26 +97,21 @@ class Caller:
     def _send(self, queues: dict[Lane, deque[Request]], found: dict[Request, Reply], task: str) -> None:
         totals = Counter(request.frame.judge.name for queue in queues.values() for request in queue)
         done: Counter[str] = Counter()
-        stop = asyncio.Event()
+        ledger, stop = self.ledger(), asyncio.Event()
 
         def keep(request: Request, reply: Reply) -> None:
-            self.replies.add(request, reply, self.purpose)
-            found[request] = reply
-            if reply.error:
-                self.given_up.add(request)
-            name = request.frame.judge.name
-            if (
-                request.frame.judge.logprobs
-                and reply.content
-                and not (reply.pieces or reply.probabilities or done[name])
-            ):
-                self._listener.warning(f"{name} gave no logprobs, so its scores are not weighted.")
-            done[name] += 1
-            self._listener.progress(task, name, done[name], totals[name])
+            found[request] = reply = self.keep(request, reply)
+            ledger.book(request, reply)
+            judge = request.frame.judge
+            if judge.logprobs and reply.content and not (reply.pieces or reply.probabilities or done[judge.name]):
+                self._listener.warning(f"{judge.name} gave no logprobs, so its scores are not weighted.")
+            done[judge.name] += 1
+            self._listener.progress(task, judge.name, done[judge.name], totals[judge.name])
 
         async def send_all() -> None:
-            await finish_all([lane.probe(queue, keep, stop) for lane, queue in queues.items()], stop)
-            await finish_all([lane.drain(queue, keep, stop) for lane, queue in queues.items()], stop)
+            work = Work(keep, ledger, stop)
+            await finish_all([lane.probe(queue, work) for lane, queue in queues.items()], stop)
+            await finish_all([lane.drain(queue, work) for lane, queue in queues.items()], stop)
 
         for name, total in totals.items():
             self._listener.progress(task, name, 0, total)

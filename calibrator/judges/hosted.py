@@ -5,18 +5,12 @@ import re
 from functools import cache
 from typing import Any
 
-from calibrator.errors import CalibratorError, Unrateable
-from calibrator.judges import weighting
-from calibrator.judges.backend import Refused, Unavailable
+from calibrator.errors import CalibratorError
+from calibrator.judges import faults, weighting
 from calibrator.judges.keys import NO_KEY, Keys
 from calibrator.project import Judge
 from calibrator.store.replies import Reply, Request
 
-_TOO_LONG = re.compile(
-    r"context.{0,12}(length|window|size)|(input|prompt|message|text).{0,20}too (long|large)|过长|太长|长度",
-    re.I,
-)
-_UNREACHABLE = re.compile(r"connection (error|refused)|cannot connect|name or service|getaddrinfo", re.I)
 # Parameters that a model can do without, and the words by which a server refuses each.
 _OPTIONAL = {
     "temperature": re.compile("temperature", re.I),
@@ -63,7 +57,7 @@ class HostedModel:
             except Exception as error:  # litellm's errors have no base class of their own
                 refused = _refused_parameter(error, parameters)
                 if refused is None:
-                    raise self._classify(error) from None
+                    raise faults.classify(error, self._clean(str(error)), self._judge, self._key != NO_KEY) from None
                 self._dropped |= {refused}
             else:
                 return self._read(response, dropped)
@@ -73,7 +67,7 @@ class HostedModel:
         parameters: dict[str, Any] = {
             "model": judge.model,
             "messages": [
-                {"role": "system", "content": frame.system},
+                {"role": "system", "content": _cacheable(frame.system) if _marks_cache(judge) else frame.system},
                 {"role": "user", "content": request.message},
             ],
             "api_base": judge.api_base,
@@ -122,36 +116,18 @@ class HostedModel:
         """Without keys, and without the lone surrogates that SQLite refuses."""
         return self._keys.scrub(text).encode(errors="replace").decode()
 
-    def _classify(self, error: Exception) -> Exception:
-        judge, status = self._judge, getattr(error, "status_code", None)
-        said = re.sub(r"^(litellm\.\w+: |\w+(Error|Exception) ?[-:] )+", "", self._clean(str(error)))
-        said = " ".join(said.split())[:400].rstrip(".")
-        if status in (401, 402, 403):
-            way_out = "Check the key and its account."
-            if self._key == NO_KEY:
-                way_out = "Put this server's key in .env, and name its variable in the judge's api_key_env."
-            return CalibratorError(f"Judge {judge.name!r} ({judge.model}) was denied access: {said}. {way_out}")
-        if status == 404:
-            return CalibratorError(
-                f"Judge {judge.name!r}: {judge.model} was not found: {said}. Check the model's name"
-                + (", and that api_base is whole (it usually ends in /v1)." if judge.api_base else ".")
-            )
-        if isinstance(error, self._litellm.ContentPolicyViolationError):
-            return Unrateable(f"the provider's content policy refused it: {said}")
-        if status == 413 or (status in (400, 422) and _TOO_LONG.search(said)):
-            return Unrateable(f"the sample is too long for the model: {said}")
-        if status in (400, 422):
-            return Refused(said)
-        retry_after = (getattr(error, "litellm_response_headers", None) or {}).get("retry-after", "")
-        return Unavailable(
-            said,
-            retry_after=float(retry_after) if re.fullmatch(r"\d+(\.\d+)?", retry_after) else None,
-            unreachable=bool(_UNREACHABLE.search(said)),
-        )
-
 
 def _refused_parameter(error: Exception, parameters: dict[str, Any]) -> str | None:
-    if getattr(error, "status_code", None) not in (400, 422) or _TOO_LONG.search(str(error)):
+    if getattr(error, "status_code", None) not in (400, 422) or faults.TOO_LONG.search(str(error)):
         return None
     sent = {*parameters, parameters.get("response_format", {}).get("type")}
     return next((name for name, words in _OPTIONAL.items() if name in sent and words.search(str(error))), None)
+
+
+def _marks_cache(judge: Judge) -> bool:
+    """Claude caches a prompt's start only where it is marked. Other providers cache it unasked."""
+    return judge.provider in ("anthropic", "bedrock", "vertex_ai", "openrouter") and "claude" in judge.model.lower()
+
+
+def _cacheable(text: str) -> list[dict[str, Any]]:
+    return [{"type": "text", "text": text, "cache_control": {"type": "ephemeral"}}]

@@ -1,73 +1,119 @@
-"""One judge's share of a batch: its concurrency, its retries, and noticing that it is down."""
+"""One judge's share of the work: its retries, and noticing that it is down. This is the only retry layer."""
 
 import asyncio
 import random
 from collections import deque
 from collections.abc import Callable, Coroutine
-from contextlib import suppress
-from typing import Any
+from typing import Any, NamedTuple
 
 from calibrator.errors import CalibratorError, Unrateable
 from calibrator.judges.backend import Backend, Refused, Unavailable
+from calibrator.judges.budget import Ledger
+from calibrator.judges.prices import TOKENS_A_VERDICT, likely_prompt_tokens
+from calibrator.judges.throttle import Throttle, rest
 from calibrator.project import Judge
 from calibrator.store.replies import Reply, Request
 
 ATTEMPTS = 6
+ATTEMPTS_AT_A_SILENT_SERVER = 3
+"""For a judge that has not answered yet, so that a dead one is named quickly."""
+RATE_LIMITED_ATTEMPTS = 12
+"""With no answer from the judge in between."""
 FIRST_BACKOFF_SECONDS = 0.5
-LONGEST_WAIT_SECONDS = 120
+LONGEST_BACKOFF_SECONDS = 30
+LONGEST_RETRY_AFTER_SECONDS = 600
 FAILURES_OF_A_DEAD_JUDGE = 3
+
+
+class Work(NamedTuple):
+    """What the lanes share while they send one set of requests."""
+
+    keep: Callable[[Request, Reply], None]
+    ledger: Ledger
+    stop: asyncio.Event
 
 
 class Lane:
     def __init__(self, judge: Judge, backend: Backend) -> None:
-        self._judge = judge
-        self._backend = backend
+        self.backend = backend
         self.suspects: set[Request] = set()
         """Requests that failed before. Their failing again says nothing about the judge."""
+        self._judge = judge
+        self._throttle = Throttle(judge, backend.concurrency)
         self._answered = 0
         self._failures_in_a_row = 0
 
-    async def probe(self, queue: deque[Request], keep: Callable[[Request, Reply], None], stop: asyncio.Event) -> None:
+    async def probe(self, queue: deque[Request], work: Work) -> None:
         """Sends requests one at a time until the judge has answered one, so a broken judge costs nothing."""
         for _ in range(FAILURES_OF_A_DEAD_JUDGE):
-            if queue and not self._answered and not stop.is_set():
-                await self._send(queue.popleft(), keep, stop)
+            if queue and not self._answered:
+                await self._send(queue.popleft(), work)
 
-    async def drain(self, queue: deque[Request], keep: Callable[[Request, Reply], None], stop: asyncio.Event) -> None:
-        async def work() -> None:
-            while queue and not stop.is_set():
-                await self._send(queue.popleft(), keep, stop)
+    async def drain(self, queue: deque[Request], work: Work) -> None:
+        async def take_turns() -> None:
+            while queue and not work.stop.is_set():
+                await self._send(queue.popleft(), work)
 
-        await finish_all([work() for _ in range(min(self._backend.concurrency, len(queue)))], stop)
+        await finish_all([take_turns() for _ in range(min(self.backend.concurrency, len(queue)))], work.stop)
 
-    async def _send(self, request: Request, keep: Callable[[Request, Reply], None], stop: asyncio.Event) -> None:
-        answered_before = self._answered
-        for attempt in range(1, ATTEMPTS + 1):
+    async def _send(self, request: Request, work: Work) -> None:
+        answered_at_first = answered_lately = self._answered
+        failures = rate_limits = 0
+        while not work.stop.is_set():
             try:
-                reply = await self._backend.complete(request)
+                return await self._attempt(request, work)
             except Unrateable as error:
-                return keep(request, Reply(error=str(error)))
+                return work.keep(request, Reply(error=str(error)))
             except Refused as error:
                 # Refusals come back faster than answers, so a working judge can show many in a row.
-                self._count_failure(request, error, spare=self._backend.concurrency * 2 if self._answered else 0)
-                return keep(request, Reply(error=f"the server refused the request: {error}"))
+                self._count_failure(request, error, spare=self.backend.concurrency * 2 if self._answered else 0)
+                return work.keep(request, Reply(error=f"the server refused the request: {error}"))
             except Unavailable as error:
-                if error.unreachable and (not self._answered or attempt == ATTEMPTS):
+                if error.cause == "rate":
+                    # A rate limit is never the sample's fault, so it never becomes a failed rating.
+                    rate_limits = rate_limits + 1 if self._answered == answered_lately else 1
+                    answered_lately = self._answered
+                else:
+                    failures += 1
+                if self._is_down(error, failures, rate_limits):
                     raise self._down(error) from None
-                if attempt == ATTEMPTS:
-                    if self._answered == answered_before:
+                if failures == ATTEMPTS:
+                    if self._answered == answered_at_first:
                         self._count_failure(request, error)
-                    return keep(request, Reply(error=f"no reply after {ATTEMPTS} tries: {error}"))
-                backoff = FIRST_BACKOFF_SECONDS * 2 ** (attempt - 1) * random.uniform(0.5, 1)
-                with suppress(TimeoutError):
-                    await asyncio.wait_for(stop.wait(), min(error.retry_after or backoff, LONGEST_WAIT_SECONDS))
-                if stop.is_set():
-                    return None
-            else:
+                    return work.keep(request, Reply(error=f"no reply after {ATTEMPTS} tries: {error}"))
+                backoff = min(FIRST_BACKOFF_SECONDS * 2 ** (max(failures, rate_limits) - 1), LONGEST_BACKOFF_SECONDS)
+                await rest(error.retry_after or backoff * random.uniform(0.5, 1), work.stop)
+        return None
+
+    async def _attempt(self, request: Request, work: Work) -> None:
+        foreseen = likely_prompt_tokens(request) + TOKENS_A_VERDICT if self._judge.tokens_per_minute else 0
+        began = await self._throttle.enter(foreseen, work.stop)
+        if began is None:
+            return
+        try:
+            if await work.ledger.hold(request, work.stop):
+                reply = await self.backend.complete(request)
                 self._answered += 1
                 self._failures_in_a_row = 0
-                return keep(request, reply)
-        return None
+                used = (reply.prompt_tokens or 0) + (reply.completion_tokens or 0)
+                self._throttle.answered(used - foreseen if used else 0)
+                work.keep(request, reply)
+        except Unavailable as error:
+            if error.cause == "rate":
+                self._throttle.rate_limited(began, error.retry_after)
+            raise
+        finally:
+            work.ledger.release(request)
+            self._throttle.leave()
+
+    def _is_down(self, error: Unavailable, failures: int, rate_limits: int) -> bool:
+        silent = error.cause in ("connection", "timeout") and not self._answered
+        return (
+            rate_limits >= RATE_LIMITED_ATTEMPTS
+            or (error.retry_after or 0) > LONGEST_RETRY_AFTER_SECONDS
+            or (silent and failures >= ATTEMPTS_AT_A_SILENT_SERVER)
+            or (error.cause == "connection" and failures == ATTEMPTS)
+        )
 
     def _count_failure(self, request: Request, error: Exception, spare: int = 0) -> None:
         self._failures_in_a_row += request not in self.suspects
@@ -76,9 +122,12 @@ class Lane:
 
     def _down(self, error: Exception) -> CalibratorError:
         place = f" at {self._judge.api_base}" if self._judge.api_base else ""
+        problem, way_out = "is not answering", "Check the server and the judge's settings"
+        if isinstance(error, Unavailable) and error.cause == "rate":
+            problem, way_out = "stays over its rate limit", "Wait, or set its requests_per_minute or tokens_per_minute"
         return CalibratorError(
-            f"Judge {self._judge.name!r} ({self._judge.model}{place}) is not answering: {error}. "
-            "Every reply so far is stored. Check the server and the judge's settings, then run the command again."
+            f"Judge {self._judge.name!r} ({self._judge.model}{place}) {problem}: {error}. "
+            f"Every reply so far is stored. {way_out}, then run the command again."
         )
 
 

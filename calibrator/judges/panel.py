@@ -13,6 +13,9 @@ from calibrator.samples import Sample
 from calibrator.store.replies import Reply, Request
 
 Fetch = Callable[[Iterable[Request]], dict[Request, Reply]]
+Plan = list[tuple[Question, list[list[Request]]]]
+
+_NOT_ASKED = Verdict(None)
 
 
 class Job(NamedTuple):
@@ -34,15 +37,21 @@ class Panel:
         self.judges = judges
         self.names = [judge.name for judge in judges]
         self.joint = joint
+        self.retry_failed = False
+        """Whether to ask once more where every stored reply was unreadable."""
+        self._retried: set[Request] = set()
         self._caller = caller
 
     def rate(self, jobs: Sequence[Job], task: str) -> list[Ratings]:
         """Sends whatever the store lacks, all jobs in one batch."""
-        return self._rate(jobs, lambda requests: self._caller.fetch(requests, task))
+        return self._rate(jobs, lambda requests: self._caller.fetch(requests, task), self._caller.replies.find)
+
+    def requests(self, jobs: Sequence[Job]) -> dict[Request, Question]:
+        return _asked([self._plan(job) for job in jobs])
 
     def recall(self, job: Job) -> Ratings:
         """From the store alone. A rating that was never asked for has neither a score nor an error."""
-        return self._rate([job], self._caller.replies.find)[0]
+        return self._rate([job], self._caller.replies.find, self._caller.replies.find)[0]
 
     def exchanges(self, rubric: Rubric, name: str, sample: Sample) -> list[Exchange]:
         """The exact prompts and raw replies behind one sample's ratings."""
@@ -52,13 +61,12 @@ class Panel:
             found.update(replies := self._caller.replies.find(requests))
             return replies
 
-        self._rate([Job(rubric, [name], [sample])], remember)
+        self._rate([Job(rubric, [name], [sample])], remember, remember)
         return [Exchange(request.frame.judge.name, request, reply) for request, reply in found.items()]
 
-    def _rate(self, jobs: Sequence[Job], fetch: Fetch) -> list[Ratings]:
+    def _rate(self, jobs: Sequence[Job], fetch: Fetch, find: Fetch) -> list[Ratings]:
         plans = [self._plan(job) for job in jobs]
-        asked = {request: question for plan in plans for question, rows in plan for row in rows for request in row}
-        verdicts = _answer(asked, fetch)
+        verdicts = self._answer(_asked(plans), fetch, find)
         results = []
         for job, plan in zip(jobs, plans, strict=True):
             table: dict[str, dict[str, list[Verdict]]] = {name: {} for name in job.names}
@@ -69,7 +77,37 @@ class Panel:
             results.append(Ratings(job.samples, table))
         return results
 
-    def _plan(self, job: Job) -> list[tuple[Question, list[list[Request]]]]:
+    def _answer(self, asked: dict[Request, Question], fetch: Fetch, find: Fetch) -> dict[Request, dict[str, Verdict]]:
+        """A reply with no single valid score is asked for once more, and is then a failure.
+
+        Later attempts exist only where someone asked for failures to be retried.
+        """
+        verdicts = {request: dict.fromkeys(question.names, _NOT_ASKED) for request, question in asked.items()}
+        pending = {request: request for request in asked}
+        attempt = 0
+        while pending:
+            replies = fetch(pending) if attempt < 2 else find(pending)
+            if attempt >= 2 and self.retry_failed:
+                stale = [request for request in pending if request not in replies or replies[request].error]
+                stale = [request for request in stale if pending[request] not in self._retried]
+                self._retried.update(pending[request] for request in stale)
+                replies |= fetch(stale)
+            following = {}
+            for request, reply in replies.items():
+                first = pending[request]
+                if reply.error:
+                    verdicts[first] = (
+                        verdicts[first] if attempt else dict.fromkeys(verdicts[first], Verdict(None, "", reply.error))
+                    )
+                    continue
+                kept = {name: verdict for name, verdict in verdicts[first].items() if verdict.score is not None}
+                verdicts[first] = asked[first].read(reply) | kept
+                if any(verdict.error for verdict in verdicts[first].values()):
+                    following[asked_again(request, reply)] = first
+            pending, attempt = following, attempt + 1
+        return verdicts
+
+    def _plan(self, job: Job) -> Plan:
         """Each question's requests: a row for each sample, with one request for each replicate."""
         plan = []
         for judge in self.judges:
@@ -93,24 +131,5 @@ def _pooled(verdicts: list[Verdict]) -> Verdict:
     return Verdict(round(mean, 4), min(scored, key=lambda pair: abs(pair[0] - mean))[1])
 
 
-def _answer(asked: dict[Request, Question], fetch: Fetch) -> dict[Request, dict[str, Verdict]]:
-    """A reply with no single valid score is asked for once more, and is then a failure."""
-    replies = fetch(asked)
-    verdicts, again = {}, {}
-    for request, question in asked.items():
-        reply = replies.get(request)
-        verdicts[request] = _read(question, reply)
-        if reply and not reply.error and any(verdict.error for verdict in verdicts[request].values()):
-            again[asked_again(request, reply)] = request
-    for second, reply in fetch(again).items():
-        request = again[second]
-        for name, verdict in _read(asked[request], reply).items():
-            if verdicts[request][name].error and not reply.error:
-                verdicts[request][name] = verdict
-    return verdicts
-
-
-def _read(question: Question, reply: Reply | None) -> dict[str, Verdict]:
-    if reply is None or reply.error:
-        return dict.fromkeys(question.names, Verdict(None, "", reply.error if reply else None))
-    return question.read(reply)
+def _asked(plans: Sequence[Plan]) -> dict[Request, Question]:
+    return {request: question for plan in plans for question, rows in plan for row in rows for request in row}

@@ -4,6 +4,7 @@ from itertools import combinations
 
 from calibrator.errors import CalibratorError
 from calibrator.files.tables import column_key
+from calibrator.judges.budget import check_measurable
 from calibrator.judges.families import family
 from calibrator.loop.accuracy import PANEL
 from calibrator.loop.diagnosis import ADVISED_SAMPLES, MIN_SAMPLES
@@ -24,6 +25,7 @@ def check_fit(study: Study, rubric: Rubric) -> None:
         )
     if taken := {PEOPLE, PANEL} & set(study.panel.names):
         raise CalibratorError(f"{settings}: the name {taken.pop()!r} has another use in results. Rename that judge.")
+    check_measurable(study.settings.budget, filter(None, (*study.panel.judges, study.proposer)))
     _check_people(study, rubric)
     for split in SHARES:
         if not study.split(split):

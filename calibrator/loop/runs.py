@@ -1,39 +1,73 @@
 """Starts, resumes and answers runs of the graph. Whatever writes here needs the project's lock."""
 
 from collections.abc import Callable
+from typing import TYPE_CHECKING
 
-from calibrator.errors import CalibratorError
+from calibrator.errors import BudgetSpent, CalibratorError
 from calibrator.loop import fitness, steps
+from calibrator.loop.estimates import estimate_run
 from calibrator.loop.study import Study
 from calibrator.records import Decision, Proposal, Run
+from calibrator.store.replies import Frame, Request
+
+if TYPE_CHECKING:
+    from calibrator.loop.graph import Loop
 
 
 def run(study: Study, reviewer: Callable[[Proposal], Decision | None] | None) -> Run:
     current = study.current_run()
-    if current and current.sealed:
-        if not current.unanswered:
-            return current
+    if current and current.sealed and not (current.unanswered or study.panel.retry_failed):
+        return current
+    # Mended ratings change what was measured, so they take a new run.
+    if current and (current.sealed or study.panel.retry_failed):
         current = None
     from calibrator.loop.graph import open_loop
 
     fitness.check_fit(study, study.history.version().rubric)
     for warning in fitness.warnings(study):
         study.listener.warning(warning)
+    estimate = estimate_run(study)
+    study.listener.estimated(estimate)
     number = (current or _start(study)).id
     with open_loop(study, number) as loop:
-        while True:
-            study.history.save_run(study.history.run(number), status=None)
-            loop.advance()
-            current = study.history.run(number)
-            if current.sealed:
-                return current
-            study.history.save_run(current, status="awaiting_review")
-            waiting = steps.with_status(study, current, "waiting")
-            decision = next(filter(None, map(reviewer, waiting)), None) if reviewer else None
-            if decision is None:
-                return study.history.run(number)
-            _check(study, current, decision)
-            loop.decide(decision)
+        try:
+            if estimate.first:
+                _probe_proposer(study)
+            return _drive(study, loop, number, reviewer)
+        except BudgetSpent as spent:
+            study.listener.warning(str(spent))
+            return study.history.save_run(study.history.run(number), status="budget")
+
+
+def _drive(study: Study, loop: "Loop", number: int, reviewer: Callable[[Proposal], Decision | None] | None) -> Run:
+    while True:
+        study.history.save_run(study.history.run(number), status=None)
+        loop.advance()
+        current = study.history.run(number)
+        if current.sealed:
+            return current
+        current = study.history.save_run(current, status="awaiting_review")
+        waiting = steps.with_status(study, current, "waiting")
+        decision = next(filter(None, map(reviewer, waiting)), None) if reviewer else None
+        if decision is None:
+            return current
+        _check(study, current, decision)
+        loop.decide(decision)
+
+
+def _probe_proposer(study: Study) -> None:
+    """The judges' first requests are their probes, but the proposer's comes only after much has been paid."""
+    proposer = study.proposer
+    if proposer is None or proposer.name in study.panel.names or study.settings.stop.max_rounds == 0:
+        return
+    for judge in study.panel.judges:
+        study.caller.lane(judge)
+    study.caller.purpose = "tests"
+    [reply] = study.caller.fetch(
+        [Request(Frame(proposer, "Reply with one word."), "Ready?")], "Testing the proposer"
+    ).values()
+    if reply.error:
+        study.listener.warning(f"The proposer, {proposer.model}, failed its test: {reply.error}.")
 
 
 def _start(study: Study) -> Run:
@@ -46,7 +80,7 @@ def _start(study: Study) -> Run:
         started = history.save_run(Run(version=history.latest_number(), **hashes))
     if left:
         study.listener.warning(
-            "The rubric, judges, samples or thresholds have changed, so the waiting proposals were set aside and a new "
+            "The rubric, judges, ratings or thresholds have changed, so the waiting proposals were set aside and a new "
             "run begins. Stored replies are used again wherever they still apply."
         )
     return started

@@ -44,7 +44,7 @@ class Study:
         self.listener = listener
         self.history = History(database)
         keys = Keys(folder)
-        self.caller = Caller(Replies(database), keys, listener, backends)
+        self.caller = Caller(settings, Replies(database), keys, listener, backends)
         judges = [
             keys.resolve(j).model_copy(update={"replicates": j.replicates or settings.replicates})
             for j in settings.judges

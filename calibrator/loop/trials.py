@@ -40,6 +40,12 @@ def race(study: Study, base: Rubric, candidates: Sequence[Proposal]) -> list[Pro
     ]
 
 
+def samples_scored(candidates: int, check: int) -> float:
+    """About how many scorings of a sample one race takes, for estimates."""
+    first, second = (min(check, max(SHORTEST_HEAT, share * check)) for share in HEATS)
+    return check + (candidates - 1) * first + (math.ceil(candidates / 2) - 1) * (second - first)
+
+
 def _standings(
     study: Study, base: Rubric, rubrics: Sequence[Rubric], name: str, heat: Sequence[Sample]
 ) -> list[tuple[bool, float]]:
@@ -74,15 +80,18 @@ def _trial(study: Study, name: str, old: tuple[Rubric, Ratings], new: tuple[Rubr
 
 
 def try_own_edit(study: Study, edited: Rubric) -> dict[str, Trial]:
-    """Tries every dimension that the judges would see differently from the current version."""
     check_fit(study, edited)
+    names = changed_dimensions(study, edited)
+    study.caller.purpose = "own edits"
+    return try_edit(study, study.history.version().rubric, edited, names) if names else {}
+
+
+def changed_dimensions(study: Study, edited: Rubric) -> list[str]:
+    """Those that the judges would see differently from the current version."""
     base = study.history.version().rubric
 
     def frames(rubric: Rubric, name: str) -> list[Frame]:
         return [q.frame for judge in study.panel.judges for q in questions(judge, rubric, [name], joint=False)]
 
     names = [name for name in edited.names if name not in base.names or frames(base, name) != frames(edited, name)]
-    if study.panel.joint and not names and base.names != edited.names:
-        names = edited.names
-    study.caller.purpose = "own edits"
-    return try_edit(study, base, edited, names) if names else {}
+    return edited.names if study.panel.joint and not names and base.names != edited.names else names

@@ -2,14 +2,15 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
 from calibrator.model import digest
-from calibrator.project import Judge
+from calibrator.project import Judge, Price
 from calibrator.records import now
+from calibrator.spending import Spend, sum_by
 from calibrator.store.database import Database
 
 _message_hash = lru_cache(maxsize=8192)(digest)
@@ -24,6 +25,10 @@ class Frame:
     schema: dict[str, Any] | None = None
     labels: tuple[str, ...] = ()
     """For a model that is asked only how likely each level's label is."""
+
+    @cached_property
+    def schema_text(self) -> str:
+        return json.dumps(self.schema, ensure_ascii=False) if self.schema else ""
 
     @cached_property
     def record(self) -> str:
@@ -66,15 +71,6 @@ class Reply(NamedTuple):
     completion_tokens: int | None = None
     cost: float | None = None
     """In US dollars; None when the price is unknown."""
-
-
-class Spend(NamedTuple):
-    judge: str
-    purpose: str
-    calls: int
-    prompt_tokens: int
-    completion_tokens: int
-    cost: float | None
 
 
 _FIELDS = ", ".join(Reply._fields)
@@ -122,12 +118,18 @@ class Replies:
     def last_id(self) -> int:
         return int(self._database.query("SELECT coalesce(max(id), 0) FROM replies")[0][0])
 
-    def spend(self, after: int = 0) -> list[Spend]:
-        """What the replies since id `after` cost, by judge and purpose. One unknown price makes a sum unknown."""
+    def spend(self, after: int, prices: Mapping[str, Price]) -> list[Spend]:
+        """Since reply `after`, by judge and purpose. `prices` serve for replies stored without a cost."""
         rows = self._database.query(
-            "SELECT judge, purpose, count(*), coalesce(sum(prompt_tokens), 0), "
-            "coalesce(sum(completion_tokens), 0), CASE WHEN count(cost) = count(*) THEN sum(cost) END "
-            "FROM replies WHERE id > ? AND error IS NULL GROUP BY judge, purpose ORDER BY min(id)",
+            "SELECT judge, purpose, count(*), coalesce(sum(prompt_tokens), 0), coalesce(sum(completion_tokens), 0), "
+            "total(cost), cost IS NOT NULL, prompt_tokens IS NOT NULL FROM replies WHERE id > ? AND error IS NULL "
+            "GROUP BY 1, 2, 7, 8 ORDER BY min(id)",
             (after,),
         )
-        return [Spend(*row) for row in rows]
+        spends = [
+            Spend(judge, purpose, calls, prompt, completion, cost, True)
+            if priced
+            else Spend.priced(judge, purpose, calls, prompt, completion, prices.get(judge) if counted else None)
+            for judge, purpose, calls, prompt, completion, cost, priced, counted in rows
+        ]
+        return sum_by(spends, "judge", "purpose")

@@ -11,7 +11,7 @@ from calibrator.files.yaml import validate
 from calibrator.judges.families import DEFAULT_MODELS, EMBEDDED_JUDGES
 from calibrator.judges.keys import Keys
 from calibrator.model import digest
-from calibrator.project import Judge, Stop
+from calibrator.project import Budget, Judge, Stop
 from calibrator.records import JudgeTest
 from calibrator.ui import activity
 from calibrator.ui.markup import callout, card, cards, div, note, pill, show, text
@@ -103,7 +103,8 @@ def _judge_row(
         fields["api_base"] = address
         if variable in Keys(folder):
             fields["api_key_env"] = variable
-    return fields
+    with st.expander("Limits and price"):
+        return fields | _limits_and_price(f"{key} {digest(model)}", old if old and old.model == model else None)
 
 
 def judge_tests(workbench: Workbench) -> None:
@@ -148,3 +149,42 @@ def thresholds_form(key: str, old: Stop) -> Stop:
         "max_rounds": rounds.number_input("Rounds of edits at most", 0, 100, old.max_rounds, key=f"{key} rounds"),
     }
     return old.model_copy(update=changes)
+
+
+def budget_form(key: str, old: Budget) -> Budget:
+    dollars, tokens, _ = st.columns(3)
+    about = "For all that the project ever spends. Work stops before passing it."
+    return Budget(
+        dollars=dollars.number_input(
+            "Budget in dollars", 0.0, None, old.dollars, 1.0, key=f"{key} dollars", placeholder="None", help=about
+        ),
+        tokens=tokens.number_input(
+            "Budget in tokens", 0, None, old.tokens, 100_000, key=f"{key} tokens", placeholder="None", help=about
+        ),
+    )
+
+
+def _limits_and_price(key: str, old: Judge | None) -> dict[str, object]:
+    columns = st.columns(5)
+    price = old and old.price
+    fields: dict[str, tuple[str, int | None]] = {
+        "concurrency": ("Requests at once", old.concurrency if old else Judge.model_fields["concurrency"].default),
+        "requests_per_minute": ("Requests a minute", old.requests_per_minute if old else None),
+        "tokens_per_minute": ("Tokens a minute", old.tokens_per_minute if old else None),
+    }
+    chosen: dict[str, object] = {
+        name: column.number_input(label, 1, None, value, key=f"{key} {name}", placeholder="No limit")
+        for column, (name, (label, value)) in zip(columns, fields.items(), strict=False)
+    }
+    prices = {
+        side: column.number_input(
+            f"$ a million {side} tokens",
+            0.0,
+            None,
+            getattr(price, side, None),
+            key=f"{key} {side}",
+            placeholder="As listed",
+        )
+        for column, side in zip(columns[3:], ("input", "output"), strict=True)
+    }
+    return chosen | {"price": None if None in prices.values() else prices}

@@ -100,6 +100,16 @@ class Project:
     def texts(self) -> dict[str, str]:
         return {sample.id: sample.text for sample in self.study.samples}
 
+    @cached_property
+    def stamp(self) -> object:
+        """Changes whenever anything worked out from the store might."""
+        return (
+            self.workbench.mark(),
+            self.study.history.stamp(),
+            self.study.evidence_hash,
+            repr(self.workbench.settings),
+        )
+
     def start(self, job: Job) -> None:
         """A second click, or a second tab, finds the work under way and adds nothing."""
         jobs.start(self.workbench, job)

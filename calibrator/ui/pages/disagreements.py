@@ -4,6 +4,7 @@ import streamlit as st
 
 from calibrator import story
 from calibrator.drafts import load_draft
+from calibrator.jobs import Job
 from calibrator.judges.panel import Exchange
 from calibrator.loop.anchors import anchor_from
 from calibrator.ratings import Ratings, Verdict
@@ -40,7 +41,7 @@ def page(project: Project) -> None:
     name = first.selectbox("Dimension", names, index=next((i for i, n in enumerate(names) if findings.get(n)), 0))
 
     workbench = project.workbench
-    ratings, explorer = _explored(workbench, version.number, name, (workbench.mark(), project.study.history.stamp()))
+    ratings, explorer = _explored(workbench, version.number, name, project.stamp)
     if not ratings.samples:
         callout("plain", f"Version {version.number} has no ratings yet", "They appear here as the judges score.")
         if not project.busy and st.button("Go to the overview to run", type="primary"):
@@ -50,6 +51,13 @@ def page(project: Project) -> None:
     failures = len(explorer.observed.errors)
     failed = f" {story.plural(failures, 'rating')} failed, and no figure counts a failure." if failures else ""
     note(f"{story.plural(len(ratings.samples), 'scored sample')}.{failed}{hidden}")
+    if (
+        ratings.errors(name)
+        and version == project.version
+        and st.button("Ask again for failed ratings", disabled=project.busy)
+    ):
+        project.start(Job(kind="retry"))
+        st.rerun()
     if own := findings.get(name):
         show(div(*map(figures.finding_line, own), css="callout warn stack"))
     explorer.patterns(next((finding.attribute for finding in own or [] if finding.attribute), None))

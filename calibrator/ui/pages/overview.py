@@ -4,12 +4,15 @@ import pandas as pd
 import streamlit as st
 
 from calibrator import story
+from calibrator.errors import CalibratorError
 from calibrator.jobs import Job
 from calibrator.loop import fitness
 from calibrator.records import Round, Run, Sealed
+from calibrator.spending import Estimate, sum_by
 from calibrator.ui import charts, figures, forms
 from calibrator.ui.markup import Tone, callout, card, note, pill, show, table, text, verdict_pill
 from calibrator.ui.session import Project, go_to
+from calibrator.workbench import Workbench
 
 _ENDING_TITLES: dict[str | None, tuple[Tone, str]] = {
     "converged": ("good", "Your rubric is calibrated"),
@@ -63,7 +66,9 @@ def _next_action(project: Project) -> None:
         return None
     if forms.ask_for_missing_keys(project.workbench):
         return None
-    if run:
+    if run and run.status == "budget":
+        callout("warn", "The budget was reached", "Raise it in Settings, then resume. Nothing is paid for twice.")
+    elif run:
         callout(
             "info",
             "The run is paused",
@@ -79,10 +84,19 @@ def _next_action(project: Project) -> None:
         clicked = st.button("Resume" if run else "Start calibrating", type="primary")
         resumed_auto = bool(run and project.job and project.job.approve == "auto")
         automatic = st.checkbox("Approve edits for me when they measure better", value=resumed_auto)
+    try:
+        note(story.estimate_summary(_estimate(project.workbench, project.stamp)))
+    except CalibratorError as error:
+        callout("warn", "It cannot run yet", str(error))
     if clicked:
         project.start(Job(kind="run", approve="auto" if automatic else "later"))
         st.rerun()
     return None
+
+
+@st.cache_resource(max_entries=4, show_spinner=False, hash_funcs={Workbench: id})
+def _estimate(workbench: Workbench, stamp: object) -> Estimate:
+    return workbench.estimate_run()
 
 
 def _finished(project: Project, run: Run) -> None:
@@ -154,11 +168,17 @@ def _history(project: Project) -> None:
             note("The first point appears once the samples are scored.")
     with bill:
         st.header("Spend", anchor=False)
-        rows = [
-            (s.judge, f"{s.calls:,}", f"{s.prompt_tokens + s.completion_tokens:,}", story.money(s.cost))
-            for s in story.spend_by(spends, "judge")
-        ]
-        show(table(("Model", "Calls", "Tokens", "Cost"), rows), text(story.spend_summary(spends), "soft"))
+        show(table(story.SPEND_COLUMNS[1:], (row[1:] for row in story.spend_rows(sum_by(spends, "judge")))))
+        note(story.spend_summary(spends) + _budget_line(project))
+        with st.expander("By round"):
+            show(table(story.SPEND_COLUMNS, story.spend_rows(spends)))
+
+
+def _budget_line(project: Project) -> str:
+    budget = project.workbench.settings.budget
+    limits = [story.money(budget.dollars)] * (budget.dollars is not None)
+    limits += [story.plural(budget.tokens or 0, "token")] * (budget.tokens is not None)
+    return f" Budget: {' and '.join(limits)}." if limits else ""
 
 
 def _points(rounds: list[Round]) -> pd.DataFrame:

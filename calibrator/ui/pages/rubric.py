@@ -91,7 +91,8 @@ def _try_or_keep(project: Project, draft: RubricDraft) -> None:
     if project.busy:
         note("The judges are at work. Progress is shown at the top of the page.")
     elif trials is None:
-        note("Not tried yet." + " Keeping it sets the waiting proposals aside." * bool(project.waiting))
+        aside = " Keeping it sets the waiting proposals aside." if project.waiting else ""
+        note(f"Not tried yet. {story.estimate_summary(project.workbench.estimate_trial(rubric))}{aside}")
     elif not trials:
         note("Judges would see no difference, so there is nothing to measure.")
     for name, trial in (trials or {}).items():

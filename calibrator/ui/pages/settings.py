@@ -15,6 +15,7 @@ def page(project: Project) -> None:
     settings = workbench.settings
     st.header("Goals", anchor=False)
     stop = forms.thresholds_form("settings", settings.stop)
+    budget = forms.budget_form("settings", settings.budget)
     aim, repeats, _ = st.columns(3)
     targets = {"judges": "Each other", "humans": "People's ratings"}
     target = aim.selectbox(
@@ -38,7 +39,9 @@ def page(project: Project) -> None:
         test = st.button("Save and test the judges", disabled=project.busy)
     if save or test:
         saved = attempt(
-            lambda: workbench.change_settings(judges=judges, stop=stop, target=target, replicates=replicates),
+            lambda: workbench.change_settings(
+                judges=judges, stop=stop, budget=budget, target=target, replicates=replicates
+            ),
             "The settings are saved.",
         )
         if saved and test:

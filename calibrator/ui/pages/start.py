@@ -16,7 +16,7 @@ from calibrator.jobs import Job
 from calibrator.judges.families import EMBEDDED_JUDGES, judges_for
 from calibrator.judges.keys import Keys
 from calibrator.model import digest
-from calibrator.project import SETTINGS_FILE, Judge, Stop
+from calibrator.project import SETTINGS_FILE, Budget, Judge, Stop
 from calibrator.rubric import Rubric
 from calibrator.samples import Sample, SampleSource, guess_source, load_samples
 from calibrator.starters import DEMO, create_demo, create_project, starters
@@ -122,10 +122,11 @@ def _new_project() -> None:
 
     st.subheader("4. Goals", anchor=False)
     stop = forms.thresholds_form("new", Stop())
+    budget = forms.budget_form("new", Budget())
     place, action = st.columns([3, 1], vertical_alignment="bottom")
     folder = Path(place.text_input("Folder for the project", "my-project")).expanduser()
     if action.button("Make the project", type="primary", width="stretch", disabled=not judges):
-        create_project(folder, rubric_path, source, judges, stop)
+        create_project(folder, rubric_path, source, judges, stop, budget)
         open_project(folder)
 
 

@@ -1,0 +1,88 @@
+"""Keeps spending within the budget. Each request holds the most it could cost until its reply is stored."""
+
+import asyncio
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from calibrator.errors import BudgetSpent, CalibratorError
+from calibrator.judges.prices import most_tokens, price_of
+from calibrator.judges.throttle import POLL_SECONDS, rest
+from calibrator.project import Budget, Judge
+from calibrator.spending import Spend
+from calibrator.store.replies import Reply, Request
+
+CACHE_WRITE_PREMIUM = 1.25
+
+
+@dataclass(frozen=True)
+class Amount:
+    tokens: float = 0
+    dollars: float = 0
+
+    def __add__(self, other: "Amount") -> "Amount":
+        return Amount(self.tokens + other.tokens, self.dollars + other.dollars)
+
+
+def check_measurable(budget: Budget, judges: Iterable[Judge]) -> None:
+    for judge in judges:
+        if budget.dollars is not None and price_of(judge) is None:
+            raise CalibratorError(
+                f"A budget in dollars cannot be kept, because the price of {judge.model} is unknown. Give "
+                f"{judge.name!r} one, in dollars a million tokens, as `price: {{input: 0.5, output: 2}}`; "
+                "or set the budget in tokens."
+            )
+
+
+class Ledger:
+    def __init__(self, budget: Budget, spends: Sequence[Spend]) -> None:
+        self._budget = budget
+        self._spent = Amount(sum(s.tokens for s in spends), sum(s.known_cost for s in spends))
+        self._held: dict[Request, Amount] = {}
+
+    def most(self, request: Request) -> Amount:
+        prompt, reply = most_tokens(request)
+        price = price_of(request.frame.judge) if self._budget.dollars is not None else None
+        return Amount(prompt + reply, price.cost(prompt * CACHE_WRITE_PREMIUM, reply) if price else 0)
+
+    def allows(self, amount: Amount) -> bool:
+        total, budget = sum(self._held.values(), self._spent + amount), self._budget
+        limits = ((total.tokens, budget.tokens), (total.dollars, budget.dollars))
+        return all(limit is None or used <= limit for used, limit in limits)
+
+    async def hold(self, request: Request, stop: asyncio.Event) -> bool:
+        """Waits until the request fits. False if the work was stopped first."""
+        if not self._budget.is_set:
+            return True
+        most = self.most(request)
+        while not self.allows(most):
+            if not self._held:
+                raise self.spent_error()
+            await rest(POLL_SECONDS, stop)
+            if stop.is_set():
+                return False
+        self._held[request] = most
+        return True
+
+    def release(self, request: Request) -> None:
+        self._held.pop(request, None)
+
+    def book(self, request: Request, reply: Reply) -> None:
+        if not self._budget.is_set or reply.error:
+            return
+        if reply.prompt_tokens is None or (self._budget.dollars is not None and reply.cost is None):
+            raise CalibratorError(
+                f"The budget cannot be kept, because {request.frame.judge.name!r} does not report the tokens it "
+                "uses. Remove the budget, or use a server that reports them."
+            )
+        self._spent += Amount(reply.prompt_tokens + (reply.completion_tokens or 0), reply.cost or 0)
+
+    def spent_error(self) -> BudgetSpent:
+        budget, spent = self._budget, self._spent
+        used = [
+            *([f"${spent.dollars:,.4f} of ${budget.dollars:,g}"] if budget.dollars is not None else []),
+            *([f"{spent.tokens:,.0f} of {budget.tokens:,} tokens"] if budget.tokens is not None else []),
+        ]
+        return BudgetSpent(
+            f"The budget has no room for more ({' and '.join(used)} spent in this project). "
+            "Every reply is stored: raise the budget, and run the command again."
+        )

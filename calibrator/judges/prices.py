@@ -1,0 +1,50 @@
+"""What a request may cost, worked out without importing litellm."""
+
+import json
+from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+from calibrator.project import Judge, Price
+from calibrator.store.replies import Request
+
+TOKENS_A_VERDICT = 70
+"""A guess at a reason and its score, until the store shows what this judge writes."""
+_OVERHEAD_TOKENS = 12
+
+
+@cache
+def _listed_prices() -> dict[str, Any]:
+    spec = find_spec("litellm")
+    path = Path(spec.origin or "" if spec else "").with_name("model_prices_and_context_window_backup.json")
+    return json.loads(path.read_bytes()) if path.exists() else {}
+
+
+def price_of(judge: Judge) -> Price | None:
+    """The judge's own price, or else the one in the list that litellm ships. None means unknown."""
+    if judge.price or judge.is_embedded:
+        return judge.price or Price(input=0, output=0)
+    bare = _listed_prices().get(judge.model.split("/", 1)[1], {})
+    listed = _listed_prices().get(judge.model) or (bare if bare.get("litellm_provider") == judge.provider else {})
+    if "input_cost_per_token" not in listed or "output_cost_per_token" not in listed:
+        return None
+    return Price(input=listed["input_cost_per_token"] * 1e6, output=listed["output_cost_per_token"] * 1e6)
+
+
+def _prompt(request: Request) -> str:
+    frame = request.frame
+    return frame.system + request.message + (frame.schema_text if frame.judge.structured_output else "")
+
+
+def likely_prompt_tokens(request: Request) -> int:
+    """About four ASCII characters to a token, and about one Chinese character or two Russian letters."""
+    prompt = _prompt(request)
+    return round(len(prompt) / 4.2 + (len(prompt.encode()) - len(prompt)) * 0.3) + _OVERHEAD_TOKENS
+
+
+def most_tokens(request: Request) -> tuple[int, int]:
+    """Of the prompt and of the reply. No tokenizer gives more than a token a byte."""
+    return len(
+        _prompt(request).encode()
+    ) + _OVERHEAD_TOKENS, 1 if request.frame.labels else request.frame.judge.max_tokens

@@ -1,0 +1,75 @@
+"""What work will cost, before it is paid for."""
+
+import math
+from collections import Counter
+from collections.abc import Iterable
+
+from calibrator.judges.panel import Job
+from calibrator.judges.prices import TOKENS_A_VERDICT, likely_prompt_tokens, price_of
+from calibrator.loop.steps import ASKED_AGAIN
+from calibrator.loop.study import Study
+from calibrator.loop.trials import changed_dimensions, samples_scored
+from calibrator.rubric import Rubric
+from calibrator.spending import Estimate, Spend, sum_by
+
+SAMPLES_TO_SIZE_BY = 200
+TOKENS_A_BRIEF, TOKENS_A_DRAFT = 3000, 500
+
+
+def estimate_jobs(study: Study, jobs: Iterable[Job], purpose: str, stored_is_free: bool = True) -> list[Spend]:
+    """A row for each judge that has something to be asked."""
+    spends = sum_by(study.caller.spend(), "judge")
+    usual_reply = {spend.judge: spend.completion_tokens / spend.calls for spend in spends}
+    calls: Counter[str] = Counter()
+    prompts: Counter[str] = Counter()
+    verdicts: Counter[str] = Counter()
+    for job in jobs:
+        asked = study.panel.requests([job])
+        for request in study.caller.unanswered(asked) if stored_is_free else asked:
+            name = request.frame.judge.name
+            calls[name] += 1
+            prompts[name] += likely_prompt_tokens(request)
+            verdicts[name] += len(asked[request].names)
+    rows = []
+    for judge in (judge for judge in study.panel.judges if calls[judge.name]):
+        name = judge.name
+        guess = calls[name] if judge.is_embedded else verdicts[name] * TOKENS_A_VERDICT
+        replies = round(usual_reply.get(name, 0) * calls[name]) or guess
+        rows.append(Spend.priced(name, purpose, calls[name], prompts[name], replies, price_of(judge)))
+    return rows
+
+
+def _times(spends: Iterable[Spend], factor: float) -> list[Spend]:
+    return [spend.times(factor) for spend in spends if factor > 0]
+
+
+def estimate_run(study: Study) -> Estimate:
+    """Scoring the current version, and then the dearest course: every dimension failing in every round."""
+    run, settings = study.current_run(), study.settings
+    if run and run.sealed and not run.unanswered:
+        return Estimate(first=[], at_most=[])
+    rubric = study.history.version().rubric
+    work, check, sealed = (study.split(split) for split in ("work", "check", "sealed"))
+    first = estimate_jobs(study, [Job(rubric, rubric.names, work + check)], "scoring")
+
+    some = (check + work)[:SAMPLES_TO_SIZE_BY]
+    one_pass = estimate_jobs(study, [Job(rubric, rubric.names, some)], "edits", stored_is_free=False)
+    # In joint mode each dimension's edit sends the whole rubric, and approving one tries the others again.
+    edits = len(rubric.names) if study.panel.joint else 1
+    a_round = edits * samples_scored(settings.edits.candidates, len(check)) + math.comb(edits, 2) * len(check)
+    # A run that is under way may still owe the trials of its latest round.
+    rounds = max(0, settings.stop.max_rounds - (max(0, run.rounds - 1) if run else 0))
+    samples = rounds * (a_round + len(work) + ASKED_AGAIN) + ASKED_AGAIN + 2 * len(sealed)
+    later = _times(one_pass, samples / max(len(some), 1))
+    if proposer := study.proposer:
+        draft = Spend.priced(proposer.name, "edits", 1, TOKENS_A_BRIEF, TOKENS_A_DRAFT, price_of(proposer))
+        later += _times([draft], 2 * rounds * len(rubric.names))
+    return Estimate(first=first, at_most=sum_by(first + later, "judge"))
+
+
+def estimate_trial(study: Study, edited: Rubric) -> Estimate:
+    base, names = study.history.version().rubric, changed_dimensions(study, edited)
+    samples = study.split("check", base, edited)
+    jobs = [Job(base, [name for name in names if name in base.names], samples), Job(edited, names, samples)]
+    spends = estimate_jobs(study, [job for job in jobs if job.names], "own edits")
+    return Estimate(first=spends, at_most=spends)

@@ -1,0 +1,66 @@
+"""Scores a whole file of samples, a part at a time, so that memory does not grow with the file."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from itertools import islice
+from pathlib import Path
+
+from calibrator.judges.panel import Job
+from calibrator.loop.estimates import estimate_jobs
+from calibrator.loop.study import Study
+from calibrator.ratings import Rating
+from calibrator.rubric import Rubric
+from calibrator.samples import iter_samples
+from calibrator.spending import Estimate
+from calibrator.store.splits import sealed_texts, text_key
+
+REQUESTS_AT_ONCE = 8000
+
+
+class Scoring:
+    def __init__(self, study: Study, rubric: Rubric, samples: Path | None) -> None:
+        """`samples` is a file with the project's columns; by default, the project's own."""
+        self.study = study
+        self.rubric = rubric
+        self._source = study.settings.samples
+        if samples:
+            self._source = self._source.model_copy(
+                update={"path": str(samples.absolute()), "attributes": (), "group": None}
+            )
+        self._count = 0
+        self._shows_sealed = False
+
+    def jobs(self) -> Iterator[Job]:
+        panel, names = self.study.panel, self.rubric.names
+        a_sample = sum(judge.replicates or 1 for judge in panel.judges) * len(names)
+        remaining = iter_samples(self._source, self.study.folder)
+        while part := list(islice(remaining, max(100, REQUESTS_AT_ONCE // a_sample))):
+            yield Job(self.rubric, names, part)
+
+    @cached_property
+    def estimate(self) -> Estimate:
+        """Reads the whole file, so a bad row is found before anything is paid for."""
+        sealed = sealed_texts(self.study.database)
+
+        def surveyed() -> Iterator[Job]:
+            for job in self.jobs():
+                self._count += len(job.samples)
+                self._shows_sealed |= bool(sealed) and any(text_key(s.text) in sealed for s in job.samples)
+                yield job
+
+        spends = estimate_jobs(self.study, surveyed(), "scoring")
+        return Estimate(first=spends, at_most=spends)
+
+    def ratings(self) -> Iterator[Rating]:
+        study = self.study
+        study.listener.estimated(self.estimate)
+        if self._shows_sealed:
+            study.open_sealed(self.rubric, "score")
+        study.caller.purpose = "scoring"
+        done = 0
+        for job in self.jobs():
+            done += len(job.samples)
+            whole = len(job.samples) == self._count
+            yield from study.panel.rate(
+                [job], "Scoring" if whole else f"Scoring to sample {done:,} of {self._count:,}"
+            )[0]
