@@ -20,6 +20,7 @@ import numpy as np
 import pandas as pd
 
 from calibrator.analysis import Analysis, analyze
+from calibrator.files.tables import read_table
 from calibrator.loop.observed import Observed
 from calibrator.stats.agreement import measure_agreement
 
@@ -94,7 +95,7 @@ def _tasks(folder: Path, expected: Json) -> Figures:
         yield from _block(expected.pop(block), analyze(folder / f"{block}.csv"))
     # The wide file also holds votes of the models, which are not raters.
     wide = folder / "all_items_wide.csv"
-    models = [name for name in pd.read_csv(wide, nrows=0) if ":" in name and not name.startswith("consensus")]
+    models = [name for name in read_table(wide).columns if ":" in name and not name.startswith("consensus")]
     yield from _block(expected.pop("all_items_wide"), analyze(wide, score_columns=models))
 
 

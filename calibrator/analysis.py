@@ -2,8 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields
-from functools import cached_property
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -15,21 +14,20 @@ from calibrator.files.rated_samples import rated_samples
 from calibrator.files.ratings import RatingsFile, read_ratings_file
 from calibrator.files.tables import column_key
 from calibrator.loop.comparison import Comparison, compare_versions
-from calibrator.loop.diagnosis import MIN_SAMPLES
+from calibrator.loop.diagnosis import FEW_SAMPLES
 from calibrator.loop.measure import measure
 from calibrator.loop.observed import PEOPLE, Observed
+from calibrator.loop.shared_out import is_shared_out, measure_shared_out
 from calibrator.project import Rules
 from calibrator.records import Measurement
 from calibrator.rubric import Rubric
 from calibrator.samples import Sample
 from calibrator.scale import Scale
-from calibrator.stats.agreement import Agreement
-from calibrator.stats.arrays import Ints
+from calibrator.stats.arrays import Floats, Ints
 from calibrator.story import plural
 
 LIMITS = {"rater": 300, "dimension": 200, "version": 50}
 MAX_CELLS = 50_000_000
-SHARED_OUT_COVERAGE = 0.75
 
 
 @dataclass(frozen=True)
@@ -194,21 +192,6 @@ def _on_scale(ratings: RatingsFile, scales: Mapping[str, Scale], drop: bool, not
 
 
 @dataclass(frozen=True)
-class _SharedOut(Observed):
-    """Raters divided the samples among them, so two that hardly overlap say nothing about the rubric."""
-
-    seed: int = 0
-
-    @cached_property
-    def every_pair(self) -> Agreement:
-        return super().agreement(self.seed)
-
-    def agreement(self, seed: int) -> Agreement:
-        pairs = [pair for pair in self.every_pair.pairs if pair.n >= MIN_SAMPLES]
-        return self.every_pair.model_copy(update={"pairs": pairs or self.every_pair.pairs})
-
-
-@dataclass(frozen=True)
 class _Recorded:
     ratings: RatingsFile
     samples: Sequence[Sample]
@@ -244,7 +227,7 @@ class _Recorded:
         )
         return observed.aim_at_people() if people and len(judges) == 1 else observed
 
-    def _matrix(self, scored: pd.DataFrame, raters: list[str]) -> np.ndarray[Any, np.dtype[np.float64]]:
+    def _matrix(self, scored: pd.DataFrame, raters: list[str]) -> Floats:
         cells = scored["sample_id"].cat.codes, scored["rater"].cat.set_categories(raters).cat.codes
         scores = np.full((len(self.samples), len(raters)), np.nan)
         scores[cells] = scored["score"]
@@ -257,27 +240,14 @@ class _Recorded:
         )
 
     def measure(self, observed: Mapping[str, Observed], rules: Rules) -> Measurement:
-        compared = [own for own in observed.values() if len(own.raters) > 1]
         as_asked = self.ratings.records_failures or "min_coverage" in rules.stop.model_fields_set
-        if as_asked or not compared or not all(map(_is_shared_out, compared)):
+        if as_asked or not is_shared_out(observed):
             return measure(observed, rules)
         self.notes.append(
             "The raters cover different samples, which is taken to be by design: coverage is not held against them, "
-            f"and thresholds apply to the pairs that share at least {MIN_SAMPLES}. Alpha uses all raters."
+            f"and thresholds apply to the pairs that share at least {FEW_SAMPLES}. Alpha uses all raters."
         )
-        shared = {
-            name: _SharedOut(**{field.name: getattr(own, field.name) for field in fields(own)}, seed=rules.seed)
-            for name, own in observed.items()
-        }
-        lenient = rules.model_copy(update={"stop": rules.stop.model_copy(update={"min_coverage": 0.0})})
-        measurement = measure(shared, lenient)
-        for name, report in measurement.dimensions.items():
-            report.agreement = shared[name].every_pair
-        return measurement
-
-
-def _is_shared_out(observed: Observed) -> bool:
-    return len(observed.raters) > 2 and np.median((~np.isnan(observed.scores)).mean(axis=0)) <= SHARED_OUT_COVERAGE
+        return measure_shared_out(observed, rules)
 
 
 def _inferred_scale(scores: "pd.Series[float]") -> Scale:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from calibrator import story
 from calibrator.analysis import Analysis
+from calibrator.loop.diagnosis import FEW_SAMPLES
 from calibrator.loop.stop import all_defined
 from calibrator.records import DimensionReport, Measurement
 from calibrator.stats.gain import Gain
@@ -46,7 +47,8 @@ def headline(analysis: Analysis, version: str) -> str:
     if not reports:
         return f"{subject}No dimension has two raters, so there is no agreement to measure."
     met = sum(report.passed for report in reports)
-    return f"{subject}{met} of {story.plural(len(reports), 'dimension')} meet{'s' * (met == 1)} the thresholds."
+    verb = "meets" if 1 in (met, len(reports)) else "meet"
+    return f"{subject}{met} of {story.plural(len(reports), 'dimension')} {verb} the thresholds."
 
 
 def advice(measurement: Measurement) -> list[str]:
@@ -130,11 +132,12 @@ def raters_grid(measurement: Measurement) -> Grid:
     found: dict[str, list[float | None]] = defaultdict(list)
     for report in measurement.dimensions.values():
         for pair in report.agreement.pairs:
-            for rater in (pair.a, pair.b) if pair.ccc is not None else ():
+            for rater in (pair.a, pair.b) if pair.ccc is not None and pair.n >= FEW_SAMPLES else ():
                 found[rater].append(pair.ccc)
     ranked = sorted(found, key=lambda rater: fmean(all_defined(found[rater])))
     rows = [[rater, _mean(found[rater])] for rater in ranked]
-    return Grid("Each rater with the others, lowest first", ["Rater", "Mean CCC"], rows)
+    key = f"Over the pairs that share at least {FEW_SAMPLES} samples."
+    return Grid("Each rater with the others, lowest first", ["Rater", "Mean CCC"], rows, key)
 
 
 def _mean(values: list[float | None]) -> str:

@@ -110,6 +110,15 @@ def test_raters_who_share_out_the_samples_can_pass(tmp_path):
     assert "too_few" in document(path, "--min-coverage", 0.9)["dimensions"]["d"]["diagnoses"]
 
 
+def test_a_crowd_with_little_overlap_gets_alpha_and_no_verdict_from_chance_pairs(tmp_path):
+    dice = np.random.default_rng(0)
+    given = dice.permuted(np.tile(np.arange(12) < 3, (COUNT, 1)), axis=1)
+    path = write(tmp_path, {(f"r{n}", "d", ""): np.where(given[:, n], noisy(n, 0.7), np.nan) for n in range(12)})
+    report = document(path)["dimensions"]["d"]
+    assert report["alpha"] > 0.6
+    assert (report["passed"], report["correlation"], report["diagnoses"]) == (False, None, ["too_few"])
+
+
 def test_attributes_from_a_file_without_text_name_the_subgroup(tmp_path):
     poem = np.arange(COUNT) % 4 == 0
     path = write(tmp_path, {("a", "d", ""): TRUTH, ("b", "d", ""): np.where(poem, (TRUTH + 1) % 5 + 1, TRUTH)})

@@ -105,6 +105,7 @@ def test_versions_go_by_number_or_else_by_appearance(file, names, order):
         (LONG + "x,a,d,1\nx,A,d,2\n", "row 3: .* 2 on d, but 1 on row 2"),
         (LONG + "x,,d,1\n", "row 2: 'rater' is empty"),
         (LONG, "no rows"),
+        ("id,a,b\nx,1,2\ny,2,3\nTotal,3,5\n", "row 4: 'Total' looks like a summary"),
         ("id,a,b\nx,1,2\ny,2,3\nz,3,4/5\n", "row 4: '4/5' in column 'b'"),
         ("id,a,b\nx,1,low\ny,2,3\n", "row 2: column 'b' mixes"),
         ("id,a:d,b:d\nx,1,low\n", "row 2: 'low'"),

@@ -142,6 +142,8 @@ def _tell(terminal: "Terminal", analysis: "Analysis", version: str) -> None:
 
 
 def _grid(terminal: "Terminal", grid: "Grid") -> None:
+    if not grid.rows:
+        return
     terminal.heading(grid.title)
     terminal.table(grid.header, grid.rows)
     if grid.key:
@@ -159,8 +161,8 @@ def _pairs(terminal: "Terminal", measurement: "Measurement") -> None:
     ]
     if len(rows) > PAIRS_LISTED:
         grid = analysis_story.raters_grid(measurement)
-        _grid(terminal, grid._replace(rows=grid.rows[:RATERS_LISTED], key="--json has every pair."))
-    elif rows:
+        _grid(terminal, grid._replace(rows=grid.rows[:RATERS_LISTED], key=f"{grid.key} --json has every pair."))
+    else:
         header = ["Dimension", "Pair", "n", "Pearson", "Spearman", "Gap", "Bias", "CCC"]
         _grid(terminal, analysis_story.Grid("Pairs", header, rows, "Bias is the first rater minus the second."))
 

@@ -17,6 +17,7 @@ from calibrator.stats.arrays import Floats
 MAX_SCORE = 1e9
 
 _CELL = ["sample_id", "rater", "dimension", "version"]
+_TOTALS = ("total", "totals", "grandtotal", "sum", "mean", "average", "avg", "合计", "总计", "平均", "平均分")
 _ABOUT_A_RATING = ("reason", "error")
 
 
@@ -56,6 +57,11 @@ def read_ratings_file(path: Path, dimensions: Collection[str] = (), score_column
         "version", ["" if is_missing(value) else value for value in layout.version.values], layout.version.codes
     )
     ids = _filled(table, layout.ids)
+    if len(layout.scores) > 1 and column_key(last := ids.cell(-1)).rstrip(":") in _TOTALS:
+        raise CalibratorError(
+            f"{table.source}, row {table.rows[-1]}: {last!r} looks like a summary of the rows above. "
+            "Remove the row, or give the sample another id."
+        )
     raters = [_filled(table, own.rater) for own in layout.scores]
     named = [_filled(table, own.dimension) for own in layout.scores]
     width = len(layout.scores)

@@ -116,9 +116,10 @@ def _results(analysis: Analysis) -> None:
     st.download_button("Download each sample's summary", lambda: _summary(analysis), "summary.csv", on_click="ignore")
     if not measurement.dimensions:
         return
-    show(figures.measurement_cards(measurement), *(text(f"Check: {check.sentence}") for check in measurement.checks))
-    with st.expander("Scales, alpha and raters"):
-        show(_grid(analysis_story.overview(analysis, version)), _grid(analysis_story.raters_grid(measurement)))
+    show(figures.measurement_cards(measurement))
+    show(_grid(analysis_story.overview(analysis, version)))
+    with st.expander("Each rater with the others"):
+        show(_grid(analysis_story.raters_grid(measurement)))
     st.header("One dimension", anchor=False)
     names = sorted(measurement.dimensions, key=lambda name: measurement.dimensions[name].passed)
     name = st.selectbox("Dimension", names, width=360)
