@@ -89,7 +89,8 @@ def explain(case: Case, known: list[Finding]) -> list[Finding]:
     findings = [*known, *_noisy(case)]
     for sign in _SIGNS:
         findings += next(([finding] for pair in case.pairs() if (finding := sign(case, pair))), [])
-    if any(finding.kind == "collapsed" for finding in known):
+    # Samples that some pair spreads far apart, or that one judge cannot tell apart, are not too alike.
+    if any(finding.kind in ("collapsed", "ambiguous") for finding in findings):
         findings = [finding for finding in findings if finding.kind != "narrow"]
     if not findings:
         findings = [_levels_are_confused(case, pair) for pair in case.pairs()[:1]]
@@ -117,8 +118,8 @@ def subgroups(observed: Observed, rules: Rules) -> list[Finding]:
 def _few_samples(count: int) -> Finding:
     return Finding(
         kind="too_few",
-        sentence=f"Only {count} samples were measured, too few for firm figures. At least {FEW_SAMPLES} "
-        f"are needed here, which takes about {ADVISED_SAMPLES} in a project.",
+        sentence=f"Too few samples were measured for firm figures: {count}, where {FEW_SAMPLES} are needed. "
+        f"To calibrate, with its three splits, takes about {ADVISED_SAMPLES}.",
     )
 
 

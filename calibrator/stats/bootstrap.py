@@ -57,8 +57,9 @@ def interval(resampled: Floats, units: float, tail: float) -> tuple[float, float
 
 
 def _product(sums: Floats, counts: Floats) -> Floats:
-    # Not `@`: at this size, waking BLAS threads on a busy machine costs more than the product.
-    totals: Floats = np.einsum("tb,br->tr", sums, counts)
+    # For a small product, waking BLAS threads on a busy machine costs more than it saves.
+    small = len(sums) * counts.size < 5_000_000
+    totals: Floats = np.einsum("tb,br->tr", sums, counts) if small else sums @ counts
     return totals
 
 

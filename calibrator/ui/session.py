@@ -13,6 +13,7 @@ from calibrator.jobs import Job
 from calibrator.project import SETTINGS_FILE, load_settings
 from calibrator.records import Proposal, Run, Version
 from calibrator.ui.markup import Tone, callout
+from calibrator.ui.uploads import without_scratch_path
 from calibrator.workbench import Workbench
 
 
@@ -71,7 +72,7 @@ def attempt(action: Callable[[], object], success: str = "") -> bool:
     try:
         action()
     except CalibratorError as error:
-        tell("bad", "That did not work", str(error))
+        tell("bad", "That did not work", without_scratch_path(error))
         return False
     if success:
         tell("good", success)

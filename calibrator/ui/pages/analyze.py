@@ -18,10 +18,9 @@ from calibrator.loop.observed import Observed
 from calibrator.project import Rules, Stop
 from calibrator.records import Measurement
 from calibrator.rubric import Rubric
-from calibrator.ui import figures
+from calibrator.ui import figures, uploads
 from calibrator.ui.explorer import Explorer
 from calibrator.ui.markup import callout, card, cards, div, note, show, table, tag, text
-from calibrator.ui.pages.start import _saved, _scratch
 
 PAIRS_LISTED = 100
 _TABLES = ["csv", "tsv", "txt", "xlsx", "json", "jsonl"]
@@ -33,7 +32,7 @@ def page() -> None:
     try:
         analysis = _ask()
     except CalibratorError as error:
-        message = str(error).replace(f"{_scratch()}/", "")
+        message = uploads.without_scratch_path(error)
         for option, label in (("--score-columns", "Score columns"), ("--drop-off-scale", "Drop scores off the scale")):
             message = message.replace(option, f"“{label}” under Options")
         return callout("warn", "Mend this to go on", message)
@@ -60,13 +59,13 @@ def _ask() -> Analysis | None:
         return None
     who, options = st.container(), st.expander("Options")
     left, middle, right = options.columns(3)
-    rubric = load_model(_saved(rubric_file), Rubric) if rubric_file else None
-    path = _saved(upload)
+    rubric = load_model(uploads.saved(rubric_file), Rubric) if rubric_file else None
+    path = uploads.saved(upload)
     score_columns = left.multiselect("Score columns", _columns(path, upload.file_id), placeholder="Work them out")
     ratings = _read(path, upload.file_id, rubric.names if rubric else [], score_columns)
     people = who.multiselect("Raters who are people", sorted(ratings.names("rater")), placeholder="None")
 
-    samples_path = _saved(samples) if samples else None
+    samples_path = uploads.saved(samples) if samples else None
     attributes = [*ratings.details, *(_columns(samples_path, samples.file_id) if samples and samples_path else ())]
     group = left.selectbox("Group column", attributes, None, placeholder="None", help="Marks related samples.")
     stop = Stop(

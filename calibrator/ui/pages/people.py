@@ -1,8 +1,6 @@
 """Rate samples yourself, and see the judges against people."""
 
-import tempfile
 from collections.abc import Iterator
-from pathlib import Path
 
 import streamlit as st
 
@@ -12,7 +10,7 @@ from calibrator.loop.accuracy import against_people
 from calibrator.model import digest
 from calibrator.rubric import Dimension
 from calibrator.samples import Sample
-from calibrator.ui import figures
+from calibrator.ui import figures, uploads
 from calibrator.ui.markup import callout, card, note, show, text
 from calibrator.ui.session import Project, attempt
 from calibrator.workbench import person
@@ -127,14 +125,9 @@ def _files(project: Project) -> None:
         "A table with the columns sample_id, rater, dimension and score", type=["csv", "tsv", "xlsx", "json", "jsonl"]
     )
     if workbench.settings.human_ratings:
-        note(
-            f"The project reads {workbench.settings.human_ratings}. An upload is read in its place."
-        )
+        note(f"The project reads {workbench.settings.human_ratings}. An upload is read in its place.")
     if upload and st.button("Use these ratings", type="primary", disabled=project.busy):
-        with tempfile.TemporaryDirectory() as folder:
-            path = Path(folder, "upload").with_suffix(Path(upload.name).suffix)
-            path.write_bytes(upload.getvalue())
-            attempt(lambda: workbench.import_ratings(path), "The ratings are in the project.")
+        attempt(lambda: workbench.import_ratings(uploads.saved(upload)), "The ratings are in the project.")
         st.rerun()
     if ratings := project.study.people.ratings:
         st.header(f"{story.plural(len(ratings), 'rating')} by people", anchor=False)

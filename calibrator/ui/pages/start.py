@@ -1,12 +1,9 @@
 """Open a project, run the demo, or make a project."""
 
-import re
-import tempfile
 from itertools import islice
 from pathlib import Path
 
 import streamlit as st
-from streamlit.runtime.uploaded_file_manager import UploadedFile
 
 from calibrator import jobs, story
 from calibrator.errors import CalibratorError
@@ -20,7 +17,7 @@ from calibrator.project import SETTINGS_FILE, Budget, Judge, Stop
 from calibrator.rubric import Rubric
 from calibrator.samples import Sample, SampleSource, guess_source, load_samples
 from calibrator.starters import DEMO, create_demo, create_project, starters
-from calibrator.ui import figures, forms
+from calibrator.ui import figures, forms, uploads
 from calibrator.ui.markup import callout, card, cards, note, show, table, text
 from calibrator.ui.session import attempt, open_project, show_message, workbench_for
 
@@ -41,7 +38,7 @@ def page() -> None:
         try:
             _new_project()
         except CalibratorError as error:
-            callout("warn", "Mend this to go on", str(error).replace(f"{_scratch()}/", ""))
+            callout("warn", "Mend this to go on", uploads.without_scratch_path(error))
 
 
 def _demo() -> None:
@@ -69,21 +66,6 @@ def _open() -> None:
         st.rerun()
 
 
-def _scratch() -> Path:
-    """A folder for uploads, which is deleted when the tab's session ends."""
-    if "scratch" not in st.session_state:
-        st.session_state["scratch"] = tempfile.TemporaryDirectory(prefix="calibrator-", ignore_cleanup_errors=True)
-    return Path(st.session_state["scratch"].name)
-
-
-def _saved(upload: UploadedFile) -> Path:
-    path = _scratch() / re.sub(r"[^\w.-]", "_", upload.name)[-60:]
-    if st.session_state.get(f"saved {path}") != upload.file_id:
-        path.write_bytes(upload.getvalue())
-        st.session_state[f"saved {path}"] = upload.file_id
-    return path
-
-
 @st.cache_resource(max_entries=4, show_spinner=False)
 def _columns(path: Path, stamp: str) -> tuple[list[str], SampleSource]:
     guess = guess_source(path)
@@ -99,7 +81,7 @@ def _preview(source: str, stamp: str) -> tuple[int, list[Sample]]:
 def _new_project() -> None:
     st.subheader("1. Samples", anchor=False)
     upload = st.file_uploader("A table with one sample a row", type=["csv", "tsv", "txt", "xlsx", "json", "jsonl"])
-    source = _map_columns(_saved(upload), upload.file_id) if upload else None
+    source = _map_columns(uploads.saved(upload), upload.file_id) if upload else None
     if not upload:
         note("About 100 to 300 samples work well. With no file, the starter rubric's model-written examples are used.")
 
@@ -108,7 +90,7 @@ def _new_project() -> None:
     chooser, uploader = st.columns(2)
     own = uploader.file_uploader("Or upload your own", type=["yaml", "yml", "json"], key="rubric upload")
     starter = examples[chooser.selectbox("Start from", list(examples), list(examples).index(DEMO), disabled=bool(own))]
-    rubric_path = _saved(own) if own else starter.rubric
+    rubric_path = uploads.saved(own) if own else starter.rubric
     rubric = load_model(rubric_path, Rubric)
     with st.expander(f"See its {story.plural(len(rubric.dimensions), 'dimension')}. You can edit them before running."):
         show(cards(card(text(d.name, "title"), text(d.definition), figures.levels_table(d)) for d in rubric.dimensions))
@@ -157,7 +139,7 @@ def _map_columns(path: Path, stamp: str) -> SampleSource:
 
 def _test_judges(rubric: Path, source: SampleSource, judges: list[Judge], stamp: str) -> None:
     """In a project of its own, named after its inputs, so that testing twice pays once."""
-    folder = _scratch() / digest([stamp, rubric.read_bytes().hex(), repr(source), repr(judges)])
+    folder = uploads.scratch_folder() / digest([stamp, rubric.read_bytes().hex(), repr(source), repr(judges)])
     if st.button("Test the judges", disabled=not judges, help="Each scores one sample."):
         if not folder.exists():
             create_project(folder, rubric, source, judges)
