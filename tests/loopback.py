@@ -42,8 +42,15 @@ class Completion:
     logprobs: list | None = None
 
 
+@dataclass
+class Raw:
+    """Bytes sent in place of a response, after which the connection is closed."""
+
+    data: bytes = b""
+
+
 class Server(ThreadingHTTPServer):
-    """`answer` takes a Call, and returns a dict or text (the reply), a Completion or a Failure."""
+    """`answer` takes a Call, and returns a dict or text (the reply), a Completion, a Failure or Raw bytes."""
 
     daemon_threads = True
     request_queue_size = 256
@@ -72,6 +79,9 @@ class Handler(BaseHTTPRequestHandler):
         call = Call(body, {name.lower(): value for name, value in self.headers.items()})
         self.server.calls.append(call)
         answer = "Ready." if call.user == "Ready?" and call.model == "writer" else self.server.answer(call)
+        if isinstance(answer, Raw):
+            self.close_connection = True
+            return self.wfile.write(answer.data)
         if isinstance(answer, Failure):
             return self.send(answer.status, {"error": {"message": answer.message}}, answer.headers)
         if not isinstance(answer, Completion):
