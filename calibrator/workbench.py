@@ -22,6 +22,7 @@ from calibrator.records import AUTO, Decision, JudgeTest, Proposal, Run, Trial, 
 from calibrator.rubric import Dimension, Rubric
 from calibrator.spending import Estimate, Spend
 from calibrator.stats.summary import Summary, summarise
+from calibrator.store.batches import Batches
 from calibrator.store.database import Database
 from calibrator.store.history import History
 from calibrator.store.lock import ProjectLock
@@ -31,6 +32,7 @@ from calibrator.store.rubric_file import Choice, read_rubric_file
 
 if TYPE_CHECKING:
     from calibrator.judges.backend import Backend
+    from calibrator.judges.batch import BatchScoring
     from calibrator.loop.study import Study
     from calibrator.scoring import Scoring
 
@@ -83,6 +85,13 @@ class Workbench:
                 self.read_rubric_file()
             yield
 
+    @contextmanager
+    def _paying(self, own_edit: Rubric | None = None) -> Iterator[None]:
+        """Live calls know nothing of pending batches: neither their requests nor their share of the budget."""
+        with self._writing(own_edit):
+            Batches(self.database).refuse_if_pending()
+            yield
+
     def _rubric_in_file(self) -> Rubric:
         return load_model(self.folder / self.settings.rubric, Rubric)
 
@@ -109,7 +118,7 @@ class Workbench:
 
     def test_judges(self) -> list[JudgeTest]:
         """Has each judge score one sample. One judge's failure does not hide the others' results."""
-        with self._writing():
+        with self._paying():
             return self.study.test_judges()
 
     # The loop
@@ -119,7 +128,7 @@ class Workbench:
         from calibrator.loop import runs
 
         reviewer = approve if callable(approve) else {"auto": approve_if_better, "later": None}[approve]
-        with self._writing():
+        with self._paying():
             return runs.run(self.study, reviewer)
 
     def estimate_run(self) -> Estimate:
@@ -162,7 +171,7 @@ class Workbench:
     def decide(self, decision: Decision) -> Proposal:
         from calibrator.loop import runs
 
-        with self._writing():
+        with self._paying():
             return runs.decide(self.study, decision)
 
     # The user's own edits
@@ -171,7 +180,7 @@ class Workbench:
         """A trial of each dimension that judges would see differently from the current version."""
         from calibrator.loop.trials import try_own_edit
 
-        with self._writing(rubric):
+        with self._paying(rubric):
             self.listener.estimated(self.estimate_trial(rubric))
             return try_own_edit(self.study, rubric)
 
@@ -200,7 +209,7 @@ class Workbench:
 
     def ratings(self, version: int | None = None, samples: Path | None = None) -> Iterator[Rating]:
         """Every judge's ratings of the project's samples, or of another file with the same columns."""
-        with self._writing():
+        with self._paying():
             yield from self._scoring(version, samples).ratings()
 
     def _scoring(self, version: int | None, samples: Path | None) -> "Scoring":
@@ -208,9 +217,16 @@ class Workbench:
 
         return Scoring(self.study, self._history.version(version).rubric, samples)
 
-    def estimate_scoring(self, version: int | None = None, samples: Path | None = None) -> Estimate:
+    def _batch_scoring(self, version: int | None, samples: Path | None) -> "BatchScoring":
+        from calibrator.judges.batch import BatchScoring
+
+        return BatchScoring(self.study, self._history.version(version).rubric, samples, self._backends)
+
+    def estimate_scoring(
+        self, version: int | None = None, samples: Path | None = None, batch: bool = False
+    ) -> Estimate:
         self._catch_up()
-        return self._scoring(version, samples).estimate
+        return (self._batch_scoring if batch else self._scoring)(version, samples).estimate
 
     def stored_ratings(self, dimension: str, version: int | None = None) -> Ratings:
         """What has been asked so far, with no new call. Sealed samples are left out until the run has ended."""
@@ -219,10 +235,31 @@ class Workbench:
     def score(self, out: Path, version: int | None = None, samples: Path | None = None) -> dict[str, int]:
         """Writes ratings to a file, and returns how many there are and how many failed."""
         self._protect_inputs(out, samples)
+        return self._write(self.ratings(version, samples), out, version)
+
+    def score_in_batches(self, out: Path, version: int | None = None, samples: Path | None = None) -> dict[str, int]:
+        """Like `score`, through batch services. Until the file is written, returns only how many are `pending`."""
+        self._protect_inputs(out, samples)
+        with self._writing():
+            scoring = self._batch_scoring(version, samples)
+            if scoring.advance():
+                return self._write(scoring.ratings(), out, version)
+            return {"pending": sum(batch.lines for batch in Batches(self.database).pending())}
+
+    def abandon_batches(self) -> None:
+        """Forgets the pending batches, for when they can no longer be collected."""
+        with self.lock.held():
+            for batch in Batches(self.database).abandon():
+                self.listener.warning(
+                    f"Gave up {batch.remote_id or batch.name} of {batch.judge.name!r}. The provider may still run "
+                    "it and charge for it: cancel it there, and delete its files."
+                )
+
+    def _write(self, ratings: Iterator[Rating], out: Path, version: int | None) -> dict[str, int]:
         counts = {"ratings": 0, "failed": 0}
 
         def counted() -> Iterator[Rating]:
-            for rating in self.ratings(version, samples):
+            for rating in ratings:
                 counts["ratings"] += 1
                 counts["failed"] += rating.score is None
                 yield rating

@@ -27,6 +27,8 @@ if TYPE_CHECKING:
     from calibrator.spending import Estimate
     from calibrator.store.rubric_file import Choice
 
+BATCHES_PENDING = 3
+
 
 def approve_option(default: str | None) -> Callable[[Any], Any]:
     return click.option(
@@ -177,6 +179,8 @@ def try_rubric(paths: tuple[Path, ...], keep: bool, as_json: bool) -> None:
 @click.option("--out", type=PATH, help="The ratings file: .csv, .tsv or .jsonl.")
 @click.option("--samples", type=PATH, help="Score this file, which has the project's columns, instead.")
 @click.option("--version", type=int, help="Default: the current one.")
+@click.option("--batch", is_flag=True, help="Use the providers' batch services. Exits with 3 until all is collected.")
+@click.option("--abandon-batches", is_flag=True, help="First give up the pending batches, and what they cost.")
 @dry_run_option
 @retry_option
 @rubric_file_option
@@ -186,6 +190,8 @@ def score(
     out: Path,
     samples: Path | None,
     version: int | None,
+    batch: bool,
+    abandon_batches: bool,
     dry_run: bool,
     retry_failed: bool,
     rubric_file: "Choice | None",
@@ -194,17 +200,25 @@ def score(
     """Score every sample with one version of the rubric."""
     with opened(project, as_json) as (workbench, terminal):
         if dry_run:
-            _show_estimate(workbench.estimate_scoring(version, samples), terminal, as_json)
+            _show_estimate(workbench.estimate_scoring(version, samples, batch), terminal, as_json)
             return
+        if abandon_batches:
+            workbench.abandon_batches()
+            if out is None:
+                return
         if out is None:
             raise click.UsageError("Missing option '--out'.")
         settle_rubric_file(workbench, rubric_file, may_ask=not as_json)
         if retry_failed:
             workbench.retry_failed()
         mark = workbench.mark()
-        counts = workbench.score(out, version, samples)
+        counts = (workbench.score_in_batches if batch else workbench.score)(out, version, samples)
         if as_json:
             print_json({**counts, "out": str(out), "spend": [spend.as_json() for spend in workbench.spend(mark)]})
+        if "pending" in counts:
+            terminal.spend(workbench.spend(mark))
+            terminal.say(f"Requests waiting in batches: {counts['pending']:,}. Run the same command again later.")
+            raise click.exceptions.Exit(BATCHES_PENDING)
         terminal.say(f"Wrote {counts['ratings']:,} ratings under version {counts['version']} to {out}.")
         if counts["failed"]:
             terminal.warning(f"{counts['failed']:,} ratings failed. See `error`; --retry-failed asks again.")

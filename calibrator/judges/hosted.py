@@ -51,18 +51,18 @@ class HostedModel:
     async def complete(self, request: Request) -> Reply:
         while True:
             dropped = self._dropped
-            parameters = self._parameters(request, dropped)
+            parameters = self.parameters(request, dropped)
             try:
                 response = await self._litellm.acompletion(**parameters)
             except Exception as error:  # litellm's errors have no base class of their own
-                refused = _refused_parameter(error, parameters)
+                refused = refused_parameter(error, parameters)
                 if refused is None:
-                    raise faults.classify(error, self._clean(str(error)), self._judge, self._key != NO_KEY) from None
+                    raise faults.classify(error, self.clean(str(error)), self._judge, self._key != NO_KEY) from None
                 self._dropped |= {refused}
             else:
-                return self._read(response, dropped)
+                return self.read(response, dropped)
 
-    def _parameters(self, request: Request, dropped: frozenset[str]) -> dict[str, Any]:
+    def parameters(self, request: Request, dropped: frozenset[str]) -> dict[str, Any]:
         frame, judge = request.frame, request.frame.judge
         parameters: dict[str, Any] = {
             "model": judge.model,
@@ -91,7 +91,7 @@ class HostedModel:
                 parameters["response_format"] = {"type": "json_object"}
         return {name: value for name, value in parameters.items() if value is not None}
 
-    def _read(self, response: Any, dropped: frozenset[str]) -> Reply:
+    def read(self, response: Any, dropped: frozenset[str]) -> Reply:
         content = finish_reason = tokens = None
         if response.choices:
             choice = response.choices[0]
@@ -103,21 +103,21 @@ class HostedModel:
         usage = getattr(response, "usage", None)
         counted = bool(usage and usage.total_tokens)
         return Reply(
-            content=content and self._clean(content),
+            content=content and self.clean(content),
             finish_reason=finish_reason,
-            pieces=[(self._clean(text), chances) for text, chances in weighting.pieces(tokens or [])] or None,
+            pieces=[(self.clean(text), chances) for text, chances in weighting.pieces(tokens or [])] or None,
             dropped=" ".join(sorted(dropped)),
             prompt_tokens=usage.prompt_tokens if usage and counted else None,
             completion_tokens=usage.completion_tokens if usage and counted else None,
             cost=response._hidden_params.get("response_cost") if counted else None,
         )
 
-    def _clean(self, text: str) -> str:
+    def clean(self, text: str) -> str:
         """Without keys, and without the lone surrogates that SQLite refuses."""
         return self._keys.scrub(text).encode(errors="replace").decode()
 
 
-def _refused_parameter(error: Exception, parameters: dict[str, Any]) -> str | None:
+def refused_parameter(error: Exception, parameters: dict[str, Any]) -> str | None:
     if getattr(error, "status_code", None) not in (400, 422) or faults.TOO_LONG.search(str(error)):
         return None
     sent = {*parameters, parameters.get("response_format", {}).get("type")}

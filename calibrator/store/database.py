@@ -22,6 +22,16 @@ MIGRATIONS = (
         judge TEXT NOT NULL, purpose TEXT NOT NULL, created TEXT NOT NULL
     );
     CREATE INDEX replies_by_request ON replies (frame, replicate, attempt, message);
+    CREATE TABLE batches (
+        name TEXT PRIMARY KEY, judge TEXT NOT NULL, dropped TEXT NOT NULL, lines INTEGER NOT NULL,
+        most_tokens INTEGER NOT NULL, most_dollars REAL NOT NULL,
+        input_file TEXT, offered REAL, remote_id TEXT, leftovers TEXT
+    );
+    CREATE TABLE batch_lines (
+        id TEXT PRIMARY KEY, frame TEXT NOT NULL, message TEXT NOT NULL,
+        replicate INTEGER NOT NULL, attempt INTEGER NOT NULL, batch TEXT, failures INTEGER NOT NULL
+    );
+    CREATE INDEX batch_lines_by_batch ON batch_lines (batch);
     CREATE TABLE splits (key TEXT PRIMARY KEY, split TEXT NOT NULL);
     CREATE TABLE versions (number INTEGER PRIMARY KEY, json TEXT NOT NULL);
     CREATE TABLE runs (id INTEGER PRIMARY KEY, json TEXT NOT NULL);

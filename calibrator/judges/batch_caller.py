@@ -1,0 +1,141 @@
+"""A caller that puts what the store lacks into batches, and answers with what the store has."""
+
+import tempfile
+from collections import defaultdict, deque
+from collections.abc import Collection, Iterable, Mapping
+from typing import IO
+
+from calibrator.judges.backend import Backend
+from calibrator.judges.batch_desk import Desk
+from calibrator.judges.batch_service import batch_price, may_have_service
+from calibrator.judges.budget import Amount, Ledger, check_measurable
+from calibrator.judges.caller import Caller
+from calibrator.judges.keys import Keys
+from calibrator.judges.prices import most_tokens
+from calibrator.listener import Listener
+from calibrator.project import Judge, Settings
+from calibrator.store.batches import Batch, Batches
+from calibrator.store.database import Database
+from calibrator.store.replies import Replies, Reply, Request
+
+# Services take 50,000 lines and 200 MB or more. Files stay well below that, because each is held in memory whole.
+LINES_A_FILE = 5000
+LINES_A_FILE_WITH_LOGPROBS = 500
+BYTES_A_FILE = 40_000_000
+PROBES = 2
+"""The first sample may be at fault itself."""
+
+
+class BatchCaller(Caller):
+    def __init__(
+        self, settings: Settings, database: Database, keys: Keys, listener: Listener, backends: Mapping[str, Backend]
+    ) -> None:
+        super().__init__(settings, Replies(database), keys, listener, backends)
+        self.batches = Batches(database)
+        self.desk = Desk(self.batches, keys, listener)
+        self.has_more = False
+        """Whether any request was put in a batch, or held back for a later one."""
+        self.over_budget = False
+        self._batched: dict[str, bool] = {}
+        self._drafts: dict[str, tuple[Batch, IO[bytes]]] = {}
+
+    def ledger(self) -> Ledger:
+        budget = self._settings.budget
+        return Ledger(budget, [*self.spend(), *self.batches.held()] if budget.is_set else [])
+
+    def unanswered(self, requests: Collection[Request]) -> list[Request]:
+        return self.batches.sendable(super().unanswered(requests))
+
+    def fetch(self, requests: Iterable[Request], task: str) -> dict[Request, Reply]:
+        wanted = dict.fromkeys(requests)
+        queues: dict[str, deque[Request]] = defaultdict(deque)
+        for request in self.unanswered(wanted):
+            queues[request.frame.judge.name].append(request)
+        direct: list[Request] = []
+        for name, queue in queues.items():
+            judge = next(iter(queue)).frame.judge
+            if name not in self._batched:
+                self._batched[name] = self._has_service(judge)
+                if self._batched[name]:
+                    self._probe(judge, queue)
+            if self._batched[name]:
+                self._draft(judge, queue)
+            else:
+                direct += queue
+        super().fetch(direct, task)
+        return self.replies.find(wanted)
+
+    def _has_service(self, judge: Judge) -> bool:
+        check_measurable(self._settings.budget, [judge])
+        if may_have_service(judge) and judge.model not in self._backends and self.desk.service(judge).exists():
+            return True
+        self._listener.warning(
+            f"{judge.name!r} ({judge.model}) has no batch service that can be used, so it is asked directly, "
+            "at its usual price."
+        )
+        return False
+
+    def _probe(self, judge: Judge, queue: deque[Request]) -> None:
+        """A live call, whose reply is kept, shows which parameters the model refuses."""
+        habits = self.batches.habits(judge)
+        for position, request in enumerate(list(queue)[:PROBES]):
+            if habits.answers:
+                return
+            reply = super().fetch([request], "Probing")[request]
+            if not reply.error:
+                del queue[position]
+                habits.answers, habits.dropped = True, reply.dropped
+                self.batches.save_habits(judge, habits)
+        if not habits.answers:
+            self._listener.warning(
+                f"{judge.name!r} took no live call, so a batch of one request goes first. ({reply.error})"
+            )
+
+    def _draft(self, judge: Judge, queue: deque[Request]) -> None:
+        if not queue:
+            return
+        self.has_more = True
+        service, habits, price = self.desk.service(judge), self.batches.habits(judge), batch_price(judge)
+        dropped = service.usable_without(queue[0], frozenset(habits.dropped.split()))
+        most_lines = LINES_A_FILE_WITH_LOGPROBS if judge.logprobs else LINES_A_FILE
+        while queue and (room := min(len(queue), self._room(judge))) > 0:
+            if judge.name not in self._drafts:
+                file = tempfile.TemporaryFile(dir=self.batches.database.path.parent)  # noqa: SIM115
+                self._drafts[judge.name] = Batch.new(judge, dropped), file
+            batch, lines = self._drafts[judge.name]
+            ledger, adding, added, full = self.ledger(), Amount(), list[Request](), False
+            while len(added) < room and not self.over_budget:
+                line, (prompt, reply) = service.line(queue[0], dropped), most_tokens(queue[0])
+                most = Amount(prompt + reply, price.cost(prompt, reply) if price else 0)
+                full = batch.lines >= most_lines or (batch.lines > 0 and lines.tell() + len(line) > BYTES_A_FILE)
+                self.over_budget = not ledger.allows(adding + most)
+                if full or self.over_budget:
+                    break
+                lines.write(line)
+                added.append(queue.popleft())
+                adding += most
+                batch.lines += 1
+                batch.most_tokens += prompt + reply
+                batch.most_dollars += most.dollars
+            if added:
+                self.batches.add_lines(batch, added)
+            if self.over_budget:
+                return
+            if full:
+                self._hand_in(judge.name)
+
+    def _room(self, judge: Judge) -> int:
+        """Azure's batch deployments take no live call, so there a batch of one request serves as the probe."""
+        habits = self.batches.habits(judge)
+        limit = habits.queue_lines if habits.answers else 1
+        return LINES_A_FILE if limit is None else limit - sum(batch.lines for batch in self.batches.pending(judge))
+
+    def _hand_in(self, name: str) -> None:
+        batch, lines = self._drafts.pop(name)
+        with lines:
+            if batch.lines:
+                self.desk.hand_in(batch, lines)
+
+    def hand_in_the_rest(self) -> None:
+        for name in list(self._drafts):
+            self._hand_in(name)
