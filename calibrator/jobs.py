@@ -13,6 +13,7 @@ from pydantic import BaseModel, Field
 from calibrator.errors import CalibratorError, ProjectBusy
 from calibrator.judges.keys import Keys
 from calibrator.listener import Listener
+from calibrator.process import collect_garbage_rarely
 from calibrator.records import Decision, JudgeTest, Trial
 from calibrator.rubric import Rubric
 from calibrator.workbench import Workbench
@@ -167,4 +168,5 @@ class _Worker(Listener):
 
 
 if __name__ == "__main__":
+    collect_garbage_rarely()
     _Worker(sys.argv[1]).work()

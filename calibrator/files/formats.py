@@ -7,25 +7,25 @@ import re
 import warnings
 import zipfile
 from collections.abc import Iterator
+from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 from typing import Any
 
 from calibrator.errors import CalibratorError
-from calibrator.files.text import MAX_FILE_BYTES, MEGABYTE, mend_surrogates, read_bytes
+from calibrator.files.text import MAX_FILE_BYTES, MEGABYTE, Lines, mend_surrogates, read_bytes
 
 Row = tuple[int, list[str]]
 
 MAX_CELL_CHARACTERS = 2_000_000
 
-_LINE = re.compile(r"[^\n]*\n|[^\n]+")
 _TOO_LONG = f"a cell is longer than {MAX_CELL_CHARACTERS:,} characters. Shorten it"
 
 
-def delimited_rows(text: str, separator: str, source: str, *, padded: bool = False) -> Iterator[Row]:
+def delimited_rows(lines: Lines, separator: str, source: str, *, padded: bool = False) -> Iterator[Row]:
     """Rows are numbered as a spreadsheet shows them. `padded` skips the spaces after a separator."""
     csv.field_size_limit(MAX_CELL_CHARACTERS)
-    reader = csv.reader(_lines(text), delimiter=separator, skipinitialspace=padded, strict=True)
+    reader = csv.reader(lines(), delimiter=separator, skipinitialspace=padded, strict=True)
     number = last_line = 0
     try:
         for number, cells in enumerate(reader, 1):
@@ -69,9 +69,9 @@ def workbook_sheets(path: Path) -> dict[str, list[Row]]:
     return sheets
 
 
-def json_rows(text: str, source: str) -> Iterator[tuple[int, list[str], list[str]]]:
+def json_rows(lines: Lines, source: str) -> Iterator[tuple[int, list[str], list[str]]]:
     """Each object's number, keys and cells: by line for JSON Lines, by position for a list."""
-    for number, record in _json_records(text, source):
+    for number, record in _json_records(lines(), source):
         if not isinstance(record, _Object):
             raise CalibratorError(f'{source}, row {number}: is not an object such as {{"id": "1", "text": "..."}}.')
         keys = record.repeated_keys or list(record)
@@ -88,11 +88,6 @@ def _checked(cells: list[str], source: str, number: int) -> list[str]:
     if len(whole) > MAX_CELL_CHARACTERS and max(map(len, cells)) > MAX_CELL_CHARACTERS:
         raise CalibratorError(f"{source}, row {number}: {_TOO_LONG}.")
     return cells if whole.isprintable() else [storable(cell) for cell in cells]
-
-
-def _lines(text: str) -> Iterator[str]:
-    """Unlike `splitlines`, makes no copy of the file and leaves U+2028 inside its cell."""
-    return map(re.Match.group, _LINE.finditer(text))
 
 
 def _workbook_cell(cell: Any) -> str:
@@ -136,12 +131,29 @@ _DECODER = json.JSONDecoder(object_pairs_hook=_object, parse_float=_Decimal, str
 _JSON_SPACE = re.compile(r"\s*")
 
 
-def _json_records(text: str, source: str) -> Iterator[tuple[int, object]]:
+def _json_records(lines: Iterator[str], source: str) -> Iterator[tuple[int, object]]:
+    """Line by line for as long as each line is one record. From any other line on, the text is read whole."""
+    at_start = True
+    for number, line in enumerate(lines, 1):
+        if line.isspace():
+            continue
+        record = None
+        with suppress(ValueError, RecursionError):
+            record = _DECODER.decode(line)
+        if not isinstance(_unwrapped(record) if at_start else record, _Object):
+            # The blank lines keep the line numbers true.
+            yield from _records_in_text("".join(["\n" * (number - 1), line, *lines]), source, at_start)
+            return
+        at_start = False
+        yield number, record
+
+
+def _records_in_text(text: str, source: str, is_whole_file: bool) -> Iterator[tuple[int, object]]:
     start, line = 0, 1
     end = 0
     try:
         while (next_start := _skip_space(text, end)) < len(text):
-            is_first = end == 0
+            is_first = is_whole_file and end == 0
             line += text.count("\n", start, next_start)
             start = next_start
             value, end = _DECODER.raw_decode(text, start)

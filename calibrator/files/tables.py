@@ -2,6 +2,7 @@
 
 import math
 import re
+import sys
 import unicodedata
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator
@@ -13,7 +14,7 @@ from pathlib import Path
 
 from calibrator.errors import CalibratorError
 from calibrator.files.formats import Row, delimited_rows, json_rows, storable, workbook_sheets
-from calibrator.files.text import read_text
+from calibrator.files.text import Lines, is_streamed, read_lines
 
 MAX_COLUMNS = 5000
 MAX_TITLE_ROWS = 30
@@ -56,10 +57,11 @@ def read_table(path: Path, expect: Collection[str] = ()) -> Table:
         raise CalibratorError(f"{path}: {suffix} files cannot be read. Save it as CSV, XLSX or JSON Lines.")
     if suffix in (".xlsx", ".xlsm"):
         return _workbook_table(path, expected)
-    text = read_text(path)
-    if suffix in (".json", ".jsonl", ".ndjson") or _JSON_START.match(text):
-        return _json_table(text, str(path))
-    return _delimited_table(text, "\t,;|" if suffix == ".tsv" else ",\t;|", str(path), expected)
+    lines = read_lines(path)
+    start = "".join(islice(filter(str.strip, lines()), 3))
+    if suffix in (".json", ".jsonl", ".ndjson") or _JSON_START.match(start):
+        return _json_table(lines, str(path), is_streamed(path))
+    return _delimited_table(lines, "\t,;|" if suffix == ".tsv" else ",\t;|", str(path), expected)
 
 
 def column_key(name: str) -> str:
@@ -87,25 +89,28 @@ class _Rows:
         return self.read()
 
 
-def _delimited_table(text: str, separators: str, source: str, expected: set[str]) -> Table:
-    if declared := _SEPARATOR_LINE.match(text):
-        text, separators = text[declared.end() :], declared[1]
+def _delimited_table(all_lines: Lines, separators: str, source: str, expected: set[str]) -> Table:
+    if declared := _SEPARATOR_LINE.match(next(all_lines(), "")):
+        separators = declared[1]
 
-    if not text.strip(f" \n{separators}"):
+    def lines() -> Iterator[str]:
+        return islice(all_lines(), 1 if declared else 0, None)
+
+    if not any(line.strip(f" \n{separators}") for line in lines()):
         raise _empty(source)
 
     def fit(separator: str) -> tuple[int, float, int, int]:
         """Expected names decide, then rows as wide as the header, then the earliest and widest header."""
-        rows = _from_header(_preview(delimited_rows(text, separator, source, padded=True)), expected)
-        number, header = rows[0] if rows else (len(text), [])
+        rows = _from_header(_preview(delimited_rows(lines, separator, source, padded=True)), expected)
+        number, header = rows[0] if rows else (sys.maxsize, [])
         regular = sum(len(cells) == len(header) for _, cells in rows) / len(rows) if len(header) > 1 else 0
         return _matches(header, expected), regular, -number, len(header)
 
     separator = max(separators, key=fit)
     # Spaces after a separator belong to the cell, unless the header is written that way too.
-    start = _from_header(_preview(delimited_rows(text, separator, source)), expected)
+    start = _from_header(_preview(delimited_rows(lines, separator, source)), expected)
     padded = bool(start) and any(name.startswith(" ") for name in start[0][1][1:])
-    rows = _Rows(partial(delimited_rows, text, separator, source, padded=padded))
+    rows = _Rows(partial(delimited_rows, lines, separator, source, padded=padded))
     return _grid_table(rows, source, expected)
 
 
@@ -122,30 +127,35 @@ def _workbook_table(path: Path, expected: set[str]) -> Table:
     return _grid_table(_Rows(partial(_filled_out, rows, width)), source, expected)
 
 
-def _json_table(text: str, source: str) -> Table:
+def _json_table(lines: Lines, source: str, streamed: bool) -> Table:
     columns: list[str] = []
     positions: dict[str, int] = {}
-    rows: list[tuple[int, list[int], list[str]]] = []
-    last_keys: list[str] = []
-    places: list[int] = []
-    for number, keys, cells in json_rows(text, source):
-        if keys != last_keys:
-            last_keys, places = keys, []
-            names = [_tidy(storable(key)) for key in keys]
-            _check_names(names, source, number)
-            for name in names:
-                places.append(positions.setdefault(column_key(name), len(columns)))
-                if len(positions) > len(columns):
-                    columns.append(name)
-            if len(columns) > MAX_COLUMNS:
-                _check_names(columns, source, number)
-        if any(map(str.strip, cells)):
-            rows.append((number, places, cells))
+
+    def records() -> Iterator[tuple[int, list[int], list[str]]]:
+        """Each row's number, its cells' columns and its cells. New keys are added to `columns`."""
+        last_keys: list[str] = []
+        places: list[int] = []
+        for number, keys, cells in json_rows(lines, source):
+            if keys != last_keys:
+                last_keys, places = keys, []
+                names = [_tidy(storable(key)) for key in keys]
+                _check_names(names, source, number)
+                for name in names:
+                    places.append(positions.setdefault(column_key(name), len(columns)))
+                    if len(positions) > len(columns):
+                        columns.append(name)
+                if len(columns) > MAX_COLUMNS:
+                    _check_names(columns, source, number)
+            if any(map(str.strip, cells)):
+                yield number, places, cells
+
+    # Any row can bring a new column, so even a streamed file is read to its end first.
+    held = [record for record in records() if not streamed]
     if not columns:
         raise _empty(source)
 
     def read() -> Iterator[Row]:
-        for number, places, cells in rows:
+        for number, places, cells in records() if streamed else held:
             row = [""] * len(columns)
             for place, cell in zip(places, cells, strict=True):
                 row[place] = cell

@@ -1,18 +1,26 @@
-"""Reading and writing whole files."""
+"""Reading and writing files."""
 
 import os
+import re
 import secrets
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 
 from calibrator.errors import CalibratorError
 
 MEGABYTE = 2**20
 MAX_FILE_BYTES = 500 * MEGABYTE
+MAX_HELD_BYTES = 32 * MEGABYTE
+"""A larger table is streamed, and must be UTF-8: an encoding guessed from its start could garble the rest."""
+
+Lines = Callable[[], Iterator[str]]
+"""Each call starts from the first line."""
 
 _ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "gb18030", "cp1251", "cp1252")
+_LINE = re.compile(r"[^\n]*\n|[^\n]+")
 
 
 def read_bytes(path: Path, limit: int = MAX_FILE_BYTES) -> bytes:
@@ -27,7 +35,7 @@ def read_bytes(path: Path, limit: int = MAX_FILE_BYTES) -> bytes:
     except FileNotFoundError:
         raise CalibratorError(f"{path} does not exist. Check the name and the folder.") from None
     except (OSError, ValueError) as error:
-        raise CalibratorError(f"{path} cannot be read: {_cause(error)}. Check the path and access.") from None
+        raise _unreadable(path, error) from None
     raise CalibratorError(f"{path} is larger than {limit // MEGABYTE} MB. Use a smaller file.")
 
 
@@ -42,9 +50,37 @@ def read_text(path: Path, limit: int = MAX_FILE_BYTES) -> str:
     except UnicodeError:
         raise CalibratorError(f"{path} is not text in a known encoding. Save it as UTF-8.") from None
     if "\0" in text:
-        line = text.count("\n", 0, text.index("\0")) + 1
-        raise CalibratorError(f"{path}, line {line}: holds a NUL character. Save the file as plain UTF-8.")
+        raise _holds_nul(path, text.count("\n", 0, text.index("\0")) + 1)
     return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def is_streamed(path: Path) -> bool:
+    with suppress(OSError, ValueError):  # `read_bytes` names what is wrong with the path.
+        return MAX_HELD_BYTES < path.stat().st_size <= MAX_FILE_BYTES
+    return False
+
+
+def read_lines(path: Path) -> Lines:
+    """Unlike `splitlines`, leaves U+2028 inside its line."""
+    if is_streamed(path):
+        return partial(_streamed_lines, path)
+    text = read_text(path)
+    return lambda: map(re.Match.group, _LINE.finditer(text))
+
+
+def _streamed_lines(path: Path) -> Iterator[str]:
+    try:
+        with path.open(encoding="utf-8-sig") as file:
+            for number, line in enumerate(file, 1):
+                if "\0" in line:
+                    raise _holds_nul(path, number)
+                yield line
+    except UnicodeError:
+        raise CalibratorError(
+            f"{path} is not UTF-8, which a table over {MAX_HELD_BYTES // MEGABYTE} MB must be. Save it as UTF-8."
+        ) from None
+    except OSError as error:
+        raise _unreadable(path, error) from None
 
 
 def mend_surrogates(text: str) -> str:
@@ -75,6 +111,14 @@ def write_atomically(path: Path) -> Iterator[Path]:
     finally:
         with suppress(OSError):
             temporary.unlink()
+
+
+def _unreadable(path: Path, error: Exception) -> CalibratorError:
+    return CalibratorError(f"{path} cannot be read: {_cause(error)}. Check the path and access.")
+
+
+def _holds_nul(path: Path, line: int) -> CalibratorError:
+    return CalibratorError(f"{path}, line {line}: holds a NUL character. Save the file as plain UTF-8.")
 
 
 def _cause(error: Exception) -> str:

@@ -6,7 +6,7 @@ Each sample contributes a column of terms. A resample is then one matrix product
 from functools import lru_cache
 
 import numpy as np
-from scipy.special import ndtr, stdtrit
+import scipy  # It loads `special` on first use, which scoring never reaches.
 
 from calibrator.stats.arrays import Floats, Ints
 
@@ -51,7 +51,7 @@ def interval(resampled: Floats, units: float, tail: float) -> tuple[float, float
     values = np.sort(resampled[np.isfinite(resampled)])
     if units < 2 or len(values) < (1 - MAX_UNDEFINED) * len(resampled):
         return None
-    expanded = ndtr(np.sqrt(units / (units - 1)) * stdtrit(units - 1, tail))
+    expanded = scipy.special.ndtr(np.sqrt(units / (units - 1)) * scipy.special.stdtrit(units - 1, tail))
     outside = max(int(expanded * (len(values) + 1)) - 1, 0)
     return round(float(values[outside]), 12) + 0.0, round(float(values[-1 - outside]), 12) + 0.0
 

@@ -5,8 +5,8 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
+import scipy  # It loads `special` on first use, which scoring never reaches.
 from pydantic import BaseModel
-from scipy.special import gammaln, ndtr, ndtri
 
 from calibrator.stats.arrays import NOISE, Floats, Ints, Mask
 from calibrator.stats.divergence import gaps, is_divergent
@@ -80,7 +80,7 @@ def find_subgroups(
     rivals: list[Ints] = []
     p = TINY
     for rank, (z, attribute, value, members) in enumerate(tested):
-        p = max(p, float(ndtr(-z)) * (len(tested) - rank))  # Holm's step-down correction
+        p = max(p, float(scipy.special.ndtr(-z)) * (len(tested) - rank))  # Holm's step-down correction
         if p > SIGNIFICANCE:
             break
         if any(evidence.explains(rival, members) for rival in rivals[:MAX_RIVALS]):
@@ -122,10 +122,10 @@ class _Strata:
             least, chances = least + start, np.convolve(chances, more)
         p = min(float(chances[max(observed - least, 0) :].sum()), 0.5)
         if p > TINY:
-            return float(-ndtri(p))
+            return float(-scipy.special.ndtri(p))
         # Past the reach of floats, the normal approximation still puts findings in order.
         variance = (chances * (least + np.arange(len(chances)) - expected) ** 2).sum()
-        return float(max(-ndtri(TINY), (observed - expected) / np.sqrt(variance)))
+        return float(max(-scipy.special.ndtri(TINY), (observed - expected) / np.sqrt(variance)))
 
 
 class _Evidence:
@@ -155,7 +155,7 @@ class _Evidence:
         weakest = np.inf
         for strata in stratifications:
             weakest = min(weakest, strata.z(members, observed) / inflation)
-            if ndtr(-weakest) > SIGNIFICANCE:
+            if scipy.special.ndtr(-weakest) > SIGNIFICANCE:
                 break
         return float(weakest)
 
@@ -166,7 +166,7 @@ class _Evidence:
     def _stands_given(self, members: Ints, other: Ints) -> bool:
         codes = np.zeros(len(self._divergent), dtype=np.int64)
         codes[other] = 1
-        return bool(ndtr(-self.weakest_z(members, [_Strata(codes, self._divergent)])) <= SIGNIFICANCE)
+        return bool(scipy.special.ndtr(-self.weakest_z(members, [_Strata(codes, self._divergent)])) <= SIGNIFICANCE)
 
     def _design_effect(self, members: Ints) -> float:
         """Moulton's factor: how much groups inflate the variance of the subgroup's excess."""
@@ -202,7 +202,7 @@ def _hypergeometric(size: int, marked: int, drawn: int) -> tuple[int, Floats]:
     """The least count of marked samples worth considering in a draw, and the chances from there up."""
     counts = np.arange(max(0, drawn + marked - size), min(drawn, marked) + 1)
     cells = np.array([counts, marked - counts, drawn - counts, size - marked - drawn + counts])
-    logs = -gammaln(cells + 1).sum(axis=0)
+    logs = -scipy.special.gammaln(cells + 1).sum(axis=0)
     chances = np.exp(logs - logs.max())
     kept = chances > TINY * 1e-20
     return int(counts[kept][0]), chances[kept] / chances.sum()

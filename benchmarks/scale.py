@@ -1,0 +1,120 @@
+"""Memory and rate of `calibrator score --samples` on large files, against a loopback server that answers at once.
+
+    python -m benchmarks.scale 10000 100000
+
+Each size is a new project: samples of 250 words, 5 dimensions, 2 judges, joint calls. Every score is checked.
+Needs Linux or macOS.
+"""
+
+import argparse
+import asyncio
+import csv
+import json
+import os
+import random
+import re
+import socket
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+import zlib
+from pathlib import Path
+
+from aiohttp import web
+
+DIMENSIONS = ("focus", "evidence", "order", "wording", "tone")
+JUDGES = ("first", "second")
+WORDS_A_SAMPLE = 250
+VOCABULARY = "harbour ledger copper orchard signal we it of under sold kept every narrow before seldom and a".split()  # noqa: SIM905
+
+
+def planted_score(sample: str, dimension: str, judge: str) -> int:
+    return zlib.crc32(f"{sample} {dimension} {judge}".encode()) % 5 + 1
+
+
+async def answer(request: web.Request) -> web.Response:
+    body = await request.json()
+    [sample] = re.findall(r"Report (\d+):", body["messages"][-1]["content"])
+    verdicts = {
+        name: {"reason": "It fits this level and not the next.", "score": planted_score(sample, name, body["model"])}
+        for name in DIMENSIONS
+    }
+    choice = {"index": 0, "message": {"role": "assistant", "content": json.dumps(verdicts)}, "finish_reason": "stop"}
+    usage = {"prompt_tokens": 600, "completion_tokens": 100, "total_tokens": 700}
+    reply = {"id": "1", "object": "chat.completion", "created": 1, "model": body["model"]}
+    return web.json_response({**reply, "choices": [choice], "usage": usage})
+
+
+def start_server() -> str:
+    listening = socket.create_server(("127.0.0.1", 0))
+    app = web.Application()
+    app.router.add_post("/v1/chat/completions", answer)
+    options = {"sock": listening, "loop": asyncio.new_event_loop(), "handle_signals": False, "print": None}
+    threading.Thread(target=web.run_app, args=(app,), kwargs=options, daemon=True).start()
+    return f"http://127.0.0.1:{listening.getsockname()[1]}/v1"
+
+
+def write_samples(path: Path, count: int) -> None:
+    chance = random.Random(0)
+    with path.open("w", encoding="utf-8", newline="") as file:
+        writer = csv.writer(file)
+        writer.writerow(("id", "text"))
+        for number in range(count):
+            writer.writerow((number, f"Report {number}: {' '.join(chance.choices(VOCABULARY, k=WORDS_A_SAMPLE))}"))
+
+
+def write_project(folder: Path, address: str) -> None:
+    levels = {level: f"It meets {level} of the five demands." for level in range(1, 6)}
+    dimensions = [{"name": name, "definition": f"How good is its {name}?", "levels": levels} for name in DIMENSIONS]
+    judges = [{"name": name, "model": f"openai/{name}", "api_base": address, "concurrency": 32} for name in JUDGES]
+    settings = {"rubric": "rubric.yaml", "samples": "samples.csv", "calls": "joint", "judges": judges}
+    (folder / "rubric.yaml").write_text(json.dumps({"name": "reports", "dimensions": dimensions}))
+    (folder / "calibrator.yaml").write_text(json.dumps(settings))
+    write_samples(folder / "samples.csv", 20)
+
+
+def count_right(path: Path) -> int:
+    with path.open(encoding="utf-8-sig", newline="") as file:
+        return sum(
+            row["score"] == str(planted_score(row["sample_id"], row["dimension"], row["rater"]))
+            for row in csv.DictReader(file)
+        )
+
+
+def measure(count: int, address: str) -> dict[str, float]:
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        write_project(folder, address)
+        write_samples(folder / "all.csv", count)
+        files = ["--samples", folder / "all.csv", "--out", folder / "ratings.csv"]
+        began = time.monotonic()
+        with subprocess.Popen(
+            [sys.executable, "-m", "calibrator", "score", folder, *files], stdout=sys.stderr
+        ) as scoring:
+            _, status, usage = os.wait4(scoring.pid, 0)
+        seconds = time.monotonic() - began
+        if status:
+            raise SystemExit("calibrator score failed.")
+        return {
+            "samples": count,
+            "seconds": round(seconds, 1),
+            "cpu_seconds": round(usage.ru_utime + usage.ru_stime, 1),
+            "samples_a_second": round(count / seconds, 1),
+            "peak_mb": round(usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)),
+            "ratings_due": count * len(DIMENSIONS) * len(JUDGES),
+            "ratings_right": count_right(folder / "ratings.csv"),
+        }
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("sizes", type=int, nargs="+", help="numbers of samples")
+    sizes, address = parser.parse_args().sizes, start_server()
+    for count in sizes:
+        print(json.dumps(measure(count, address)), flush=True)
+
+
+if __name__ == "__main__":
+    main()

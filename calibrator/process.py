@@ -1,0 +1,13 @@
+"""Settings for a process that Calibrator owns. The Python API leaves its caller's process alone."""
+
+import atexit
+import gc
+
+OBJECTS_BETWEEN_COLLECTIONS = 200_000
+
+
+def collect_garbage_rarely() -> None:
+    """Importing litellm makes objects by the hundred thousand, which live to the end. By default Python
+    searches them for garbage again and again, and once more on the way out."""
+    gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)
