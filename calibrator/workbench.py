@@ -239,11 +239,12 @@ class Workbench:
 
     def score_in_batches(self, out: Path, version: int | None = None, samples: Path | None = None) -> dict[str, int]:
         """Like `score`, through batch services. Until the file is written, returns only how many are `pending`."""
+        from calibrator.judges.batch import StillPending
+
         self._protect_inputs(out, samples)
         with self._writing():
-            scoring = self._batch_scoring(version, samples)
-            if scoring.advance():
-                return self._write(scoring.ratings(), out, version)
+            with suppress(StillPending):
+                return self._write(self._batch_scoring(version, samples).ratings(), out, version)
             return {"pending": sum(batch.lines for batch in Batches(self.database).pending())}
 
     def abandon_batches(self) -> None:

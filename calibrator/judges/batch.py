@@ -1,7 +1,8 @@
-"""Scoring through providers' batch services: each call of `advance` takes it as far as it can go without waiting."""
+"""Scoring through providers' batch services: each command takes it as far as it can go without waiting."""
 
 from collections.abc import Iterator, Mapping
 from copy import copy
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
@@ -19,6 +20,10 @@ from calibrator.spending import Estimate, Spend
 from calibrator.store.database import storage_errors
 
 
+class StillPending(Exception):
+    """Not every rating is in yet."""
+
+
 class BatchScoring(Scoring):
     def __init__(self, study: Study, rubric: Rubric, samples: Path | None, backends: Mapping[str, Backend]) -> None:
         self._caller = BatchCaller(study.settings, study.database, Keys(study.folder), study.listener, backends)
@@ -34,7 +39,7 @@ class BatchScoring(Scoring):
         spends = [Spend.priced(*spend[:5], prices[spend.judge]) for spend in super().estimate.first]
         return Estimate(first=spends, at_most=spends)
 
-    def advance(self) -> bool:
+    def _advance(self) -> bool:
         """Collects what has ended and submits what is missing. True once every rating is in the store."""
         caller, batches = self._caller, self._caller.batches
         # Only between rounds: otherwise each look at the batches would pay for another attempt.
@@ -42,6 +47,7 @@ class BatchScoring(Scoring):
             batches.forget_failures()
             self.study.panel.retry_failed = True
         caller.desk.collect()
+        batches.forget_habits_unless_for(self.rubric.content_hash)
         with storage_errors(batches.database.path.parent):
             try:
                 for _ in super().ratings():
@@ -59,10 +65,14 @@ class BatchScoring(Scoring):
             )
         if caller.has_more or batches.pending():
             return False
-        batches.forget_habits()
+        # The queue may have been full of other work.
+        for judge in self.study.panel.judges:
+            batches.save_habits(judge, replace(batches.habits(judge), queue_lines=None))
         return True
 
     def ratings(self) -> Iterator[Rating]:
-        """From the store alone."""
+        """All of them, or StillPending before the first."""
+        if not self._advance():
+            raise StillPending
         for job in self.jobs():
             yield from self.study.panel.recall(job)

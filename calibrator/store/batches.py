@@ -45,7 +45,7 @@ class Batch:
 
 @dataclass
 class Habits:
-    """What has been learnt about a judge's service. It is forgotten when a scoring ends."""
+    """What has been learnt about a judge's service. It holds for one rubric, whose schema it was tried with."""
 
     answers: bool = False
     dropped: str = ""
@@ -59,7 +59,8 @@ def line_id(request: Request) -> str:
 
 
 def _key(judge: Judge) -> str:
-    return f"batch {digest([judge.name, judge.model, judge.api_base])}"
+    """A reply that was cut off is asked for again with more tokens, but of the same judge."""
+    return f"batch {digest({**judge.identity, 'max_tokens': None})}"
 
 
 class Batches:
@@ -166,5 +167,7 @@ class Batches:
     def save_habits(self, judge: Judge, habits: Habits) -> None:
         self.database.set_note(_key(judge), json.dumps(astuple(habits)))
 
-    def forget_habits(self) -> None:
-        self.database.query("DELETE FROM notes WHERE key LIKE 'batch %'")
+    def forget_habits_unless_for(self, rubric_hash: str) -> None:
+        if self.database.note("batched rubric") != rubric_hash:
+            self.database.query("DELETE FROM notes WHERE key LIKE 'batch %'")
+            self.database.set_note("batched rubric", rubric_hash)
