@@ -108,3 +108,13 @@ def test_intervals_cover_the_truth_on_sixty_samples(name):
     truth = getattr(pair_of(*simulate(rng, 100_000).T), name)
     bounds = [pair_of(*simulate(rng, 60).T).intervals[name] for _ in range(300)]
     assert 0.91 < np.mean([low <= truth <= high for low, high in bounds]) < 0.99
+
+
+def test_intervals_cover_the_truth_when_both_raters_are_nearly_constant():
+    rng, covered = np.random.default_rng(0), []
+    for _ in range(200):
+        scores = 3.0 + rng.choice([0, 1], p=[0.93, 0.07], size=(90, 2))
+        if bounds := measure_agreement(scores, "ab").pairs[0].intervals.get("pearson"):
+            covered.append(bounds[0] <= 0 <= bounds[1])
+    assert len(covered) > 180
+    assert np.mean(covered) >= 0.92

@@ -12,6 +12,7 @@ from calibrator.stats.bootstrap import MIN_UNITS, Blocks, effective_count, inter
 
 RESAMPLES = 1000
 TAIL = 0.025
+NEARLY_CONSTANT = 0.75
 
 Interval = tuple[float, float]
 Statistics = Mapping[str, Callable[[Floats], Floats]]
@@ -63,6 +64,8 @@ def measure_agreement(
     if pairable.sum() >= 2:
         blocks = Blocks(units[pairable], seed) if intervals else None
         values, bounds = _estimate(moments.alpha_terms(scores[pairable]), {"alpha": moments.alpha}, blocks)
+        if blocks is not None:
+            bounds |= _widened(values, bounds, [own[~np.isnan(own)] for own in scores[pairable].T], blocks)
         alpha, alpha_interval = values["alpha"], bounds.get("alpha")
 
     coverage = dict(zip(raters, (rated.sum(axis=0) / max(len(scores), 1)).tolist(), strict=True))
@@ -88,7 +91,24 @@ def _measure_pair(a: str, b: str, scores_a: Floats, scores_b: Floats, blocks: Bl
         ranks = moments.rank_terms(scores_a, scores_b)
         rank_values, rank_bounds = _estimate(ranks, {"spearman": moments.spearman}, blocks)
         values, bounds = values | rank_values, bounds | rank_bounds
+    if blocks is not None:
+        bounds |= _widened(values, bounds, (scores_a, scores_b), blocks)
     return Pair(a=a, b=b, n=n, **values, intervals=bounds, undefined=cause)
+
+
+def _widened(
+    values: Mapping[str, float | None], bounds: Mapping[str, Interval], raters: Sequence[Floats], blocks: Blocks
+) -> dict[str, Interval]:
+    """When a rater is nearly constant, the few samples that decide a correlation may all be absent, and no
+    resample can show them. Its interval is then made at least as wide as Fisher's."""
+    if not any(len(own) and np.mean(own == np.median(own)) >= NEARLY_CONSTANT for own in raters):
+        return {}
+    widened = {}
+    for name in bounds.keys() - {"mad", "bias"}:
+        z, reach = np.arctanh(np.clip(values[name] or 0, -0.999999, 0.999999)), 1.96 / np.sqrt(blocks.units - 3)
+        low, high = bounds[name]
+        widened[name] = min(low, float(np.tanh(z - reach))), max(high, float(np.tanh(z + reach)))
+    return widened
 
 
 def _estimate(

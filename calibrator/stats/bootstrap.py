@@ -24,6 +24,7 @@ class Blocks:
     def __init__(self, units: Ints, seed: int) -> None:
         codes, self._block = np.unique(units, return_inverse=True)
         self._seed = seed
+        self.units = len(codes)
         self.count = min(len(codes), MAX_BLOCKS)
         if len(codes) > MAX_BLOCKS:
             self._block = np.random.default_rng(seed).permutation(len(codes))[self._block] % MAX_BLOCKS
