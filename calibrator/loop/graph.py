@@ -9,6 +9,7 @@ import langsmith
 from langchain_core.runnables import RunnableConfig
 from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
 from langgraph.checkpoint.sqlite import SqliteSaver
+from langgraph.config import get_config
 from langgraph.graph import END, START, StateGraph
 from langgraph.types import Command, interrupt
 
@@ -46,7 +47,9 @@ def build_graph(study: Study) -> StateGraph[State]:
         return {"decision": interrupt({"proposals": [proposal.id for proposal in waiting]})}
 
     def apply(state: State) -> None:
-        steps.apply(study, run_of(state), Decision.model_validate_json(state["decision"] or ""))
+        # A crash can leave an earlier decision in the state, unapplied. The one being made now comes first.
+        decision = get_config()["configurable"].get("decision") or state["decision"]
+        steps.apply(study, run_of(state), Decision.model_validate_json(decision or ""))
 
     def confirm(state: State) -> None:
         steps.confirm(study, run_of(state), state["stop"] or "plateau")
@@ -85,16 +88,18 @@ class Loop:
 
     def decide(self, decision: Decision) -> None:
         """Applies one decision and tries a revision, but leaves the next round to `advance`."""
+        answer = decision.model_dump_json()
         if not self._graph.get_state(self._config).interrupts:
-            self._invoke(None, interrupt_before=["score"])
+            self._invoke(None, answer)
         # Addressed by id, so that a repeated answer cannot land on a later question.
         for question in self._graph.get_state(self._config).interrupts:
-            self._invoke(Command(resume={question.id: decision.model_dump_json()}), interrupt_before=["score"])
+            self._invoke(Command(resume={question.id: answer}), answer)
 
-    def _invoke(self, start: State | Command[Any] | None, interrupt_before: list[str] | None = None) -> None:
+    def _invoke(self, start: State | Command[Any] | None, decision: str | None = None) -> None:
+        config: RunnableConfig = {"configurable": {**self._config["configurable"], "decision": decision}}
         # Tracing settings inherited from the environment would upload the run.
         with langsmith.tracing_context(enabled=False):
-            self._graph.invoke(start, self._config, durability="sync", interrupt_before=interrupt_before)
+            self._graph.invoke(start, config, durability="sync", interrupt_before=["score"] if decision else None)
 
 
 @contextmanager
