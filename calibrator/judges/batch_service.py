@@ -1,5 +1,6 @@
 """A provider's file and batch calls, through litellm: OpenAI's, Azure's, and those of compatible servers."""
 
+import gc
 import io
 import json
 import time
@@ -35,6 +36,11 @@ def batch_price(judge: Judge) -> Price | None:
     listed = _listed_prices().get(judge.model) or (bare if bare.get("litellm_provider") == judge.provider else {})
     prompt, reply = (listed.get(f"{side}_cost_per_token_batches") for side in ("input", "output"))
     return price_of(judge) if prompt is None or reply is None else Price(input=prompt * 1e6, output=reply * 1e6)
+
+
+def _free_earlier_files() -> None:
+    """The HTTP client's reference cycles keep each file's bytes, and Python collects those too seldom."""
+    gc.collect()
 
 
 class ServiceError(CalibratorError):
@@ -126,6 +132,7 @@ class BatchService:
         return json.dumps(line, ensure_ascii=False).encode() + b"\n"
 
     def upload(self, name: str, lines: IO[bytes]) -> str:
+        _free_earlier_files()
         lines.seek(0)
         content = (f"{name}.jsonl", lines.read(), "application/jsonl")
         file = self._call("create_file", "take a file", file=content, purpose="batch", timeout=TRANSFER_SECONDS)
@@ -160,6 +167,7 @@ class BatchService:
 
     def results(self, file: str) -> Iterator[tuple[str, Reply | LineError]]:
         """By line id, in any order."""
+        _free_earlier_files()
         content = self._call("file_content", f"hand over {file}", file_id=file, timeout=TRANSFER_SECONDS).content
         for text in filter(bytes.strip, io.BytesIO(content)):
             try:
