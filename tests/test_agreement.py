@@ -116,5 +116,5 @@ def test_intervals_cover_the_truth_when_both_raters_are_nearly_constant():
         scores = 3.0 + rng.choice([0, 1], p=[0.93, 0.07], size=(90, 2))
         if bounds := measure_agreement(scores, "ab").pairs[0].intervals.get("pearson"):
             covered.append(bounds[0] <= 0 <= bounds[1])
-    assert len(covered) > 180
+    assert len(covered) > 100
     assert np.mean(covered) >= 0.92

@@ -12,7 +12,7 @@ from calibrator.errors import CalibratorError
 from calibrator.judges import faults
 from calibrator.judges.hosted import HostedModel, load_litellm, refused_parameter
 from calibrator.judges.keys import NO_KEY, Keys
-from calibrator.judges.prices import _listed_prices, price_of
+from calibrator.judges.prices import listed_price, price_of
 from calibrator.project import Judge, Price
 from calibrator.store.batches import line_id
 from calibrator.store.replies import Frame, Reply, Request
@@ -30,12 +30,8 @@ def may_have_service(judge: Judge) -> bool:
 
 def batch_price(judge: Judge) -> Price | None:
     """No discount is assumed: it comes from litellm's list, and never applies to a price that the user gave."""
-    if judge.price or not may_have_service(judge):
-        return price_of(judge)
-    bare = _listed_prices().get(judge.model.split("/", 1)[1], {})
-    listed = _listed_prices().get(judge.model) or (bare if bare.get("litellm_provider") == judge.provider else {})
-    prompt, reply = (listed.get(f"{side}_cost_per_token_batches") for side in ("input", "output"))
-    return price_of(judge) if prompt is None or reply is None else Price(input=prompt * 1e6, output=reply * 1e6)
+    discounted = listed_price(judge, "_batches") if may_have_service(judge) and not judge.price else None
+    return discounted or price_of(judge)
 
 
 def _free_earlier_files() -> None:

@@ -25,11 +25,14 @@ def price_of(judge: Judge) -> Price | None:
     """The judge's own price, or else the one in the list that litellm ships. None means unknown."""
     if judge.price or judge.is_embedded:
         return judge.price or Price(input=0, output=0)
+    return listed_price(judge)
+
+
+def listed_price(judge: Judge, suffix: str = "") -> Price | None:
     bare = _listed_prices().get(judge.model.split("/", 1)[1], {})
     listed = _listed_prices().get(judge.model) or (bare if bare.get("litellm_provider") == judge.provider else {})
-    if "input_cost_per_token" not in listed or "output_cost_per_token" not in listed:
-        return None
-    return Price(input=listed["input_cost_per_token"] * 1e6, output=listed["output_cost_per_token"] * 1e6)
+    prompt, reply = (listed.get(f"{side}_cost_per_token{suffix}") for side in ("input", "output"))
+    return None if prompt is None or reply is None else Price(input=prompt * 1e6, output=reply * 1e6)
 
 
 def _prompt(request: Request) -> str:
