@@ -4,6 +4,8 @@ import re
 from difflib import SequenceMatcher
 from typing import Literal, NamedTuple
 
+from pydantic import BaseModel
+
 from calibrator.rubric import Anchor, Dimension, Level, Rubric
 
 # Chinese and Japanese have no spaces, so each of their characters counts as a word.
@@ -38,7 +40,7 @@ class Change(NamedTuple):
 
 
 def rubric_changes(before: Rubric, after: Rubric) -> list[Change]:
-    changes = _differences("", *({"name": r.name, "instructions": r.instructions} for r in (before, after)))
+    changes = _differences("", _rubric_places(before), _rubric_places(after))
     old, new = ({d.name: d for d in rubric.dimensions} for rubric in (before, after))
     for name in old | new:
         changes += dimension_changes(old.get(name), new.get(name))
@@ -63,11 +65,29 @@ def _differences(dimension: str, old: dict[str, str], new: dict[str, str]) -> li
     return [change for change in changes if change.before != change.after]
 
 
+def _rubric_places(rubric: Rubric) -> dict[str, str]:
+    def options(model: BaseModel) -> str:
+        return "; ".join(
+            f"{key} {value}" for key, value in model.model_dump(mode="json", exclude_defaults=True).items()
+        )
+
+    total = rubric.total and (options(rubric.total) or "the weighted mean")
+    computed = {f"computed {spec.name}": options(spec) for spec in rubric.computed}
+    texts = {"name": rubric.name, "instructions": rubric.instructions}
+    return {**texts, "total": total or "", "pairwise": options(rubric.pairwise), **computed}
+
+
 def _places(dimension: Dimension | None) -> dict[str, str]:
     if dimension is None:
         return {}
+    statements = dimension.statements and f"of {dimension.statements}, at temperature {dimension.temperature:g}"
     levels = {f"level {label}": _level_text(level) for label, level in dimension.levels.items()}
-    return {"definition": dimension.definition, "weight": f"{dimension.weight:g}", **levels}
+    return {
+        "definition": dimension.definition,
+        "weight": f"{dimension.weight:g}",
+        "statements": statements or "",
+        **levels,
+    }
 
 
 def _level_text(level: Level) -> str:

@@ -6,6 +6,7 @@ A project has one job at a time, recorded in its store. `python -m calibrator.jo
 import subprocess
 import sys
 import time
+from collections import deque
 from typing import Literal
 
 from pydantic import BaseModel, Field
@@ -31,7 +32,7 @@ class Step(BaseModel):
 
 
 class Job(BaseModel):
-    kind: Literal["run", "retry", "decide", "try", "test"]
+    kind: Literal["run", "score", "retry", "decide", "try", "test"]
     approve: Literal["auto", "later"] = "later"
     decision: Decision | None = None
     rubric: Rubric | None = None
@@ -157,6 +158,8 @@ class _Worker(Listener):
         elif job.rubric:
             trials = workbench.try_rubric(job.rubric)
             self._report(trials=trials, tried_against=workbench.study.history.latest_number())
+        elif job.kind == "score":
+            deque(workbench.ratings(), maxlen=0)
         elif job.kind == "retry":
             workbench.retry_failed()
             workbench.run()

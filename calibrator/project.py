@@ -166,6 +166,7 @@ class Settings(Rules):
     replicates: int = Field(default=1, ge=1, le=25)
     human_ratings: Text | None = None
     target: Literal["judges", "humans"] = "judges"
+    embeddings: Judge = Judge(name="embeddings", model="embedded/multilingual-minilm")
     budget: Budget = Budget()
     edits: Edits = Edits()
 

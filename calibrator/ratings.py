@@ -1,6 +1,6 @@
 """Scores by sample, rater and dimension."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -55,6 +55,14 @@ class Ratings:
             for name, by_rater in self.verdicts.items()
         }
         return Ratings([self.samples[row] for row in rows], verdicts)
+
+    def adding(self, by_sample: Mapping[str, Mapping[str, Verdict]], rater: str) -> "Ratings":
+        """With further dimensions, each given by sample id."""
+        added = {
+            name: {rater: [verdicts.get(sample.id, Verdict(None)) for sample in self.samples]}
+            for name, verdicts in by_sample.items()
+        }
+        return Ratings(self.samples, self.verdicts | added)
 
     def __iter__(self) -> Iterator[Rating]:
         for row, sample in enumerate(self.samples):

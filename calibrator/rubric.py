@@ -6,13 +6,23 @@ from collections import Counter
 from itertools import pairwise
 from typing import Any, Literal, Self
 
-from pydantic import Field, field_serializer, field_validator, model_validator
+from pydantic import ConfigDict, Field, field_serializer, field_validator, model_validator
 
+from calibrator.computed import Computed
 from calibrator.errors import CalibratorError
 from calibrator.model import Name, Strict, Text, Whole, digest
 
 MAX_DIMENSIONS = 50
 MAX_SCALE_POINTS = 1001
+
+# Scores are tenths, so that the gaps between scores are the gaps between values.
+VERDICTS = {
+    0: {"name": "none", "value": 0.0, "description": "It does not hold at all."},
+    3: {"name": "minor", "value": 0.3, "description": "Only a small part of it holds."},
+    7: {"name": "partial", "value": 0.7, "description": "Its main point holds, but a real part does not."},
+    9: {"name": "mostly", "value": 0.9, "description": "It holds, but for a detail."},
+    10: {"name": "fully", "value": 1.0, "description": "It holds in full."},
+}
 
 _LEVEL_LABEL = re.compile(r"([+-]?\d{1,6})(?:\s*[-–~]\s*([+-]?\d{1,6}))?")
 
@@ -55,10 +65,15 @@ class Dimension(Strict):
     levels: dict[str, Level]
     """By label ("3", "9-10"), lowest first."""
     anchors: tuple[Anchor, ...] = ()
+    statements: Name | None = None
+    """The column that is judged statement by statement, if any."""
+    temperature: float = Field(default=0.5, ge=0.1, le=1)
+    """How strictly the statements' verdicts are joined."""
 
     @field_validator("levels", mode="before")
     @classmethod
     def _order_levels(cls, levels: object) -> object:
+        levels = VERDICTS if levels == "verdicts" else levels
         if not isinstance(levels, dict):
             raise ValueError("write one level a line, as in '1: Stock ideas only.'")
         bands = sorted(((level_scores(str(k)), v) for k, v in levels.items()), key=lambda b: b[0].start)
@@ -96,6 +111,21 @@ class Dimension(Strict):
                 )
         return self
 
+    @model_validator(mode="after")
+    def _check_values(self) -> Self:
+        values = [level.value for level in self.levels.values() if level.value is not None]
+        if values and (len(values) < len(self.levels) or any(a >= b for a, b in pairwise(values))):
+            raise ValueError("give every level a value, each above the one before, or give none")
+        if self.statements is None and self.temperature != 0.5:
+            raise ValueError("`temperature` here goes with `statements`. For the total, put it under `total`")
+        return self
+
+    @property
+    def values(self) -> tuple[float, ...]:
+        """What each of `scores` counts for in a total."""
+        levels = self.levels.items()
+        return tuple(s if level.value is None else level.value for label, level in levels for s in level_scores(label))
+
     @property
     def scores(self) -> tuple[int, ...]:
         """Every score that a judge may give, lowest first."""
@@ -114,23 +144,70 @@ class Dimension(Strict):
         return Dimension.model_validate({**dict(self), **changes})
 
 
+class Total(Strict):
+    model_config = ConfigDict(serialize_by_alias=True, validate_by_name=True)
+
+    temperature: float = Field(default=0.5, ge=0.1, le=1)
+    penalty: bool = False
+    grades: dict[Name, float] = Field(default={})
+    """Each grade's lowest total, the best grade first."""
+    pass_mark: float | None = Field(default=None, alias="pass")
+    scale: tuple[float, float] | None = None
+
+    @field_validator("grades")
+    @classmethod
+    def _order_grades(cls, grades: dict[str, float]) -> dict[str, float]:
+        if len(set(grades.values())) < len(grades):
+            raise ValueError("two grades begin at the same total. Give each its own")
+        return dict(sorted(grades.items(), key=lambda item: -item[1]))
+
+
+class Pairwise(Strict):
+    pairs_per_sample: int = Field(default=6, ge=2, le=200)
+    instructions: str = ""
+
+
 class Rubric(Strict):
     name: Name
     instructions: str = ""
     dimensions: tuple[Dimension, ...] = Field(min_length=1, max_length=MAX_DIMENSIONS)
+    """Those that judges score."""
+    computed: tuple[Computed, ...] = Field(default=(), max_length=MAX_DIMENSIONS)
+    total: Total | None = None
+    pairwise: Pairwise = Pairwise()
 
     @field_validator("instructions", mode="before")
     @classmethod
     def _trim_instructions(cls, text: object) -> object:
         return text.strip() if isinstance(text, str) else "" if text is None else text
 
-    @field_validator("dimensions")
-    @classmethod
-    def _check_dimensions(cls, dimensions: tuple[Dimension, ...]) -> tuple[Dimension, ...]:
-        [(name, count)] = Counter(d.name.casefold() for d in dimensions).most_common(1) or [("", 0)]
+    @model_validator(mode="after")
+    def _check_parts(self) -> Self:
+        [(name, count)] = Counter(part.name.casefold() for part in self.parts).most_common(1)
         if count > 1:
             raise ValueError(f"{count} dimensions are named {name!r}. Give each its own name")
-        return dimensions
+        if not any(part.weight for part in self.parts):
+            raise ValueError("every weight is 0. Give at least one dimension a weight")
+        if self.total:
+            low, high = self.total_scale
+            if low >= high:
+                raise ValueError("total: write the scale as [lowest, highest]")
+            for mark in (*self.total.grades.values(), self.total.pass_mark):
+                if mark is not None and not min(low, 0) <= mark <= high:
+                    raise ValueError(
+                        f"total: {mark:g} is off the total's scale, {low:g} to {high:g}. Change it, or set total.scale"
+                    )
+        return self
+
+    @property
+    def parts(self) -> list[Dimension | Computed]:
+        return [*self.dimensions, *self.computed]
+
+    @property
+    def total_scale(self) -> tuple[float, float]:
+        """As declared; else the scale that the weighted dimensions share; else 0 to 1."""
+        scales = {(d.values[0], d.values[-1]) for d in self.dimensions if d.weight}
+        return (self.total and self.total.scale) or (scales.pop() if len(scales) == 1 else (0, 1))
 
     @property
     def names(self) -> list[str]:

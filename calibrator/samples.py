@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from pydantic import Field, field_validator, model_validator
@@ -23,6 +23,20 @@ class Sample:
     text: str
     attributes: Mapping[str, str]
     group: str | None = None
+    fields: Mapping[str, str] = field(default_factory=dict)
+    """The columns that `text` is made of."""
+
+    def column(self, name: str) -> str:
+        cells = {**self.attributes, **self.fields}
+        for column, cell in cells.items():
+            if column_key(column) == column_key(name):
+                return cell
+        if name == "text":
+            return self.text
+        raise CalibratorError(
+            f"The rubric reads the column {name!r}, which the samples lack. They have: {', '.join(cells) or 'text'}. "
+            "Rename it in the rubric or in the samples file."
+        )
 
 
 class SampleSource(Strict):
@@ -75,7 +89,7 @@ def iter_samples(source: SampleSource, folder: Path) -> Iterator[Sample]:
         row_of[sample_id] = row
         attributes = {name: cells[i].strip() for name, i in attribute_columns.items()}
         group = None if group_column is None else cells[group_column].strip() or None
-        yield Sample(sample_id, text, attributes, group)
+        yield Sample(sample_id, text, attributes, group, {name: cells[i] for name, i in text_columns.items()})
     if not row_of:
         raise _no_samples(table.source)
 

@@ -5,12 +5,14 @@ from functools import cached_property
 from itertools import islice
 from pathlib import Path
 
+from calibrator.computed import Computed
 from calibrator.judges.panel import Job
+from calibrator.loop.computing import COMPUTED
 from calibrator.loop.estimates import estimate_jobs
 from calibrator.loop.study import Study
-from calibrator.ratings import Rating
+from calibrator.ratings import Ratings, Verdict
 from calibrator.rubric import Rubric
-from calibrator.samples import iter_samples
+from calibrator.samples import iter_samples, load_samples
 from calibrator.spending import Estimate
 from calibrator.store.splits import sealed_texts, text_key
 
@@ -23,9 +25,12 @@ class Scoring:
         self.study = study
         self.rubric = rubric
         self._source = study.settings.samples
+        self._own_samples = samples is None
         if samples:
+            # Only computed dimensions need more of another file than its text.
+            unused = {} if rubric.computed else {"attributes": (), "group": None}
             self._source = self._source.model_copy(
-                update={"path": str(samples.absolute()), "attributes": (), "group": None}
+                update={"path": str(samples.absolute()), "attributes": None, **unused}
             )
         self._count = 0
         self._shows_sealed = False
@@ -51,7 +56,7 @@ class Scoring:
         spends = estimate_jobs(self.study, surveyed(), "scoring")
         return Estimate(first=spends, at_most=spends)
 
-    def ratings(self) -> Iterator[Rating]:
+    def judged(self) -> Iterator[Ratings]:
         study = self.study
         study.listener.estimated(self.estimate)
         if self._shows_sealed:
@@ -61,6 +66,24 @@ class Scoring:
         for job in self.jobs():
             done += len(job.samples)
             whole = len(job.samples) == self._count
-            yield from study.panel.rate(
-                [job], "Scoring" if whole else f"Scoring to sample {done:,} of {self._count:,}"
-            )[0]
+            yield from study.panel.rate([job], "Scoring" if whole else f"Scoring to sample {done:,} of {self._count:,}")
+
+    def parts(self) -> Iterator[Ratings]:
+        """With the computed dimensions. They are tried first, so that a wrong column or corpus costs no judge's call."""
+        specs = self.rubric.computed
+        whole = {spec.name: verdicts for spec in specs if (verdicts := self._computed_at_once(spec)) is not None}
+        for ratings in self.judged():
+            computed = {s.name: whole.get(s.name) or self.study.computer.compute(s, ratings.samples) for s in specs}
+            yield ratings.adding(computed, COMPUTED)
+
+    def _computed_at_once(self, spec: Computed) -> dict[str, Verdict] | None:
+        """None for a dimension that can be computed part by part."""
+        from calibrator.metrics.compute import needs_all_samples
+
+        study = self.study
+        if self._own_samples:
+            return study.compute(spec)
+        if needs_all_samples(spec):
+            return study.computer.compute(spec, load_samples(self._source, study.folder))
+        study.computer.compute(spec, next(self.jobs()).samples[:1])
+        return None

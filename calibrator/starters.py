@@ -19,7 +19,11 @@ BUNDLED = _PACKAGE / "bundled" if (_PACKAGE / "bundled").is_dir() else _PACKAGE.
 DEMO = "reviews"
 DEMO_ROUNDS = 2
 
-_COLUMNS = {"occupations": {"id": "code", "text": ("title", "description")}}
+_COLUMNS: dict[str, dict[str, object]] = {
+    "occupations": {"id": "code", "text": ("title", "description")},
+    "faithfulness": {"text": ("question", "source", "answer")},
+    "extraction": {"text": ("source", "extraction")},
+}
 _NO_JUDGES = """\
 # Add two or more judges, of different model families. Keys go in .env, beside this file.
 judges:
@@ -42,7 +46,7 @@ class Starter:
     @property
     def samples(self) -> SampleSource:
         path = BUNDLED / "samples" / f"{self.name}.csv"
-        return SampleSource.model_validate({"path": str(path), **_COLUMNS.get(self.name, {})})
+        return SampleSource.model_validate({"path": str(path), **_COLUMNS.get(self.name.split("-")[0], {})})
 
 
 def starters() -> dict[str, Starter]:

@@ -4,7 +4,9 @@ from collections.abc import Iterable, Sequence
 
 from calibrator.records import AUTO, Measurement, PeopleReport, Run, Sealed, Trial, Version
 from calibrator.spending import Estimate, Spend, total
+from calibrator.stats.agreement import Agreement
 from calibrator.stats.gain import Gain
+from calibrator.totals import GradeAgreement
 
 GLOSSARY = (
     "Correlation: do the judges order samples alike? Mean gap: how many points apart are they? "
@@ -126,6 +128,18 @@ def against_people(report: PeopleReport) -> str:
     figures = ", ".join(f"{row.a} {number(row.ccc)}" for row in (*report.judges, report.panel) if row)
     among = f" People's own agreement (alpha) is {number(report.among_people.alpha)}." if report.among_people else ""
     return f"Agreement (CCC) with people, on {plural(report.n, 'sample')}: {figures}.{among}"
+
+
+def agreement_on_totals(on_totals: Agreement, on_grades: Sequence[GradeAgreement]) -> list[str]:
+    lines = [
+        f"{pair.a} and {pair.b} on {plural(pair.n, 'total')}: correlation "
+        f"{with_interval(pair.pearson, pair.intervals.get('pearson'))}, mean gap {number(pair.mad)}, CCC {number(pair.ccc)}."
+        for pair in on_totals.pairs
+    ]
+    for position, grades in enumerate(on_grades):
+        if grades.same is not None:
+            lines[position] += f" Same grade on {grades.same:.0%}; weighted kappa {number(grades.kappa)}."
+    return lines
 
 
 def accuracy_caveat(measurement: Measurement) -> str:

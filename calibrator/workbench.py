@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Literal
 
 from calibrator.diff import Change, rubric_changes
 from calibrator.errors import CalibratorError, ProjectBusy
-from calibrator.export.ratings import as_csv, write_ratings
+from calibrator.export.ratings import as_csv
 from calibrator.export.rubrics import FORMATS
 from calibrator.files.text import write_atomically
 from calibrator.files.yaml import load_model
@@ -31,6 +31,7 @@ from calibrator.store.replies import Replies
 from calibrator.store.rubric_file import Choice, read_rubric_file
 
 if TYPE_CHECKING:
+    from calibrator.export.scores import Written
     from calibrator.judges.backend import Backend
     from calibrator.judges.batch import BatchScoring
     from calibrator.loop.study import Study
@@ -210,7 +211,8 @@ class Workbench:
     def ratings(self, version: int | None = None, samples: Path | None = None) -> Iterator[Rating]:
         """Every judge's ratings of the project's samples, or of another file with the same columns."""
         with self._paying():
-            yield from self._scoring(version, samples).ratings()
+            for part in self._scoring(version, samples).parts():
+                yield from part
 
     def _scoring(self, version: int | None, samples: Path | None) -> "Scoring":
         from calibrator.scoring import Scoring
@@ -230,22 +232,27 @@ class Workbench:
 
     def stored_ratings(self, dimension: str, version: int | None = None) -> Ratings:
         """What has been asked so far, with no new call. Sealed samples are left out until the run has ended."""
-        return self.study.stored_ratings(self._history.version(version), dimension)
+        return self.study.stored_ratings(self._history.version(version), [dimension])
 
-    def score(self, out: Path, version: int | None = None, samples: Path | None = None) -> dict[str, int]:
-        """Writes ratings to a file, and returns how many there are and how many failed."""
-        self._protect_inputs(out, samples)
-        return self._write(self.ratings(version, samples), out, version)
+    def stored_scores(self, version: int | None = None) -> Ratings:
+        """Like `stored_ratings`, for every dimension, judged and computed."""
+        return self.study.stored_scores(self._history.version(version))
 
-    def score_in_batches(self, out: Path, version: int | None = None, samples: Path | None = None) -> dict[str, int]:
-        """Like `score`, through batch services. Until the file is written, returns only how many are `pending`."""
+    def score(self, out: Path, version: int | None = None, samples: Path | None = None) -> "Written":
+        """Writes ratings to a file and, if the rubric declares a total, the totals beside it."""
+        with self._paying():
+            return self._write(self._scoring(version, samples), out, version, samples)
+
+    def score_in_batches(self, out: Path, version: int | None = None, samples: Path | None = None) -> "Written":
+        """Like `score`, through batch services. Until the file is written, tells only how many are `pending`."""
+        from calibrator.export.scores import Written
         from calibrator.judges.batch import StillPending
 
-        self._protect_inputs(out, samples)
         with self._writing():
             with suppress(StillPending):
-                return self._write(self._batch_scoring(version, samples).ratings(), out, version)
-            return {"pending": sum(batch.lines for batch in Batches(self.database).pending())}
+                return self._write(self._batch_scoring(version, samples), out, version, samples)
+            pending = sum(batch.lines for batch in Batches(self.database).pending())
+            return Written(self._history.version(version).number, pending=pending)
 
     def abandon_batches(self) -> None:
         """Forgets the pending batches, for when they can no longer be collected."""
@@ -256,19 +263,13 @@ class Workbench:
                     "it and charge for it: cancel it there, and delete its files."
                 )
 
-    def _write(self, ratings: Iterator[Rating], out: Path, version: int | None) -> dict[str, int]:
-        counts = {"ratings": 0, "failed": 0}
+    def _write(self, scoring: "Scoring", out: Path, version: int | None, samples: Path | None) -> "Written":
+        from calibrator.export.scores import totals_path, write_scores
 
-        def counted() -> Iterator[Rating]:
-            for rating in ratings:
-                counts["ratings"] += 1
-                counts["failed"] += rating.score is None
-                yield rating
-
-        with self._writing():
-            number = self._history.version(version).number
-            write_ratings(counted(), number, out)
-        return {"version": number, **counts}
+        self._protect_inputs(out, samples)
+        if scoring.rubric.total:
+            self._protect_inputs(totals_path(out), samples)
+        return write_scores(scoring.parts(), self._history.version(version), out)
 
     def _protect_inputs(self, out: Path, *others: Path | None) -> None:
         settings = self.settings

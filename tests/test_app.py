@@ -290,6 +290,28 @@ def test_a_person_rates_by_keyboard_without_seeing_the_judges_and_is_then_compar
     assert float(both["mean"]) == (ratings[0].score + 3) / 2
 
 
+def test_totals_and_grades_move_with_the_temperature(tab, server, tmp_path):
+    server.answer = lambda call: scenarios.agreeing(call) if "style" in call.system else scenarios.verdict(5)
+    project = make_project(tmp_path, server.url, count=20, names=("clarity", "style"))
+    total = {"grades": {"A": 4, "B": 3, "C": 1}, "pass": 3}
+    computed = [{"name": "variety", "metric": "distinct_n", "weight": 0}]
+    rubric = {**scenarios.rubric(("clarity", "style")), "total": total, "computed": computed}
+    (project / "rubric.yaml").write_text(dump_yaml(rubric))
+    page = tab(project, "totals")
+
+    button(page, "Score every sample").click()
+    expect(page.get_by_text("mean total is 4.00, on 1 to 5. 20 of 20 pass.")).to_be_visible()
+    page.get_by_role("slider").focus()
+    page.keyboard.press("Home")
+    expect(page.get_by_text("12 of 20 pass.")).to_be_visible()
+    page.wait_for_timeout(900)
+    page.screenshot(path="/tmp/shots/totals.png")
+    button(page, "Keep these as a new version").click()
+
+    wait_until(lambda: Workbench(project).version().rubric.total.temperature == 0.1)
+    assert len(server.calls) == 80
+
+
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 @pytest.mark.parametrize(
     ("command", "flag"), [(("calibrator", "ui"), "--port"), (("streamlit", "run", ROOT / "app.py"), "--server.port")]

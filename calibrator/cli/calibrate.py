@@ -212,17 +212,15 @@ def score(
         if retry_failed:
             workbench.retry_failed()
         mark = workbench.mark()
-        counts = (workbench.score_in_batches if batch else workbench.score)(out, version, samples)
+        written = (workbench.score_in_batches if batch else workbench.score)(out, version, samples)
+        spends = workbench.spend(mark)
         if as_json:
-            print_json({**counts, "out": str(out), "spend": [spend.as_json() for spend in workbench.spend(mark)]})
-        if "pending" in counts:
-            terminal.spend(workbench.spend(mark))
-            terminal.say(f"Requests waiting in batches: {counts['pending']:,}. Run the same command again later.")
+            print_json({**written.as_json(), "out": str(out), "spend": [spend.as_json() for spend in spends]})
+        terminal.spend(spends)
+        if written.pending is not None:
+            terminal.say(f"Requests waiting in batches: {written.pending:,}. Run the same command again later.")
             raise click.exceptions.Exit(BATCHES_PENDING)
-        terminal.say(f"Wrote {counts['ratings']:,} ratings under version {counts['version']} to {out}.")
-        if counts["failed"]:
-            terminal.warning(f"{counts['failed']:,} ratings failed. See `error`; --retry-failed asks again.")
-        terminal.spend(workbench.spend(mark))
+        terminal.written(written, out)
 
 
 COMMANDS = (run, review, try_rubric, score)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import groupby
+from pathlib import Path
 
 from rich import box
 from rich.console import Console
@@ -13,6 +14,7 @@ from calibrator import story
 from calibrator.cli.base import printable
 from calibrator.cli.progress import Bars
 from calibrator.diff import Change
+from calibrator.export.scores import Written
 from calibrator.listener import Listener
 from calibrator.records import Measurement, PeopleReport, Proposal, Round, Run, Sealed, Trial, Version
 from calibrator.spending import Estimate, Spend
@@ -163,6 +165,15 @@ class Terminal(Listener):
             if name in sealed.gains_with_people:
                 self.say(f"With people: CCC {story.gain_figures(sealed.gains_with_people[name])}.", 4)
         self._accuracy(sealed.after)
+
+    def written(self, written: Written, out: Path) -> None:
+        self.say(f"Wrote {story.plural(written.ratings, 'rating')} under version {written.version} to {out}.")
+        if written.totals:
+            self.say(f"Wrote the totals to {written.totals}.")
+        for line in story.agreement_on_totals(written.on_totals, written.on_grades) if written.on_totals else ():
+            self.say(line, 2)
+        if written.failed:
+            self.warning(f"{written.failed:,} ratings failed. See `error`; --retry-failed asks again.")
 
     def spend_table(self, spends: Sequence[Spend]) -> None:
         if len(spends) > 1:

@@ -4,7 +4,8 @@ import csv
 import io
 import json
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 from calibrator.errors import CalibratorError
@@ -12,6 +13,8 @@ from calibrator.files.tables import parse_number
 from calibrator.files.text import write_atomically
 from calibrator.ratings import Rating
 from calibrator.store.people import HumanRating
+
+Cell = str | float | bool | None
 
 COLUMNS = (*Rating._fields, "version")
 SUFFIXES = (".csv", ".tsv", ".jsonl")
@@ -23,28 +26,29 @@ def spreadsheet_text(text: str) -> str:
     return f"'{text}" if risky and parse_number(text) is None else text
 
 
-def write_ratings(ratings: Iterable[Rating], version: int, path: Path) -> None:
-    """`ratings` is read only once the file is open, so a bad path costs no call."""
+@contextmanager
+def table_writer(path: Path, columns: Sequence[str]) -> Iterator[Callable[[Sequence[Cell]], object]]:
+    """Yields a function that writes a row. The file appears only if the block succeeds."""
     suffix = path.suffix.lower()
     if suffix not in SUFFIXES:
-        raise CalibratorError(f"{path}: ratings are written as {', '.join(SUFFIXES)}. End the name in one of them.")
+        raise CalibratorError(f"{path}: tables are written as {', '.join(SUFFIXES)}. End the name in one of them.")
     # The byte order mark is what makes Excel read UTF-8.
     encoding = "utf-8" if suffix == ".jsonl" else "utf-8-sig"
     with write_atomically(path) as temporary, temporary.open("w", encoding=encoding, newline="") as file:
         if suffix == ".jsonl":
-            for rating in ratings:
-                file.write(json.dumps({**rating._asdict(), "version": version}, ensure_ascii=False) + "\n")
-            return
-        writer = csv.writer(file, delimiter="\t" if suffix == ".tsv" else ",")
-        writer.writerow(COLUMNS)
-        for rating in ratings:
-            writer.writerow([*map(_cell, rating), version])
+            yield lambda row: file.write(json.dumps(dict(zip(columns, row, strict=True)), ensure_ascii=False) + "\n")
+        else:
+            writer = csv.writer(file, delimiter="\t" if suffix == ".tsv" else ",")
+            writer.writerow(map(_cell, columns))
+            yield lambda row: writer.writerow(map(_cell, row))
 
 
-def _cell(value: str | float | None) -> str:
+def _cell(value: Cell) -> str:
+    if isinstance(value, bool):
+        return str(value).lower()
     if value is None or (isinstance(value, float) and math.isnan(value)):
         return ""
-    return spreadsheet_text(value) if isinstance(value, str) else f"{value:.10g}"
+    return spreadsheet_text(value) if isinstance(value, str) else f"{value:.12g}"
 
 
 def as_csv(header: Sequence[str], rows: Iterable[Sequence[str | float | None]]) -> bytes:

@@ -13,7 +13,7 @@ from calibrator.judges.batch_service import batch_price
 from calibrator.judges.keys import Keys
 from calibrator.judges.panel import Panel
 from calibrator.loop.study import Study
-from calibrator.ratings import Rating
+from calibrator.ratings import Ratings
 from calibrator.rubric import Rubric
 from calibrator.scoring import Scoring
 from calibrator.spending import Estimate, Spend
@@ -50,7 +50,7 @@ class BatchScoring(Scoring):
         batches.forget_habits_unless_for(self.rubric.content_hash)
         with storage_errors(batches.database.path.parent):
             try:
-                for _ in super().ratings():
+                for _ in super().judged():
                     if caller.over_budget:
                         break
             except BudgetSpent:
@@ -70,9 +70,9 @@ class BatchScoring(Scoring):
             batches.save_habits(judge, replace(batches.habits(judge), queue_lines=None))
         return True
 
-    def ratings(self) -> Iterator[Rating]:
+    def judged(self) -> Iterator[Ratings]:
         """All of them, or StillPending before the first."""
         if not self._advance():
             raise StillPending
         for job in self.jobs():
-            yield from self.study.panel.recall(job)
+            yield self.study.panel.recall(job)

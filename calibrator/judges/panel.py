@@ -13,7 +13,8 @@ from calibrator.samples import Sample
 from calibrator.store.replies import Reply, Request
 
 Fetch = Callable[[Iterable[Request]], dict[Request, Reply]]
-Plan = list[tuple[Question, list[list[Request]]]]
+Plan = list[tuple[Question, list[list[list[Request]]]]]
+"""Each question, and its requests by sample and then by replicate."""
 
 _NOT_ASKED = Verdict(None)
 
@@ -71,9 +72,12 @@ class Panel:
         for job, plan in zip(jobs, plans, strict=True):
             table: dict[str, dict[str, list[Verdict]]] = {name: {} for name in job.names}
             for question, rows in plan:
-                answers = [[verdicts[request] for request in row] for row in rows]
+                answers = [
+                    [question.combine(sample, [verdicts[request] for request in parts]) for parts in row]
+                    for sample, row in zip(job.samples, rows, strict=True)
+                ]
                 for name in table.keys() & question.names:
-                    table[name][question.frame.judge.name] = [_pooled([a[name] for a in row]) for row in answers]
+                    table[name][question.judge.name] = [_pooled([a[name] for a in row]) for row in answers]
             results.append(Ratings(job.samples, table))
         return results
 
@@ -101,22 +105,20 @@ class Panel:
                     )
                     continue
                 kept = {name: verdict for name, verdict in verdicts[first].items() if verdict.score is not None}
-                verdicts[first] = asked[first].read(reply) | kept
+                verdicts[first] = asked[first].read(request, reply) | kept
                 if any(verdict.error for verdict in verdicts[first].values()):
                     following[asked_again(request, reply)] = first
             pending, attempt = following, attempt + 1
         return verdicts
 
     def _plan(self, job: Job) -> Plan:
-        """Each question's requests: a row for each sample, with one request for each replicate."""
         plan = []
         for judge in self.judges:
             # The embedded models always answer alike.
             count = 1 if judge.is_embedded else judge.replicates or 1
             replicates = [0] if judge.is_embedded else range(job.asking * count, (job.asking + 1) * count)
             for question in questions(judge, job.rubric, job.names, self.joint):
-                messages = (question.message(sample.text) for sample in job.samples)
-                plan.append((question, [[Request(question.frame, m, r) for r in replicates] for m in messages]))
+                plan.append((question, [[question.requests(sample, r) for r in replicates] for sample in job.samples]))
         return plan
 
 
@@ -132,4 +134,5 @@ def _pooled(verdicts: list[Verdict]) -> Verdict:
 
 
 def _asked(plans: Sequence[Plan]) -> dict[Request, Question]:
-    return {request: question for plan in plans for question, rows in plan for row in rows for request in row}
+    asked = ((question, row) for plan in plans for question, rows in plan for row in rows)
+    return {request: question for question, row in asked for parts in row for request in parts}

@@ -7,10 +7,12 @@ from typing import Protocol
 from calibrator.judges import prompts
 from calibrator.judges.embedded import prompt as embedded_prompt
 from calibrator.judges.reading import read_joint, read_verdict
+from calibrator.judges.statements import StatementsQuestion, joined, statements_of
 from calibrator.judges.weighting import weighted_score
 from calibrator.project import Judge
 from calibrator.ratings import Verdict
 from calibrator.rubric import Dimension, Rubric
+from calibrator.samples import Sample
 from calibrator.store.replies import Frame, Reply, Request
 
 ROOM_AFTER_A_CUT = 4
@@ -18,26 +20,36 @@ ROOM_AFTER_A_CUT = 4
 
 
 class Question(Protocol):
-    frame: Frame
+    judge: Judge
     names: Sequence[str]
 
-    def message(self, text: str) -> str: ...
+    def requests(self, sample: Sample, replicate: int) -> list[Request]: ...
 
-    def read(self, reply: Reply) -> dict[str, Verdict]: ...
+    def read(self, request: Request, reply: Reply) -> dict[str, Verdict]:
+        """A verdict for each part of the reply."""
+        ...
+
+    def combine(self, sample: Sample, answers: Sequence[dict[str, Verdict]]) -> dict[str, Verdict]:
+        """From the answers to a sample's requests, a verdict for each of `names`."""
+        ...
 
 
 class ChatQuestion:
     def __init__(self, judge: Judge, rubric: Rubric, dimensions: Sequence[Dimension], joint: bool) -> None:
+        self.judge = judge
         self._joint = joint
         self._scales = {dimension.name: dimension.scores for dimension in dimensions}
         self.names: Sequence[str] = list(self._scales)
         system = prompts.system_prompt(rubric, dimensions, joint)
         self.frame = Frame(judge, system, prompts.reply_schema(dimensions, joint))
 
-    def message(self, text: str) -> str:
-        return prompts.fence(text)
+    def requests(self, sample: Sample, replicate: int) -> list[Request]:
+        return [Request(self.frame, prompts.fence(sample.text), replicate)]
 
-    def read(self, reply: Reply) -> dict[str, Verdict]:
+    def combine(self, sample: Sample, answers: Sequence[dict[str, Verdict]]) -> dict[str, Verdict]:
+        return answers[0]
+
+    def read(self, request: Request, reply: Reply) -> dict[str, Verdict]:
         if self._joint:
             verdicts = read_joint(reply.content, reply.finish_reason, self._scales)
         else:
@@ -53,14 +65,28 @@ class LabelQuestion:
     """For the embedded models, which cannot write: the score is the expected level."""
 
     def __init__(self, judge: Judge, rubric: Rubric, dimension: Dimension) -> None:
+        self.judge = judge
+        self._dimension = dimension
         self._prompt = embedded_prompt.render(rubric, dimension)
         self.names: Sequence[str] = [dimension.name]
         self.frame = Frame(judge, self._prompt.prefix, labels=self._prompt.labels)
 
-    def message(self, text: str) -> str:
-        return self._prompt.tail(text)
+    def requests(self, sample: Sample, replicate: int) -> list[Request]:
+        texts = [sample.text]
+        if self._dimension.statements:
+            texts = [f"{sample.text} Statement: {statement}" for statement in statements_of(sample, self._dimension)]
+        return [Request(self.frame, self._prompt.tail(text), replicate) for text in texts]
 
-    def read(self, reply: Reply) -> dict[str, Verdict]:
+    def combine(self, sample: Sample, answers: Sequence[dict[str, Verdict]]) -> dict[str, Verdict]:
+        [name] = self.names
+        by_statement = self._dimension.statements
+        return (
+            {name: joined(sample, self._dimension, [answer[name] for answer in answers])}
+            if by_statement
+            else answers[0]
+        )
+
+    def read(self, request: Request, reply: Reply) -> dict[str, Verdict]:
         chances = reply.probabilities or {}
         levels = zip(self._prompt.labels, self._prompt.values, strict=True)
         return {self.names[0]: Verdict(round(sum(chances[label] * value for label, value in levels), 4))}
@@ -79,6 +105,11 @@ def questions(judge: Judge, rubric: Rubric, names: Sequence[str], joint: bool) -
     dimensions = [rubric.dimension(name) for name in names]
     if judge.is_embedded:
         return [LabelQuestion(judge, rubric, dimension) for dimension in dimensions]
-    if joint and len(rubric.dimensions) > 1:
-        return [ChatQuestion(judge, rubric, rubric.dimensions, joint=True)]
-    return [ChatQuestion(judge, rubric, [dimension], joint=False) for dimension in dimensions]
+    whole = [dimension for dimension in dimensions if not dimension.statements]
+    together = [dimension for dimension in rubric.dimensions if not dimension.statements]
+    joint = joint and bool(whole) and len(together) > 1
+    groups = [together] if joint else [[dimension] for dimension in whole]
+    return [
+        *(ChatQuestion(judge, rubric, group, joint) for group in groups),
+        *(StatementsQuestion(judge, rubric, dimension) for dimension in dimensions if dimension.statements),
+    ]

@@ -8,8 +8,8 @@ from calibrator.stats.agreement import measure_agreement
 from calibrator.stats.arrays import Floats
 from calibrator.stats.gain import Gain, paired_gain
 from calibrator.stats.summary import weighted_kappa
+from calibrator.totals import PANEL
 
-PANEL = "panel"
 MISSES_KEPT = 5
 
 

@@ -6,7 +6,6 @@ from calibrator.errors import CalibratorError
 from calibrator.files.tables import column_key
 from calibrator.judges.budget import check_measurable
 from calibrator.judges.families import family
-from calibrator.loop.accuracy import PANEL
 from calibrator.loop.diagnosis import ADVISED_SAMPLES, MIN_SAMPLES
 from calibrator.loop.observed import PEOPLE
 from calibrator.loop.study import Study
@@ -14,6 +13,7 @@ from calibrator.project import SETTINGS_FILE
 from calibrator.rubric import Rubric
 from calibrator.store.people import check_people
 from calibrator.store.splits import SHARES
+from calibrator.totals import PANEL
 
 
 def check_fit(study: Study, rubric: Rubric) -> None:

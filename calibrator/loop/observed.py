@@ -1,13 +1,13 @@
 """One dimension's scores, with all that measuring and diagnosing them needs."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import combinations
 
 import numpy as np
 
-from calibrator.ratings import Scores
+from calibrator.ratings import Scores, Verdict
 from calibrator.samples import Sample
 from calibrator.scale import Scale
 from calibrator.stats.agreement import Agreement, measure_agreement
@@ -33,6 +33,8 @@ class Observed:
     people_names: Sequence[str] = ()
     repeated: Scores | None = None
     """The judges' scores on being asked again; NaN where they were not."""
+    computed: Mapping[str, Mapping[str, Verdict]] = field(default_factory=dict)
+    """Computed dimensions by sample id, which serve as attributes."""
     aimed_at_people: bool = False
     """The last column of `scores` is then people's mean, and judges are compared with it alone."""
 
@@ -89,5 +91,8 @@ class Observed:
         """Every attribute's values, and the text's length in characters."""
         names = dict.fromkeys(name for sample in self.samples for name in sample.attributes)
         columns = {name: [sample.attributes.get(name, "") for sample in self.samples] for name in names}
+        for name, verdicts in self.computed.items():
+            values = (verdicts[sample.id].score if sample.id in verdicts else None for sample in self.samples)
+            columns[name] = ["" if value is None else f"{value:.3f}" for value in values]
         lengths = [str(len(sample.text)) if sample.text else "" for sample in self.samples]
         return columns | {"length of text" if LENGTH in columns else LENGTH: lengths}

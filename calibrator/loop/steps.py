@@ -23,6 +23,8 @@ def score(study: Study, run: Run) -> tuple[Ratings, Ratings]:
     """The current version on the check split, and on the work and check splits together."""
     rubric = study.history.version(run.version).rubric
     study.caller.purpose = f"round {run.rounds}"
+    for spec in rubric.computed:
+        study.compute(spec)
     check = study.split("check", rubric)
     jobs = [Job(rubric, rubric.names, samples) for samples in (check, study.split("work") + check)]
     on_check, on_both = study.panel.rate(jobs, f"Scoring version {run.version}")

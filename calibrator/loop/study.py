@@ -1,21 +1,24 @@
 """A project as the loop sees it: its settings, its split samples, its judges and its store."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 
+from calibrator.computed import Computed
 from calibrator.errors import CalibratorError
 from calibrator.judges.backend import Backend
 from calibrator.judges.caller import Caller
 from calibrator.judges.keys import Keys
 from calibrator.judges.panel import Job, Panel
+from calibrator.judges.prompts import describe
 from calibrator.listener import Listener
+from calibrator.loop.computing import COMPUTED, Computer
 from calibrator.loop.observed import Observed
 from calibrator.model import digest
 from calibrator.project import Settings
-from calibrator.ratings import Ratings, Scores
+from calibrator.ratings import Ratings, Scores, Verdict
 from calibrator.records import JudgeTest, Run, Version
 from calibrator.rubric import Dimension, Rubric
 from calibrator.samples import Sample, load_samples
@@ -50,6 +53,7 @@ class Study:
             for j in settings.judges
         ]
         self.panel = Panel(judges, settings.calls == "joint", self.caller)
+        self.computer = Computer(folder, settings, database, self.caller, listener)
         self._people: tuple[int, People] | None = None
         self.proposer = settings.writer and keys.resolve(settings.writer)
 
@@ -96,6 +100,13 @@ class Study:
         kept = [sample for sample in members if placements[sample.id].unit not in exposed]
         return sorted(kept, key=lambda sample: (placements[sample.id].unit, sample.id))
 
+    def computed(self, spec: Computed) -> dict[str, Verdict]:
+        """By sample id; empty until `compute` has run."""
+        return self.computer.stored(spec, self._samples_hash)
+
+    def compute(self, spec: Computed) -> dict[str, Verdict]:
+        return self.computer.ensure(spec, self._samples_hash, self.samples)
+
     def as_judged(self, ratings: Ratings, dimension: Dimension, repeated: Scores | None = None) -> Observed:
         """Row for row as in `ratings`."""
         names, people = self.people.scores(dimension, ratings.samples)
@@ -109,6 +120,7 @@ class Study:
             people=people,
             people_names=names,
             repeated=repeated,
+            computed={spec.name: self.computed(spec) for spec in self.history.version().rubric.computed},
         )
 
     def observe(self, ratings: Ratings, dimension: Dimension, repeated: Scores | None = None) -> Observed:
@@ -146,11 +158,18 @@ class Study:
             return None
         return None if run.sealed and run.rules_hash != self.rules_hash else run
 
-    def stored_ratings(self, version: Version, name: str) -> Ratings:
-        run = self.current_run()
-        opened = run and run.sealed and version.number in (run.sealed.first_version, run.version)
+    def stored_ratings(self, version: Version, names: Sequence[str]) -> Ratings:
+        """Without the sealed samples, until they have been opened for this version."""
+        rubric, run = version.rubric, self.current_run()
+        compared = run and run.sealed and version.number == run.sealed.first_version
+        opened = compared or self.history.was_opened(self._look(rubric))
         shown = [sample for sample in self.samples if opened or self.placements[sample.id].split != "sealed"]
-        return self.panel.recall(Job(version.rubric, [name], shown)).asked_only()
+        return self.panel.recall(Job(rubric, names, shown)).asked_only()
+
+    def stored_scores(self, version: Version) -> Ratings:
+        """Every dimension, the computed ones too."""
+        ratings = self.stored_ratings(version, version.rubric.names)
+        return ratings.adding({spec.name: self.computed(spec) for spec in version.rubric.computed}, COMPUTED)
 
     def test_judges(self) -> list[JudgeTest]:
         rubric = self.history.version().rubric
@@ -165,10 +184,13 @@ class Study:
                 tests.append(JudgeTest(judge=judge.name, error=str(error)))
         return tests
 
+    def _look(self, rubric: Rubric) -> str:
+        """Weights and grades change no rating, so a change to them is no new look."""
+        judged = [(describe(d), d.statements, d.temperature) for d in rubric.dimensions]
+        return digest([self.panel_hash, rubric.name, rubric.instructions, judged, sorted(sealed_texts(self.database))])
+
     def open_sealed(self, rubric: Rubric, cause: str) -> int:
-        return self.history.open_sealed(
-            digest([self.panel_hash, rubric.content_hash, sorted(sealed_texts(self.database))]), cause
-        )
+        return self.history.open_sealed(self._look(rubric), cause)
 
 
 def _is_among(text: str, anchors: set[str]) -> bool:

@@ -12,7 +12,6 @@ from calibrator.ratings import Ratings
 from calibrator.records import Proposal, Trial
 from calibrator.rubric import Rubric
 from calibrator.samples import Sample
-from calibrator.store.replies import Frame
 
 HEATS = (0.25, 0.5)
 """The shares of the check split after which the field is halved, and then cut to one."""
@@ -90,8 +89,14 @@ def changed_dimensions(study: Study, edited: Rubric) -> list[str]:
     """Those that the judges would see differently from the current version."""
     base = study.history.version().rubric
 
-    def frames(rubric: Rubric, name: str) -> list[Frame]:
-        return [q.frame for judge in study.panel.judges for q in questions(judge, rubric, [name], joint=False)]
+    def as_asked(rubric: Rubric, name: str) -> object:
+        dimension = rubric.dimension(name)
+        asked = (q for judge in study.panel.judges for q in questions(judge, rubric, [name], joint=False))
+        return (
+            [q.requests(study.samples[0], 0) for q in asked],
+            dimension.temperature,
+            dimension.statements and dimension.values,
+        )
 
-    names = [name for name in edited.names if name not in base.names or frames(base, name) != frames(edited, name)]
+    names = [name for name in edited.names if name not in base.names or as_asked(base, name) != as_asked(edited, name)]
     return edited.names if study.panel.joint and not names and base.names != edited.names else names

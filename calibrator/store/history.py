@@ -91,5 +91,8 @@ class History:
         self._database.query("INSERT OR IGNORE INTO openings VALUES (?, ?, ?)", (look, cause, now()))
         return int(self._database.query("SELECT count(*) FROM openings")[0][0])
 
+    def was_opened(self, look: str) -> bool:
+        return bool(self._database.query("SELECT 1 FROM openings WHERE hash = ?", (look,)))
+
     def _last(self, table: str, column: str = "id") -> int:
         return int(self._database.query(f"SELECT coalesce(max({column}), 0) FROM {table}")[0][0])

@@ -9,6 +9,7 @@ from calibrator.workbench import Workbench
 
 _STARTING = {
     "run": "Getting ready",
+    "score": "Getting ready",
     "retry": "Getting ready",
     "decide": "Recording your decision",
     "try": "Getting ready to try your edit",

@@ -1,0 +1,76 @@
+"""A dimension judged statement by statement. The split is made here, so it is the same for every judge."""
+
+from collections.abc import Sequence
+from functools import cache
+
+import numpy as np
+
+from calibrator.judges import prompts
+from calibrator.judges.reading import read_joint
+from calibrator.metrics.text import sentences
+from calibrator.project import Judge
+from calibrator.ratings import Verdict
+from calibrator.rubric import Dimension, Rubric, level_scores
+from calibrator.samples import Sample
+from calibrator.stats.aggregation import power_mean
+from calibrator.store.replies import Frame, Reply, Request
+from calibrator.totals import as_share, from_share
+
+MAX_STATEMENTS = 100
+
+
+def statements_of(sample: Sample, dimension: Dimension) -> list[str]:
+    """Empty where there is nothing to judge, or too much."""
+    found = [" ".join(sentence.split()) for sentence in sentences(sample.column(dimension.statements or ""))]
+    return found if len(found) <= MAX_STATEMENTS else []
+
+
+def joined(sample: Sample, dimension: Dimension, verdicts: Sequence[Verdict]) -> Verdict:
+    """The power mean of the statements' verdicts. Leaving one out could hide an invented claim, so all must be there."""
+    statements = statements_of(sample, dimension)
+    if not statements:
+        return Verdict(None, "", f"{dimension.statements} is empty, or holds over {MAX_STATEMENTS} statements")
+    scores = [verdict.score for verdict in verdicts if verdict.score is not None]
+    if len(scores) < len(statements):
+        return next(verdict for verdict in verdicts if verdict.score is None)
+    share = power_mean(as_share(dimension, np.array(scores)).tolist(), dimension.temperature)
+    lines = [
+        f"[{_level_name(dimension, score)}] {statement} {verdict.reason and f'({verdict.reason})'}".strip()
+        for statement, score, verdict in zip(statements, scores, verdicts, strict=True)
+    ]
+    return Verdict(round(from_share(dimension, share), 4), "\n".join(lines))
+
+
+def _level_name(dimension: Dimension, score: float) -> str:
+    nearest = dimension.nearest_score(score)
+    return next(level.name or label for label, level in dimension.levels.items() if nearest in level_scores(label))
+
+
+class StatementsQuestion:
+    """All of a sample's statements in one request, so that its text is paid for once."""
+
+    def __init__(self, judge: Judge, rubric: Rubric, dimension: Dimension) -> None:
+        self.judge = judge
+        self.names: Sequence[str] = [dimension.name]
+        self._dimension = dimension
+        system = prompts.statements_prompt(rubric, dimension)
+
+        @cache
+        def frame(count: int) -> Frame:
+            return Frame(judge, system, prompts.keyed_schema({str(n): dimension.scores for n in range(1, count + 1)}))
+
+        self._frame = frame
+
+    def requests(self, sample: Sample, replicate: int) -> list[Request]:
+        statements = statements_of(sample, self._dimension)
+        numbered = "\n".join(f"{number}. {statement}" for number, statement in enumerate(statements, 1))
+        message = f"{prompts.fence(sample.text)}\nStatements:\n{prompts.fence(numbered)}"
+        return [Request(self._frame(len(statements)), message, replicate)] if statements else []
+
+    def read(self, request: Request, reply: Reply) -> dict[str, Verdict]:
+        numbers = (request.frame.schema or {})["required"]
+        verdicts = read_joint(reply.content, reply.finish_reason, dict.fromkeys(numbers, self._dimension.scores))
+        return {f"statement {number}": verdicts[number] for number in numbers}
+
+    def combine(self, sample: Sample, answers: Sequence[dict[str, Verdict]]) -> dict[str, Verdict]:
+        return {self.names[0]: joined(sample, self._dimension, [v for answer in answers for v in answer.values()])}

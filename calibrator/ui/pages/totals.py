@@ -1,0 +1,168 @@
+"""Totals and grades, and how they move with strictness."""
+
+from collections import Counter
+
+import numpy as np
+import pandas as pd
+import streamlit as st
+
+from calibrator import story
+from calibrator.errors import CalibratorError
+from calibrator.export.ratings import COLUMNS, as_csv
+from calibrator.files.yaml import validate
+from calibrator.jobs import Job
+from calibrator.ratings import Ratings
+from calibrator.rubric import Rubric, Total
+from calibrator.spending import Estimate
+from calibrator.stats.arrays import defined
+from calibrator.totals import Totals, agreement_on_totals, grade, passes, rounded, total_columns, total_up
+from calibrator.ui import figures, forms
+from calibrator.ui.markup import callout, card, cards, div, note, show, table, text
+from calibrator.ui.session import Project, attempt
+from calibrator.workbench import Workbench
+
+ROWS_LISTED = 1000
+
+
+@st.cache_resource(max_entries=4, show_spinner=False, hash_funcs={Workbench: id})
+def _scores(workbench: Workbench, stamp: object) -> Ratings:
+    return workbench.stored_scores()
+
+
+@st.cache_resource(max_entries=4, show_spinner=False, hash_funcs={Workbench: id})
+def _estimate(workbench: Workbench, stamp: object) -> Estimate:
+    return workbench.estimate_scoring()
+
+
+def page(project: Project) -> None:
+    stamp = project.stamp, project.job and project.job.state
+    ratings, rubric = _scores(project.workbench, stamp), project.version.rubric
+    uncomputed = any(not project.study.computed(spec) for spec in rubric.computed)
+    with st.container():
+        if not project.busy and (uncomputed or len(ratings.samples) < len(project.study.samples)):
+            _offer_scoring(project, len(ratings.samples), stamp)
+    if not ratings.samples:
+        return
+    try:
+        edited = _rule_form(rubric)
+    except CalibratorError as error:
+        callout("warn", "Not finished yet", str(error))
+        return
+    totals, saved = total_up(edited, ratings), total_up(rubric, ratings)
+    if edited.total != (rubric.total or Total()) and st.button("Keep these as a new version", disabled=project.busy):
+        attempt(lambda: project.workbench.keep(edited), "The totals' rule is kept.")
+        st.rerun()
+    show(cards([_outcomes(edited, totals, saved), _agreement(totals)], 380))
+    _by_sample(totals, saved, project)
+    with st.container(horizontal=True):
+        number = project.version.number
+        st.download_button(
+            "Download the totals", lambda: as_csv(total_columns(rubric), totals.rows()), "totals.csv", on_click="ignore"
+        )
+        st.download_button(
+            "Download the ratings",
+            lambda: as_csv(COLUMNS, ((*rating, number) for rating in ratings)),
+            "ratings.csv",
+            on_click="ignore",
+        )
+
+
+def _offer_scoring(project: Project, scored: int, stamp: object) -> None:
+    if forms.ask_for_missing_keys(project.workbench):
+        return
+    callout(
+        "info",
+        f"{scored:,} of {story.plural(len(project.study.samples), 'sample')} are shown",
+        "Scoring them all shows the sealed ones too, which counts as opening them. If you mean to calibrate, do that first.",
+    )
+    with st.container(horizontal=True, vertical_alignment="center"):
+        if st.button("Score every sample", type="secondary" if scored else "primary"):
+            project.start(Job(kind="score"))
+            st.rerun()
+        note(story.estimate_summary(_estimate(project.workbench, stamp)))
+
+
+def _rule_form(rubric: Rubric) -> Rubric:
+    rule, key = rubric.total or Total(), rubric.content_hash
+    strictness, bands, mark = st.columns([3, 3, 1.3], gap="medium")
+    temperature = strictness.slider(
+        "Temperature: 0.1 is near the lowest score, 0.5 the mean, 1 near the highest",
+        0.1, 1.0, rule.temperature, 0.05, key=f"temperature {key}",
+    )  # fmt: skip
+    penalty = strictness.checkbox("Lower a total by its share of bottom scores", rule.penalty, key=f"penalty {key}")
+    written = ", ".join(f"{name} {lowest:g}" for name, lowest in rule.grades.items())
+    typed = bands.text_input(
+        "Grades, each with its lowest total", written, key=f"grades {key}", placeholder="A 4, B 3, C 1"
+    )
+    entries = [entry.strip().rpartition(" ") for entry in typed.replace("，", ",").split(",") if entry.strip()]
+    fields = {
+        "temperature": temperature,
+        "penalty": penalty,
+        "grades": rule.grades if typed == written else {name: lowest for name, _, lowest in entries},
+        "pass": mark.number_input("Pass mark", value=rule.pass_mark, key=f"pass {key}", placeholder="None"),
+    }
+    return validate({**dict(rubric), "total": {**rule.model_dump(), **fields}}, Rubric, "The totals")
+
+
+def _outcomes(rubric: Rubric, totals: Totals, saved: Totals) -> object:
+    rule, (low, high) = totals.rule, rubric.total_scale
+    panel = [total for total in map(defined, totals.panel) if total is not None]
+    counts = Counter(grade(rule, total) for total in panel)
+    before = Counter(grade(rule, total) for total in map(defined, saved.panel) if total is not None)
+    rows = [
+        (
+            name,
+            figures.progress_bar(counts[name], len(panel)),
+            f"{counts[name]:,}",
+            _change(counts[name] - before[name]),
+        )
+        for name in rule.grades
+    ]
+    mean = (
+        f"The panel's mean total is {story.number(float(np.mean(panel)) if panel else None)}, on {low:g} to {high:g}."
+    )
+    passed = f" {sum(bool(passes(rule, t)) for t in panel):,} of {len(panel):,} pass." * (rule.pass_mark is not None)
+    missing = len(totals.sample_ids) - len(panel)
+    gaps = text(f"{missing:,} have no total, because a rating is missing.", "soft") if missing else ""
+    return card(
+        text("Grades" if rows else "Totals", "title"),
+        table((), rows, "bars") if rows else "",
+        text(mean + passed),
+        gaps,
+    )
+
+
+def _change(difference: int) -> object:
+    return div(f"{difference:+,}" if difference else "", css="soft whole")
+
+
+def _agreement(totals: Totals) -> object:
+    if len(totals.judges) < 2:
+        return ""
+    on_totals, on_grades = agreement_on_totals(totals.rule, totals.totals, totals.judges)
+    lines = map(text, story.agreement_on_totals(on_totals, on_grades))
+    return card(text("Do the judges agree?", "title"), *lines)
+
+
+def _by_sample(totals: Totals, saved: Totals, project: Project) -> None:
+    st.header("Samples, highest total first", anchor=False)
+    rows = np.argsort(-np.nan_to_num(totals.panel, nan=-np.inf), kind="stable")[:ROWS_LISTED]
+    rule, breakdown = totals.rule, totals.scores.mean(axis=1)[rows]
+    now, before = ([defined(total) for total in side.panel[rows]] for side in (totals, saved))
+
+    def graded(total: float | None, earlier: float | None) -> str:
+        return " → ".join(dict.fromkeys(filter(None, (grade(saved.rule, earlier), grade(rule, total)))))
+
+    columns: dict[str, object] = {
+        "id": [totals.sample_ids[row] for row in rows],
+        "total": ["missing" if total is None else f"{rounded(rule, total, 2):.12g}" for total in now],
+    }
+    if rule.grades:
+        columns["grade"] = list(map(graded, now, before))
+    columns["judges apart"] = totals.spread[rows].round(2)
+    columns |= {f"part {n}": column.round(2) for n, column in enumerate(breakdown.T)}
+    columns["text"] = [story.snippet(project.texts[totals.sample_ids[row]], 120) for row in rows]
+    labels = {f"part {n}": st.column_config.NumberColumn(name) for n, name in enumerate(totals.names)}
+    st.dataframe(pd.DataFrame(columns), hide_index=True, column_config=labels, placeholder="missing")
+    shown = f" The first {ROWS_LISTED:,} are listed; the download has all." * (len(totals.sample_ids) > ROWS_LISTED)
+    note(f"Each dimension's column is the judges' mean.{shown}")
