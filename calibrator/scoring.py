@@ -69,7 +69,7 @@ class Scoring:
             yield from study.panel.rate([job], "Scoring" if whole else f"Scoring to sample {done:,} of {self._count:,}")
 
     def parts(self) -> Iterator[Ratings]:
-        """With the computed dimensions. They are tried first, so that a wrong column or corpus costs no judge's call."""
+        """With the computed dimensions. They go first, so that a wrong column or corpus costs no judge's call."""
         specs = self.rubric.computed
         whole = {spec.name: verdicts for spec in specs if (verdicts := self._computed_at_once(spec)) is not None}
         for ratings in self.judged():

@@ -133,7 +133,8 @@ def against_people(report: PeopleReport) -> str:
 def agreement_on_totals(on_totals: Agreement, on_grades: Sequence[GradeAgreement]) -> list[str]:
     lines = [
         f"{pair.a} and {pair.b} on {plural(pair.n, 'total')}: correlation "
-        f"{with_interval(pair.pearson, pair.intervals.get('pearson'))}, mean gap {number(pair.mad)}, CCC {number(pair.ccc)}."
+        f"{with_interval(pair.pearson, pair.intervals.get('pearson'))}, "
+        f"mean gap {number(pair.mad)}, CCC {number(pair.ccc)}."
         for pair in on_totals.pairs
     ]
     for position, grades in enumerate(on_grades):

@@ -10,3 +10,4 @@ dimensions:
       3: The main point comes across, but it is vague, padded or out of order in several places.
       4: Clear, specific and in order, with one small gap or awkward phrase.
       5: Exact and complete. The reader has nothing to ask, and no sentence could go.
+total: {}

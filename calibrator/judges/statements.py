@@ -26,7 +26,7 @@ def statements_of(sample: Sample, dimension: Dimension) -> list[str]:
 
 
 def joined(sample: Sample, dimension: Dimension, verdicts: Sequence[Verdict]) -> Verdict:
-    """The power mean of the statements' verdicts. Leaving one out could hide an invented claim, so all must be there."""
+    """The power mean of the statements' verdicts. All must be there: a missing one could hide an invented claim."""
     statements = statements_of(sample, dimension)
     if not statements:
         return Verdict(None, "", f"{dimension.statements} is empty, or holds over {MAX_STATEMENTS} statements")

@@ -73,7 +73,7 @@ def _offer_scoring(project: Project, scored: int, stamp: object) -> None:
     callout(
         "info",
         f"{scored:,} of {story.plural(len(project.study.samples), 'sample')} are shown",
-        "Scoring them all shows the sealed ones too, which counts as opening them. If you mean to calibrate, do that first.",
+        "Scoring them all shows the sealed ones too, which counts as opening them. Calibrate first, if you mean to.",
     )
     with st.container(horizontal=True, vertical_alignment="center"):
         if st.button("Score every sample", type="secondary" if scored else "primary"):
