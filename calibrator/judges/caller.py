@@ -83,13 +83,15 @@ class Caller:
             self.given_up.add(request)
         return reply
 
-    def lane(self, judge: Judge) -> Lane:
+    def lane(self, judge: Judge, backend: Backend | None = None) -> Lane:
         """Raises at once, with no call made, if the judge lacks its key or its model."""
         key = (judge.name, judge.model, judge.api_base)
         if key not in self._lanes:
             check_measurable(self._settings.budget, [judge])
-            backend = self._backends.get(judge.model) or (
-                LocalModel(judge, self._listener) if judge.is_embedded else HostedModel(judge, self._keys)
+            backend = (
+                backend
+                or self._backends.get(judge.model)
+                or (LocalModel(judge, self._listener) if judge.is_embedded else HostedModel(judge, self._keys))
             )
             self._lanes[key] = Lane(judge, backend)
         return self._lanes[key]

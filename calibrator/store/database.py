@@ -42,6 +42,7 @@ MIGRATIONS = (
         id INTEGER PRIMARY KEY, sample TEXT NOT NULL, text TEXT NOT NULL, rater TEXT NOT NULL,
         dimension TEXT NOT NULL, scale TEXT NOT NULL, score REAL, created TEXT NOT NULL
     );
+    CREATE TABLE embeddings (model TEXT, text TEXT, vector BLOB NOT NULL, PRIMARY KEY (model, text));
     CREATE TABLE notes (key TEXT PRIMARY KEY, value TEXT NOT NULL);
     CREATE TRIGGER versions_are_immutable BEFORE UPDATE ON versions
         BEGIN SELECT RAISE(ABORT, 'versions are immutable'); END;

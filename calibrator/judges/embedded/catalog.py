@@ -12,7 +12,7 @@ class ModelSource:
     repository: str
     revision: str
     """Pinned, so that a model's name always stands for the same weights."""
-    architecture: Literal["t5", "llama"]
+    architecture: Literal["t5", "llama", "bert"]
     context_tokens: int
 
 
@@ -29,5 +29,17 @@ MODELS: dict[str, ModelSource] = {
         architecture="llama",
         # Trained on 8,192, but attention over that many tokens takes 4 GB a call.
         context_tokens=1024,
+    ),
+}
+
+DEFAULT_EMBEDDINGS = "embedded/multilingual-minilm"
+
+EMBEDDING_MODELS: dict[str, ModelSource] = {
+    DEFAULT_EMBEDDINGS: ModelSource(
+        repository="sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
+        revision="e8f8c211226b894fcb81acc59f3b34ba3efd5f42",
+        architecture="bert",
+        # It has 512 positions, but was published for texts of this length.
+        context_tokens=128,
     ),
 }

@@ -1,4 +1,4 @@
-"""Turns a published T5 or Llama checkpoint into an int8 CTranslate2 model.
+"""Turns a published T5, Llama or BERT checkpoint into an int8 CTranslate2 model.
 
 CTranslate2's own converter needs torch and transformers, and holds every weight in float32 at once.
 """
@@ -10,7 +10,13 @@ from typing import Any
 
 import ml_dtypes  # noqa: F401  (gives numpy the bfloat16 type that SmolLM2 is stored in)
 import numpy as np
-from ctranslate2.specs import Activation, TransformerDecoderModelSpec, TransformerSpec
+from ctranslate2.specs import (
+    Activation,
+    TransformerDecoderModelSpec,
+    TransformerEncoderModelSpec,
+    TransformerEncoderSpec,
+    TransformerSpec,
+)
 from numpy.typing import NDArray
 from safetensors import safe_open
 from tokenizers import Tokenizer
@@ -22,10 +28,10 @@ class _Weights:
     def __init__(self, path: Path) -> None:
         self._path = path
 
-    def read(self, name: str) -> NDArray[np.float32]:
+    def read(self, name: str, part: str = "weight") -> NDArray[np.float32]:
         # Opened for each tensor, since mapped pages stay resident until the file is closed.
         with safe_open(self._path, framework="numpy") as file:
-            return np.asarray(file.get_tensor(f"{name}.weight"), dtype=np.float32)
+            return np.asarray(file.get_tensor(f"{name}.{part}"), dtype=np.float32)
 
     def fill(self, layer: Any, *names: str) -> None:
         """Stacks the named matrices into a layer and quantises it at once, which keeps memory low."""
@@ -39,7 +45,7 @@ def convert(source: ModelSource, checkpoint: Path, destination: Path) -> None:
     tokenizer = Tokenizer.from_file(str(checkpoint / "tokenizer.json"))
     # T5's embedding matrix is padded with rows that no token uses.
     vocabulary = [tokenizer.id_to_token(row) or f"<padding {row}>" for row in range(config["vocab_size"])]
-    build = _t5 if source.architecture == "t5" else _llama
+    build = {"t5": _t5, "llama": _llama, "bert": _bert}[source.architecture]
     spec = build(config, _Weights(checkpoint / "model.safetensors"), vocabulary)
     spec.validate()
     spec.save(str(destination))
@@ -124,4 +130,39 @@ def _llama(config: dict[str, Any], weights: _Weights, vocabulary: list[str]) -> 
     spec.config.eos_token = vocabulary[config["eos_token_id"]]
     spec.config.unk_token = vocabulary[0]
     spec.config.layer_norm_epsilon = config["rms_norm_eps"]
+    return spec
+
+
+def _bert(config: dict[str, Any], weights: _Weights, vocabulary: list[str]) -> Any:
+    def fill_linear(layer: Any, *names: str) -> None:
+        layer.bias = np.concatenate([weights.read(name, "bias") for name in names])
+        weights.fill(layer, *names)
+
+    def fill_norm(layer: Any, name: str) -> None:
+        layer.gamma, layer.beta = weights.read(f"{name}.LayerNorm"), weights.read(f"{name}.LayerNorm", "bias")
+
+    encoder = TransformerEncoderSpec(
+        config["num_hidden_layers"],
+        config["num_attention_heads"],
+        pre_norm=False,
+        activation=Activation.GELU,
+        layernorm_embedding=True,
+    )
+    encoder.scale_embeddings = False
+    weights.fill(encoder.embeddings[0], "embeddings.word_embeddings")
+    # A lone text is all of token type 0, so that vector can join the positions'.
+    token_type = weights.read("embeddings.token_type_embeddings")[0]
+    encoder.position_encodings.encodings = weights.read("embeddings.position_embeddings") + token_type
+    fill_norm(encoder.layernorm_embedding, "embeddings")
+    for number, block in enumerate(encoder.layer):
+        stem = f"encoder.layer.{number}"
+        fill_linear(block.self_attention.linear[0], *(f"{stem}.attention.self.{p}" for p in ("query", "key", "value")))
+        fill_linear(block.self_attention.linear[1], f"{stem}.attention.output.dense")
+        fill_norm(block.self_attention.layer_norm, f"{stem}.attention.output")
+        fill_linear(block.ffn.linear_0, f"{stem}.intermediate.dense")
+        fill_linear(block.ffn.linear_1, f"{stem}.output.dense")
+        fill_norm(block.ffn.layer_norm, f"{stem}.output")
+    spec = TransformerEncoderModelSpec(encoder)
+    spec.register_vocabulary(vocabulary)
+    spec.config.layer_norm_epsilon = config["layer_norm_eps"]
     return spec

@@ -10,7 +10,7 @@ import numpy as np
 from tokenizers import Tokenizer
 
 from calibrator.errors import CalibratorError, Unrateable
-from calibrator.judges.embedded.catalog import MODELS, ModelSource
+from calibrator.judges.embedded.catalog import EMBEDDING_MODELS, MODELS, ModelSource
 from calibrator.judges.embedded.engines import Decoder, EncoderDecoder
 from calibrator.judges.embedded.install import Progress, installed_folder
 from calibrator.judges.embedded.reading import respell
@@ -98,6 +98,8 @@ _loading = {name: threading.Lock() for name in MODELS}
 
 def load(model: str, progress: Progress) -> EmbeddedModel:
     """The process's one copy of a model, downloaded and converted on first use."""
+    if model in EMBEDDING_MODELS:
+        raise CalibratorError(f"{model} makes embeddings and cannot judge. Use one of: {', '.join(MODELS)}.")
     if model not in MODELS:
         raise CalibratorError(f"There is no embedded model {model!r}. Use one of: {', '.join(MODELS)}.")
     with _loading[model]:

@@ -1,0 +1,215 @@
+"""A computed dimension's value for each sample, with the reason for it."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+from statistics import fmean
+
+import numpy as np
+
+from calibrator.computed import Computed
+from calibrator.errors import CalibratorError
+from calibrator.files.tables import read_table
+from calibrator.files.text import read_lines
+from calibrator.metrics import diversity, extraction, semantic
+from calibrator.metrics.semantic import Corpus, Embed
+from calibrator.metrics.text import sentences, words
+from calibrator.ratings import Verdict
+from calibrator.samples import Sample, guess_source, iter_samples
+
+_EXCERPT_LENGTH = 80
+_TEXTS_AT_ONCE = 200
+
+
+@dataclass
+class Context:
+    """Keep one for all the parts of a file: it remembers the corpora."""
+
+    folder: Path
+    embed: Embed
+    _corpora: dict[tuple[Path, str | None], Corpus] = field(default_factory=dict, init=False, repr=False)
+
+    def corpus(self, spec: Computed) -> Corpus:
+        path = self.folder / str(spec.corpus)
+        if (path, spec.column) not in self._corpora:
+            texts = read_corpus(path, spec.column)
+            if len(texts) < 2:
+                raise CalibratorError(f"{path}, the corpus of {spec.name!r}, has fewer than two texts. Add more.")
+            self._corpora[path, spec.column] = Corpus(texts, self.embed)
+        return self._corpora[path, spec.column]
+
+
+Metric = Callable[[Computed, Sequence[Sample], Context], list[Verdict]]
+OnTexts = Callable[[Computed, list[str], Context], list[Verdict]]
+
+
+def compute(spec: Computed, samples: Sequence[Sample], context: Context) -> list[Verdict]:
+    """In the order of `samples`. Where the metric is undefined, the verdict is an error."""
+    return METRICS[spec.metric](spec, samples, context)
+
+
+def needs_all_samples(spec: Computed) -> bool:
+    """Whether a sample's value depends on the other samples, so that a file cannot be measured in parts."""
+    return spec.by_group
+
+
+def read_corpus(path: Path, column: str | None = None) -> list[str]:
+    """A .txt file has a text a line. A table gives `column` if it has it, and otherwise its text."""
+    if path.suffix.lower() == ".txt":
+        texts = list(read_lines(path)())
+    else:
+        wanted = [column] if column and read_table(path, [column]).find(column) is not None else guess_source(path).text
+        if len(wanted) > 1:
+            return [sample.text for sample in iter_samples(guess_source(path), Path())]
+        table = read_table(path, wanted)
+        position = table.index(wanted[0])
+        texts = [cells[position] for _, cells in table.rows]
+    return [text.strip() for text in texts if words(text)]
+
+
+def _measured(spec: Computed, sample: Sample) -> str:
+    return sample.column(spec.column) if spec.column else sample.text
+
+
+def _on_texts(measure: OnTexts) -> Metric:
+    """`measure` gets the texts that have words: a group at a time if the metric is by group, else all at once."""
+
+    def metric(spec: Computed, samples: Sequence[Sample], context: Context) -> list[Verdict]:
+        texts = [_measured(spec, sample) for sample in samples]
+        groups: dict[str | None, list[int]] = defaultdict(list)
+        for row, sample in enumerate(samples):
+            if words(texts[row]):
+                groups[sample.group if spec.by_group else None].append(row)
+        verdicts = [_undefined("there are no words to measure")] * len(samples)
+        for rows in groups.values():
+            for row, verdict in zip(rows, measure(spec, [texts[row] for row in rows], context), strict=True):
+                verdicts[row] = verdict
+        return verdicts
+
+    return metric
+
+
+def _on_source(check: Callable[[str, str], Verdict]) -> Metric:
+    return lambda spec, samples, _: [check(_measured(spec, s), s.column(str(spec.source))) for s in samples]
+
+
+def _keyword_relevance(spec: Computed, samples: Sequence[Sample], context: Context) -> list[Verdict]:
+    return _on_source(partial(extraction.keyword_relevance, embed=context.embed))(spec, samples, context)
+
+
+def _from_ngrams(formula: Callable[[Sequence[str], int], float | None]) -> OnTexts:
+    def verdict(texts: list[str], n: int) -> Verdict:
+        value, counts = formula(texts, n), diversity.ngram_counts(texts, n)
+        if value is None:
+            return _undefined(f"{n}-grams need a text of at least {n} words")
+        place = f" in the group's {len(texts):,} texts" if len(texts) > 1 else ""
+        return Verdict(value, f"{len(counts):,} different {n}-grams among {counts.total():,}{place}.")
+
+    def measure(spec: Computed, texts: list[str], _: Context) -> list[Verdict]:
+        if spec.by_group:
+            return [verdict(texts, spec.ngram_length)] * len(texts)
+        return [verdict([text], spec.ngram_length) for text in texts]
+
+    return measure
+
+
+def _self_bleu(spec: Computed, texts: list[str], _: Context) -> list[Verdict]:
+    return _compared(spec, texts, "BLEU", lambda parts: diversity.bleu_against_others(parts, spec.ngram_length))
+
+
+def _semantic_diversity(spec: Computed, texts: list[str], context: Context) -> list[Verdict]:
+    def measure(some: list[str], embed: Embed) -> list[Verdict]:
+        return _compared(spec, some, "Cosine distance", partial(semantic.distances_from_others, embed=embed))
+
+    return measure(texts, context.embed) if spec.by_group else _with_sentence_vectors(texts, context.embed, measure)
+
+
+def _with_sentence_vectors(
+    texts: list[str], embed: Embed, measure: Callable[[list[str], Embed], list[Verdict]]
+) -> list[Verdict]:
+    """Embeds the sentences of many texts in one go, so that a hosted model's requests run side by side."""
+
+    def measure_together(some: list[str]) -> list[Verdict]:
+        wanted = [part for parts in map(sentences, some) if len(parts) > 1 for part in parts]
+        vectors = dict(zip(wanted, embed(wanted), strict=True)) if wanted else {}
+        return measure(some, lambda parts: np.array([vectors[part] for part in parts]))
+
+    starts = range(0, len(texts), _TEXTS_AT_ONCE)
+    return [verdict for start in starts for verdict in measure_together(texts[start : start + _TEXTS_AT_ONCE])]
+
+
+def _compared(
+    spec: Computed, texts: list[str], what: str, against_others: Callable[[list[str]], list[float] | None]
+) -> list[Verdict]:
+    """By group, each text against the group's others. By sample, the text's sentences against each other."""
+    if not spec.by_group:
+        return [
+            Verdict(fmean(values), f"{what} of each of {len(values):,} sentences against the rest, on average.")
+            if values
+            else _undefined("it takes two sentences to compare")
+            for values in (against_others(sentences(text)) for text in texts)
+        ]
+    values = against_others(texts)
+    if not values:
+        return [_undefined("its group has no other text to compare it with")]
+    reason = f"{what} against the rest of its group of {len(texts):,}, whose mean is {fmean(values):.3f}."
+    return [Verdict(value, reason) for value in values]
+
+
+def _novelty(spec: Computed, texts: list[str], context: Context) -> list[Verdict]:
+    corpus = context.corpus(spec)
+    return [
+        Verdict(float(novelty), f"Nearest in the corpus: {_excerpt(corpus.texts[position])}")
+        for position, novelty in zip(*corpus.nearest(texts), strict=True)
+    ]
+
+
+def _novelty_percentile(spec: Computed, texts: list[str], context: Context) -> list[Verdict]:
+    corpus = context.corpus(spec)
+    _, novelties = corpus.nearest(texts)
+    size = len(corpus.texts)
+    return [
+        Verdict(float(share), f"Its novelty, {novelty:.3f}, is above that of {share * size:,.0f} of {size:,} texts.")
+        for novelty, share in zip(novelties, corpus.percentiles(novelties), strict=True)
+    ]
+
+
+def _coherence(_: Computed, texts: list[str], context: Context) -> list[Verdict]:
+    def verdict(parts: list[str], embed: Embed) -> Verdict:
+        if len(parts) < 2:
+            return _undefined("it takes two sentences to compare")
+        cosines = semantic.neighbour_cosines(parts, embed)
+        weakest = f"The weakest link, {cosines.min():.2f}, leads to {_excerpt(parts[cosines.argmin() + 1])}"
+        return Verdict(float(cosines.mean()), f"{len(parts):,} sentences. {weakest}")
+
+    return _with_sentence_vectors(
+        texts, context.embed, lambda some, embed: [verdict(sentences(t), embed) for t in some]
+    )
+
+
+def _undefined(why: str) -> Verdict:
+    return Verdict(None, "", why)
+
+
+def _excerpt(text: str) -> str:
+    line = " ".join(text.split())
+    return f"“{line[:_EXCERPT_LENGTH]}{'…' if len(line) > _EXCERPT_LENGTH else ''}”"
+
+
+METRICS: dict[str, Metric] = {
+    "distinct_n": _on_texts(_from_ngrams(diversity.distinct_n)),
+    "ngram_entropy": _on_texts(_from_ngrams(diversity.ngram_entropy)),
+    "self_bleu": _on_texts(_self_bleu),
+    "semantic_diversity": _on_texts(_semantic_diversity),
+    "novelty": _on_texts(_novelty),
+    "novelty_percentile": _on_texts(_novelty_percentile),
+    "coherence": _on_texts(_coherence),
+    "entity_precision": _on_source(extraction.entity_precision),
+    "entity_recall": _on_source(extraction.entity_recall),
+    "entity_f1": _on_source(extraction.entity_f1),
+    "keyword_frequency": _on_source(extraction.keyword_frequency),
+    "keyword_relevance": _keyword_relevance,
+    "quote_accuracy": _on_source(extraction.quote_accuracy),
+}
