@@ -32,7 +32,7 @@ class Step(BaseModel):
 
 
 class Job(BaseModel):
-    kind: Literal["run", "score", "retry", "decide", "try", "test"]
+    kind: Literal["run", "score", "compare", "retry", "decide", "try", "test"]
     approve: Literal["auto", "later"] = "later"
     decision: Decision | None = None
     rubric: Rubric | None = None
@@ -160,6 +160,8 @@ class _Worker(Listener):
             self._report(trials=trials, tried_against=workbench.study.history.latest_number())
         elif job.kind == "score":
             deque(workbench.ratings(), maxlen=0)
+        elif job.kind == "compare":
+            workbench.compare()
         elif job.kind == "retry":
             workbench.retry_failed()
             workbench.run()

@@ -193,8 +193,9 @@ def estimate_summary(estimate: Estimate) -> str:
 
     if not estimate.at_most:
         return "Estimate: every reply is stored already, so there is nothing to pay."
+    work = "comparing" if total(estimate.first).purpose == "comparing" else "scoring"
     sentences = [
-        f"Estimate for scoring: {figures(estimate.first)}." if estimate.first else "This version is scored already."
+        f"Estimate for {work}: {figures(estimate.first)}." if estimate.first else "This version is scored already."
     ]
     if estimate.at_most != estimate.first:
         sentences.append(f"If every dimension needs every round, the whole run takes {figures(estimate.at_most)}.")

@@ -32,9 +32,12 @@ from calibrator.store.rubric_file import Choice, read_rubric_file
 
 if TYPE_CHECKING:
     from calibrator.export.scores import Written
+    from calibrator.files.comparisons import Winner
     from calibrator.judges.backend import Backend
     from calibrator.judges.batch import BatchScoring
     from calibrator.loop.study import Study
+    from calibrator.pairwise.judging import Judging
+    from calibrator.pairwise.report import Report
     from calibrator.scoring import Scoring
 
 Reviewer = Callable[[Proposal], Decision | None]
@@ -289,6 +292,47 @@ class Workbench:
 
     def mark(self) -> int:
         return Replies(self.database).last_id()
+
+    # Pairs
+
+    def pairwise(self, version: int | None = None, pairs: int | None = None) -> "Judging":
+        """The pairs that `compare` would ask about, and their estimate. Each sample is in about `pairs` of them."""
+        from calibrator.pairwise.judging import Judging
+
+        return Judging(self.study, self.version(version).rubric, pairs)
+
+    def compare(self, out: Path | None = None, version: int | None = None, pairs: int | None = None) -> "Report":
+        """Has the judges choose between samples, and writes every comparison to `out`."""
+        from calibrator.files.comparisons import Comparison
+        from calibrator.pairwise.saving import check_name, save_table
+
+        if out:
+            self._protect_inputs(out)
+            check_name(out)
+        with self._paying():
+            self.pairwise(version, pairs).ask()
+            report = self.comparison_report(version, pairs)
+        if out:
+            save_table(out, Comparison._fields, report.comparisons)
+        return report
+
+    def comparison_report(self, version: int | None = None, pairs: int | None = None) -> "Report":
+        """On what judges and people have compared so far, with no new call."""
+        from calibrator.pairwise.people import stored_choices
+        from calibrator.pairwise.report import report_on
+        from calibrator.totals import panel_totals
+
+        judging = self.pairwise(version, pairs)
+        comparisons = [*judging.recall(), *stored_choices(self.study)]
+        totals = panel_totals(judging.rubric, self.stored_scores(version)) if comparisons else {}
+        return report_on(comparisons, totals, self.study.panel.names)
+
+    def prefer(self, a: str, b: str, winner: "Winner | None", rater: str | None = None) -> None:
+        """Records a person's own choice between two samples. A winner of None withdraws it."""
+        from calibrator.pairwise.people import save_choice
+
+        with self._writing():
+            save_choice(self.study, a, b, winner, rater or person())
 
     # People
 

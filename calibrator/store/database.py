@@ -43,6 +43,10 @@ MIGRATIONS = (
         dimension TEXT NOT NULL, scale TEXT NOT NULL, score REAL, created TEXT NOT NULL
     );
     CREATE TABLE embeddings (model TEXT, text TEXT, vector BLOB NOT NULL, PRIMARY KEY (model, text));
+    CREATE TABLE human_comparisons (
+        id INTEGER PRIMARY KEY, a TEXT NOT NULL, b TEXT NOT NULL, text_a TEXT NOT NULL, text_b TEXT NOT NULL,
+        rater TEXT NOT NULL, winner TEXT, created TEXT NOT NULL
+    );
     CREATE TABLE notes (key TEXT PRIMARY KEY, value TEXT NOT NULL);
     CREATE TRIGGER versions_are_immutable BEFORE UPDATE ON versions
         BEGIN SELECT RAISE(ABORT, 'versions are immutable'); END;

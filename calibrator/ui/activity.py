@@ -10,6 +10,7 @@ from calibrator.workbench import Workbench
 _STARTING = {
     "run": "Getting ready",
     "score": "Getting ready",
+    "compare": "Getting ready",
     "retry": "Getting ready",
     "decide": "Recording your decision",
     "try": "Getting ready to try your edit",

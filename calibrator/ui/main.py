@@ -12,7 +12,18 @@ from calibrator.errors import CalibratorError, EditsWouldBeLost
 from calibrator.store.rubric_file import Choice
 from calibrator.ui import activity, session
 from calibrator.ui.markup import callout, note
-from calibrator.ui.pages import analyze, disagreements, overview, people, review, rubric, settings, start, totals
+from calibrator.ui.pages import (
+    analyze,
+    disagreements,
+    overview,
+    people,
+    ranking,
+    review,
+    rubric,
+    settings,
+    start,
+    totals,
+)
 from calibrator.ui.session import Project
 
 _STYLE = Path(__file__).with_name("style.css").read_text(encoding="utf-8")
@@ -24,6 +35,7 @@ PROJECT_PAGES: dict[str, Callable[[Project], None]] = {
     "review": review.page,
     "rubric": rubric.page,
     "totals": totals.page,
+    "ranking": ranking.page,
     "people": people.page,
     "settings": settings.page,
 }

@@ -1,0 +1,133 @@
+"""Commands for comparing samples in pairs, and for ranking from comparisons."""
+
+from itertools import groupby
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from calibrator.cli.base import (
+    PATH,
+    dry_run_option,
+    json_option,
+    opened,
+    print_json,
+    project_argument,
+    rubric_file_option,
+    settle_rubric_file,
+)
+from calibrator.cli.calibrate import _show_estimate
+from calibrator.errors import CalibratorError
+
+if TYPE_CHECKING:
+    from calibrator.cli.terminal import Terminal
+    from calibrator.pairwise.ranking import Ranking
+    from calibrator.store.rubric_file import Choice
+
+ITEMS_LISTED = 30
+GROUPS_LISTED = 5
+
+
+@click.command()
+@project_argument
+@click.option("--out", type=PATH, help="Write every comparison, with its reason: .csv, .tsv or .jsonl.")
+@click.option(
+    "--pairs", type=click.IntRange(2, 200), metavar="N", help="Pairs that a sample is in. Default: the rubric's."
+)
+@click.option("--version", type=int, help="Default: the current one.")
+@dry_run_option
+@rubric_file_option
+@json_option
+def compare(
+    project: Path,
+    out: Path | None,
+    pairs: int | None,
+    version: int | None,
+    dry_run: bool,
+    rubric_file: "Choice | None",
+    as_json: bool,
+) -> None:
+    """Have the judges choose between samples, two at a time, and rank them."""
+    from calibrator.pairwise import wording
+    from calibrator.story import plural
+
+    with opened(project, as_json) as (workbench, terminal):
+        if dry_run:
+            _show_estimate(workbench.pairwise(version, pairs).estimate(), terminal, as_json)
+            return
+        settle_rubric_file(workbench, rubric_file, may_ask=not as_json)
+        mark = workbench.mark()
+        report = workbench.compare(out, version, pairs)
+        if as_json:
+            spend = [spend.as_json() for spend in workbench.spend(mark)]
+            print_json({**report.as_json(), "out": out and str(out), "spend": spend})
+        terminal.say(f"Compared {plural(report.pairs, 'pair')}." + (f" Wrote the comparisons to {out}." if out else ""))
+        for section in wording.sections(report):
+            terminal.heading(section.title)
+            terminal.table(section.columns, section.rows)
+            terminal.say(section.note)
+        if not report.agreement_with_totals:
+            terminal.say("\nTo check against rubric totals, run `calibrator score`, and then this again at no cost.")
+        if report.ranking:
+            _show_ranking(report.ranking, terminal, "Add --json for all.")
+        if report.failures:
+            terminal.warning(wording.failures(report))
+        terminal.spend(workbench.spend(mark))
+        if not report.ranking:
+            raise CalibratorError("Every comparison failed, so nothing is ranked. Try a judge that can reply in JSON.")
+
+
+@click.command()
+@click.argument("comparisons", type=PATH)
+@click.option("--weighted", is_flag=True, help="Count each comparison in proportion to its confidence.")
+@click.option("--rater", metavar="NAME", help="Use only this rater's comparisons.")
+@click.option("--a", metavar="COLUMN", help="The column of the first item. Default: a.")
+@click.option("--b", metavar="COLUMN", help="The column of the second item. Default: b.")
+@click.option("--out", type=PATH, help="Write the whole ranking: .csv, .tsv or .jsonl.")
+@json_option
+def rank(
+    comparisons: Path, weighted: bool, rater: str | None, a: str | None, b: str | None, out: Path | None, as_json: bool
+) -> None:
+    """Rank items from existing comparisons, with no project and no LLM.
+
+    COMPARISONS is a table with the columns a, b and winner. A winner is a, b, tie or an item's id.
+    """
+    from calibrator.files.comparisons import read_comparisons
+    from calibrator.pairwise import ranking
+
+    if out and out.exists() and comparisons.exists() and out.samefile(comparisons):
+        raise CalibratorError(f"{out} is being ranked, and would be overwritten. Give --out another name.")
+    result = ranking.rank(read_comparisons(comparisons, a, b, rater, weighted), weighted)
+    if out:
+        from calibrator.pairwise.saving import save_table
+
+        save_table(out, ranking.Ranked._fields, result.items)
+    if as_json:
+        print_json(result.as_json())
+        return
+    from calibrator.cli.terminal import Terminal
+
+    _show_ranking(result, Terminal(quiet=False), f"All are in {out}." if out else "Add --out FILE for all.")
+
+
+def _show_ranking(ranking: "Ranking", terminal: "Terminal", where_all_are: str) -> None:
+    from calibrator.pairwise import wording
+    from calibrator.story import plural
+
+    terminal.heading(f"{plural(len(ranking.items), 'item')}, ranked from {plural(ranking.used, 'comparison')}")
+    listed = 0
+    for group, members in groupby(ranking.items, key=lambda item: item.group):
+        if group > GROUPS_LISTED:
+            break
+        if ranking.groups > 1:
+            terminal.heading(f"Group {group}")
+        best = list(members)[:ITEMS_LISTED]
+        terminal.table(wording.RANKING_COLUMNS, [wording.ranking_row(item) for item in best])
+        listed += len(best)
+    if listed < len(ranking.items):
+        terminal.say(f"{len(ranking.items) - listed:,} more are not shown. {where_all_are}")
+    for note in (wording.GLOSSARY, *ranking.notes):
+        terminal.say(note)
+
+
+COMMANDS = (compare, rank)

@@ -1,0 +1,1 @@
+"""Choosing between two samples, and ranking from such choices."""
