@@ -84,11 +84,11 @@ def run(
     """
     if dry_run:
         with opened(project, as_json) as (workbench, terminal):
-            return _show_estimate(workbench.estimate_run(), terminal, as_json)
+            return show_estimate(workbench.estimate_run(), terminal, as_json)
     raise click.exceptions.Exit(calibrate(project, approve, as_json, rubric_file, retry_failed))
 
 
-def _show_estimate(estimate: "Estimate", terminal: "Terminal", as_json: bool) -> None:
+def show_estimate(estimate: "Estimate", terminal: "Terminal", as_json: bool) -> None:
     if as_json:
         return print_json({"estimate": estimate.as_json()})
     terminal.spend_table(estimate.first)
@@ -200,7 +200,7 @@ def score(
     """Score every sample with one version of the rubric."""
     with opened(project, as_json) as (workbench, terminal):
         if dry_run:
-            _show_estimate(workbench.estimate_scoring(version, samples, batch), terminal, as_json)
+            show_estimate(workbench.estimate_scoring(version, samples, batch), terminal, as_json)
             return
         if abandon_batches:
             workbench.abandon_batches()

@@ -16,7 +16,7 @@ from calibrator.cli.base import (
     rubric_file_option,
     settle_rubric_file,
 )
-from calibrator.cli.calibrate import _show_estimate
+from calibrator.cli.calibrate import show_estimate
 from calibrator.errors import CalibratorError
 
 if TYPE_CHECKING:
@@ -53,7 +53,7 @@ def compare(
 
     with opened(project, as_json) as (workbench, terminal):
         if dry_run:
-            _show_estimate(workbench.pairwise(version, pairs).estimate(), terminal, as_json)
+            show_estimate(workbench.pairwise(version, pairs).estimate(), terminal, as_json)
             return
         settle_rubric_file(workbench, rubric_file, may_ask=not as_json)
         mark = workbench.mark()

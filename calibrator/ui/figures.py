@@ -16,13 +16,13 @@ from calibrator.ui.markup import Tone, card, cards, div, pill, table, tag, text,
 _WORST_PAIR = "Order and gap are those of the two judges who differ most."
 
 
-def _span(css: str, start: float, end: float, scale: tuple[float, float]) -> Markup:
+def stretch(css: str, start: float, end: float, scale: tuple[float, float]) -> Markup:
     left, right = (100 * min(1, max(0, (x - scale[0]) / (scale[1] - scale[0]))) for x in (start, end))
     return tag("span", css=css, style=f"left:{left:.1f}%;" + ("" if css == "dot" else f"width:{right - left:.1f}%"))
 
 
 def progress_bar(done: int, total: int) -> Markup:
-    return div(_span("fill", 0, done, (0, max(total, 1))), css="gauge")
+    return div(stretch("fill", 0, done, (0, max(total, 1))), css="gauge")
 
 
 def _gauge(
@@ -35,11 +35,11 @@ def _gauge(
 ) -> Markup:
     """The green stretch is the goal, the dot the figure, and the line its 95% interval."""
     tone: Tone = "good" if value is not None and goal[0] - 1e-9 <= value <= goal[1] + 1e-9 else "warn"
-    marks = [_span("zone", *goal, scale)]
+    marks = [stretch("zone", *goal, scale)]
     if interval:
-        marks.append(_span("range", *interval, scale))
+        marks.append(stretch("range", *interval, scale))
     if value is not None:
-        marks.append(_span("dot", value, value, scale))
+        marks.append(stretch("dot", value, value, scale))
     likely = f"likely {story.number(interval[0])} to {story.number(interval[1])}" if interval else ""
     return div(
         div(question, css="soft"),

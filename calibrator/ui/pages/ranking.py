@@ -120,8 +120,8 @@ def _ranking(project: Project, comparisons: Sequence[Comparison], ranking: Ranki
 def _bar(item: Ranked, reach: float) -> Markup:
     """An open side of the interval runs to the edge."""
     low, high, scale = item.low, item.high, (-reach, reach)
-    interval = figures._span("range", -reach if low is None else low, reach if high is None else high, scale)
-    dot = figures._span("dot", item.strength, item.strength, scale)
+    interval = figures.stretch("range", -reach if low is None else low, reach if high is None else high, scale)
+    dot = figures.stretch("dot", item.strength, item.strength, scale)
     return div(interval, dot, css="gauge info", style="min-width: 11rem")
 
 
