@@ -17,8 +17,11 @@ _IS_UNSPACED = re.compile(f"[{_UNSPACED}]")
 _NEVER_LAST = re.compile(
     r"mrs?|ms|dr|prof|st|mt|vs|cf|e\.g|i\.e|u\.s|u\.k|approx|т\.е|т\.к|т\.н|ул|им|см|проф|акад|напр|тов", re.IGNORECASE
 )
-_BEFORE_NUMBER = re.compile(
-    r"nos?|fig|vol|pp?|ch|sec|art|jan|feb|mar|apr|jun|jul|aug|sept?|oct|nov|dec|стр|рис|табл|кв|ст|гл|руб|тыс|ок|[гдспт]",
+# These end a sentence only before a capital. The last pattern is a lone letter, or letters with dots between.
+_ABBREVIATION = re.compile(
+    r"nos?|fig|vol|pp|ch|sec|art|etc|al|inc|ltd|co|corp|dept|jr|sr|min|hrs?|oz|lbs?|ft|ph\.d|"
+    r"jan|feb|mar|apr|jun|jul|aug|sept?|oct|nov|dec|"
+    r"стр|рис|табл|кв|ст|гл|руб|коп|долл|тыс|млн|млрд|ок|др|пр|гг|вв|шт|мин|чел|обл|тел|[^\W\d](?:\.[^\W\d])*",
     re.IGNORECASE,
 )
 
@@ -58,13 +61,13 @@ def _ends_sentence(line: str, ending: re.Match[str]) -> bool:
         return not ending["closers"].endswith("》")
     if not ending["space"]:
         return "…" not in stop and ".." not in stop and bool(_IS_UNSPACED.match(before[-1:]))
-    after_dash = line[ending.end() : ending.end() + 4].lstrip("—–- ")[:1]
-    if after_dash.islower():
-        return False
-    if stop != "." or ending["closers"]:
+    goes_on = line[ending.end() : ending.end() + 4].lstrip("—–- ")[:1].islower()
+    if ending["closers"] or following in "—–-" or "…" in stop or ".." in stop:
+        return not goes_on
+    if stop != ".":
         return True
     [word, *_] = _LAST_WORD.findall(before)
-    if following.isdigit() and _BEFORE_NUMBER.fullmatch(word):
+    if (goes_on or following.isdigit()) and _ABBREVIATION.fullmatch(word):
         return False
     return not (_NEVER_LAST.fullmatch(word) or _introduces_name(word, before))
 
