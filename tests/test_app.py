@@ -305,7 +305,6 @@ def test_totals_and_grades_move_with_the_temperature(tab, server, tmp_path):
     page.keyboard.press("Home")
     expect(page.get_by_text("12 of 20 pass.")).to_be_visible()
     page.wait_for_timeout(900)
-    page.screenshot(path="/tmp/shots/totals.png")
     button(page, "Keep these as a new version").click()
 
     wait_until(lambda: Workbench(project).version().rubric.total.temperature == 0.1)

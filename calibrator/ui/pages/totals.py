@@ -86,7 +86,7 @@ def _rule_form(rubric: Rubric) -> Rubric:
     rule, key = rubric.total or Total(), rubric.content_hash
     strictness, bands, mark = st.columns([3, 3, 1.3], gap="medium")
     temperature = strictness.slider(
-        "Temperature: 0.1 is near the lowest score, 0.5 the mean, 1 near the highest",
+        "Temperature: 0.1 is strict, 0.5 the mean, 1 lenient",
         0.1, 1.0, rule.temperature, 0.05, key=f"temperature {key}",
     )  # fmt: skip
     penalty = strictness.checkbox("Lower a total by its share of bottom scores", rule.penalty, key=f"penalty {key}")
