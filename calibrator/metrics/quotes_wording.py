@@ -56,7 +56,7 @@ class Wording(NamedTuple):
 
 
 def wording(text: str) -> Wording:
-    text = unicodedata.normalize("NFKC", text).casefold().replace("’", "'").replace("ё", "е")
+    text = unicodedata.normalize("NFKC", text.replace("，", ", ")).casefold().replace("’", "'").replace("ё", "е")
     for short, long in _LONG_FORMS.items():
         text = text.replace(short, long)
     clauses: list[list[str]] = [[]]
