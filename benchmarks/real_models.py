@@ -113,7 +113,7 @@ def open_project(case: Case, seed: int, folder: Path) -> Workbench:
     rubric.write_text(dump_yaml(case.rubric().model_dump(exclude_defaults=True)), encoding="utf-8")
     case.samples.sample(min(MAX_SAMPLES, len(case.samples)), random_state=seed).to_csv(samples, index=False)
     source = SampleSource(path=str(samples), text=case.text_columns)
-    create_project(folder, rubric, source, EMBEDDED_JUDGES, Stop(max_rounds=ROUNDS))
+    create_project(folder, rubric, source, EMBEDDED_JUDGES, stop=Stop(max_rounds=ROUNDS))
     with (folder / SETTINGS_FILE).open("a", encoding="utf-8") as settings:
         settings.write(dump_yaml({"seed": seed}))
     return Workbench(folder)

@@ -53,6 +53,8 @@ class Judge(Strict):
     api_base: str | None = None
     api_key_env: str | None = None
     api_version: str | None = None
+    revision: str | None = None
+    """Any label. Changing it sets the stored replies aside, as when a server's model changed under its name."""
     concurrency: int = Field(default=8, ge=1, le=500)
     temperature: float | None = Field(default=0.0, ge=0, le=2)
     max_tokens: int = Field(default=2048, ge=1)
@@ -110,6 +112,15 @@ class Judge(Strict):
     @property
     def is_embedded(self) -> bool:
         return self.provider == "embedded"
+
+    @property
+    def is_function(self) -> bool:
+        return self.provider == "function"
+
+    @property
+    def is_chat(self) -> bool:
+        """Only a chat model can write edits and compare samples, and only its calls cost money."""
+        return not (self.is_embedded or self.is_function)
 
     @property
     def identity(self) -> dict[str, object]:
@@ -185,8 +196,8 @@ class Settings(Rules):
     @field_validator("proposer")
     @classmethod
     def _check_proposer_writes(cls, proposer: Judge | None) -> Judge | None:
-        if proposer and proposer.is_embedded:
-            raise ValueError("the embedded models cannot write edits. Name another model, or write none")
+        if proposer and not proposer.is_chat:
+            raise ValueError("embedded models and functions cannot write edits. Name another model, or write none")
         return proposer
 
     @model_validator(mode="after")
@@ -206,7 +217,7 @@ class Settings(Rules):
         """The proposer in force: the one named, or else the first judge that can write."""
         if "proposer" in self.model_fields_set:
             return self.proposer
-        return next((judge for judge in self.judges if not judge.is_embedded), None)
+        return next((judge for judge in self.judges if judge.is_chat), None)
 
 
 def load_settings(folder: Path) -> Settings:
@@ -222,13 +233,16 @@ def load_settings(folder: Path) -> Settings:
 def save_settings(folder: Path, settings: Settings, **changes: Any) -> None:
     """Writes only what was set, so that the file stays as short as its owner made it."""
     fields = settings.model_dump(mode="json", exclude_unset=True)
-    fields |= {key: _written(value) for key, value in changes.items()}
+    fields |= {key: as_written(value) for key, value in changes.items()}
     validate(fields, Settings, "The new settings")
     with write_atomically(folder / SETTINGS_FILE) as temporary:
         temporary.write_text(dump_yaml(fields), encoding="utf-8")
 
 
-def _written(value: object) -> object:
+def as_written(value: object) -> object:
+    """A setting in the form that its file holds."""
+    if isinstance(value, Path):
+        return str(value)
     if isinstance(value, list):
-        return [_written(item) for item in value]
+        return [as_written(item) for item in value]
     return value.model_dump(mode="json", exclude_defaults=True) if isinstance(value, Strict) else value

@@ -9,7 +9,7 @@ from pathlib import Path
 from calibrator.errors import CalibratorError
 from calibrator.files.yaml import dump_yaml, load_model, validate
 from calibrator.judges.families import EMBEDDED_JUDGES
-from calibrator.project import SETTINGS_FILE, Budget, Judge, Settings, Stop
+from calibrator.project import SETTINGS_FILE, Judge, Settings, Stop, as_written
 from calibrator.rubric import Rubric
 from calibrator.samples import SampleSource, load_samples
 
@@ -58,8 +58,7 @@ def create_project(
     rubric: Path,
     samples: SampleSource,
     judges: Sequence[Judge],
-    stop: Stop | None = None,
-    budget: Budget | None = None,
+    **settings: object,
 ) -> None:
     """Checks the files, copies them into `folder`, and writes its settings. Overwrites nothing."""
     if (folder / SETTINGS_FILE).exists():
@@ -73,11 +72,9 @@ def create_project(
         "rubric": rubric_name,
         "samples": source if len(source) > 1 else samples_name,
     }
-    fields["stop"] = (stop or Stop()).model_dump(exclude_defaults=True) or Stop().model_dump(
-        include={"min_correlation", "max_rounds"}
-    )
-    if budget and budget.is_set:
-        fields["budget"] = budget.model_dump(exclude_defaults=True)
+    # The thresholds are spelt out even at their defaults, so that their owner sees where to change them.
+    fields["stop"] = Stop().model_dump(include={"min_correlation", "max_rounds"})
+    fields |= {key: written for key, value in settings.items() if (written := as_written(value)) != {}}
     if judges:
         fields["judges"] = [{"name": j.name, **j.model_dump(exclude_defaults=True)} for j in judges]
         validate(fields, Settings, "The new project")
@@ -114,4 +111,4 @@ def create_demo(folder: Path) -> None:
     if settings.exists() and all(judge.is_embedded for judge in load_model(settings, Settings).judges):
         return
     starter = Starter(DEMO)
-    create_project(folder, starter.rubric, starter.samples, EMBEDDED_JUDGES, Stop(max_rounds=DEMO_ROUNDS))
+    create_project(folder, starter.rubric, starter.samples, EMBEDDED_JUDGES, stop=Stop(max_rounds=DEMO_ROUNDS))

@@ -16,7 +16,7 @@ from calibrator.files.text import write_atomically
 from calibrator.files.yaml import load_model
 from calibrator.listener import Listener
 from calibrator.model import digest
-from calibrator.project import SETTINGS_FILE, STATE_FOLDER, load_settings, save_settings
+from calibrator.project import SETTINGS_FILE, STATE_FOLDER, Settings, load_settings, save_settings
 from calibrator.ratings import Rating, Ratings
 from calibrator.records import AUTO, Decision, JudgeTest, Proposal, Run, Trial, Version
 from calibrator.rubric import Dimension, Rubric
@@ -61,9 +61,11 @@ class Workbench:
         folder: str | Path = ".",
         listener: Listener | None = None,
         backends: "Mapping[str, Backend] | None" = None,
+        settings: Settings | None = None,
     ) -> None:
+        """`backends` answer for the models that they are keyed by. `settings` stand in for the folder's own."""
         self.folder = Path(folder)
-        self.settings = load_settings(self.folder)
+        self.settings = settings or load_settings(self.folder)
         self.listener = listener or Listener()
         self._backends = backends or {}
         self.database = Database(self.folder / STATE_FOLDER / "store.db")

@@ -6,6 +6,7 @@ from collections import Counter, defaultdict, deque
 from collections.abc import Collection, Iterable, Mapping
 from functools import cache
 
+from calibrator.errors import CalibratorError
 from calibrator.judges.backend import Backend
 from calibrator.judges.budget import Ledger, check_measurable
 from calibrator.judges.hosted import HostedModel
@@ -88,6 +89,11 @@ class Caller:
         key = (judge.name, judge.model, judge.api_base)
         if key not in self._lanes:
             check_measurable(self._settings.budget, [judge])
+            if judge.is_function and judge.model not in self._backends:
+                raise CalibratorError(
+                    f"Judge {judge.name!r} is a Python function, so only Python can call it: "
+                    f"calibrator.Project(folder, functions=[{judge.model.removeprefix('function/')}])."
+                )
             backend = (
                 backend
                 or self._backends.get(judge.model)

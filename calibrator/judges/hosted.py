@@ -1,8 +1,8 @@
 """Calls a model through litellm: any hosted provider, or any OpenAI-compatible server."""
 
+import logging
 import os
 import re
-from functools import cache
 from typing import Any
 
 from calibrator.errors import CalibratorError
@@ -20,12 +20,13 @@ _OPTIONAL = {
 }
 
 
-@cache
 def load_litellm() -> Any:
     """Imports litellm, which takes seconds, with its own downloads and its search for a .env turned off."""
     os.environ.update(LITELLM_LOCAL_MODEL_COST_MAP="True", LITELLM_OFFLINE_MODE="true", LITELLM_MODE="PRODUCTION")
     import litellm
 
+    # It would log each call, prompts included, to standard output. Its errors reach us as exceptions.
+    logging.getLogger("LiteLLM").setLevel(logging.CRITICAL)
     litellm.suppress_debug_info = True
     return litellm
 

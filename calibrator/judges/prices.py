@@ -23,7 +23,7 @@ def _listed_prices() -> dict[str, Any]:
 
 def price_of(judge: Judge) -> Price | None:
     """The judge's own price, or else the one in the list that litellm ships. None means unknown."""
-    if judge.price or judge.is_embedded:
+    if judge.price or not judge.is_chat:
         return judge.price or Price(input=0, output=0)
     return listed_price(judge)
 

@@ -6,6 +6,7 @@ from typing import Protocol
 
 from calibrator.judges import prompts
 from calibrator.judges.embedded import prompt as embedded_prompt
+from calibrator.judges.function import FunctionQuestion
 from calibrator.judges.reading import read_joint, read_verdict
 from calibrator.judges.statements import StatementsQuestion, joined, statements_of
 from calibrator.judges.weighting import weighted_score
@@ -103,6 +104,8 @@ def asked_again(request: Request, unread: Reply) -> Request:
 def questions(judge: Judge, rubric: Rubric, names: Sequence[str], joint: bool) -> list[Question]:
     """What to ask `judge` to get its verdicts on the dimensions `names`. A joint question covers them all."""
     dimensions = [rubric.dimension(name) for name in names]
+    if judge.is_function:
+        return [FunctionQuestion(judge, dimension) for dimension in dimensions]
     if judge.is_embedded:
         return [LabelQuestion(judge, rubric, dimension) for dimension in dimensions]
     whole = [dimension for dimension in dimensions if not dimension.statements]

@@ -27,7 +27,7 @@ class Judging:
         self.study = study
         self.rubric = rubric
         self.pairs = choose_pairs(study.samples, per_sample or rubric.pairwise.pairs_per_sample, study.settings.seed)
-        self.judges = [judge for judge in study.panel.judges if not judge.is_embedded]
+        self.judges = [judge for judge in study.panel.judges if judge.is_chat]
 
     def _check(self) -> None:
         if not self.judges:
@@ -69,7 +69,7 @@ class Judging:
         """Sends whatever the store lacks."""
         study = self.study
         study.listener.estimated(self.estimate())
-        if embedded := [judge.name for judge in study.panel.judges if judge.is_embedded]:
+        if embedded := [judge.name for judge in study.panel.judges if not judge.is_chat]:
             study.listener.warning(f"Embedded judges cannot compare, and are left out: {', '.join(embedded)}.")
         if sealed_texts(study.database):
             study.open_sealed(self.rubric, "compare")

@@ -70,7 +70,7 @@ class Database:
         self.path = path
         self._lock = threading.RLock()
         with storage_errors(path):
-            path.parent.mkdir(exist_ok=True)
+            path.parent.mkdir(parents=True, exist_ok=True)
             self._connection = sqlite3.connect(path, timeout=30, isolation_level=None, check_same_thread=False)
         if self._format() > len(MIGRATIONS):
             raise CalibratorError(

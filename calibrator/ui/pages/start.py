@@ -9,6 +9,8 @@ from calibrator import jobs, story
 from calibrator.errors import CalibratorError
 from calibrator.files.tables import read_table
 from calibrator.files.yaml import load_model
+from calibrator.html import figures
+from calibrator.html.markup import card, cards, table, text
 from calibrator.jobs import Job
 from calibrator.judges.families import EMBEDDED_JUDGES, judges_for
 from calibrator.judges.keys import Keys
@@ -17,8 +19,8 @@ from calibrator.project import SETTINGS_FILE, Budget, Judge, Stop
 from calibrator.rubric import Rubric
 from calibrator.samples import Sample, SampleSource, guess_source, load_samples
 from calibrator.starters import DEMO, create_demo, create_project, starters
-from calibrator.ui import figures, forms, uploads
-from calibrator.ui.markup import callout, card, cards, note, show, table, text
+from calibrator.ui import forms, uploads
+from calibrator.ui.markup import callout, note, show
 from calibrator.ui.session import attempt, open_project, show_message, workbench_for
 
 PREVIEW_ROWS = 3
@@ -108,7 +110,7 @@ def _new_project() -> None:
     place, action = st.columns([3, 1], vertical_alignment="bottom")
     folder = Path(place.text_input("Folder for the project", "my-project")).expanduser()
     if action.button("Make the project", type="primary", width="stretch", disabled=not judges):
-        create_project(folder, rubric_path, source, judges, stop, budget)
+        create_project(folder, rubric_path, source, judges, stop=stop, budget=budget)
         open_project(folder)
 
 

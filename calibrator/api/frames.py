@@ -1,0 +1,34 @@
+"""Results as DataFrames."""
+
+from collections.abc import Iterable
+
+import pandas as pd
+
+from calibrator.ratings import Rating
+from calibrator.records import Measurement
+
+_STATISTICS = ("pearson", "spearman", "mad", "bias", "ccc")
+
+
+def ratings_frame(ratings: Iterable[Rating]) -> pd.DataFrame:
+    return pd.DataFrame(list(ratings), columns=list(Rating._fields)).astype({"score": float})
+
+
+def agreement_frame(measurements: dict[str, Measurement], label: str) -> pd.DataFrame:
+    """A row for each dimension and pair of raters, and for each judge against people. Undefined is NaN."""
+    rows = []
+    for key, measurement in measurements.items():
+        for name, report in measurement.dimensions.items():
+            people = report.people
+            against = filter(None, (*people.judges, people.panel)) if people else ()
+            pairs = {(pair.a, pair.b): pair for pair in (*report.agreement.pairs, *against)}
+            for pair in pairs.values():
+                row = {label: key, "dimension": name, **pair.model_dump(include={"a", "b", "n", *_STATISTICS})}
+                for statistic in _STATISTICS:
+                    row[f"{statistic}_low"], row[f"{statistic}_high"] = pair.intervals.get(statistic, (None, None))
+                findings = " ".join(finding.sentence for finding in report.findings)
+                verdict = {"passed": report.passed, "diagnoses": report.diagnoses, "findings": findings}
+                rows.append({**row, "alpha": report.agreement.alpha, **verdict})
+    figures = [*_STATISTICS, "alpha", *(f"{statistic}_{end}" for statistic in _STATISTICS for end in ("low", "high"))]
+    columns = [label, "dimension", "a", "b", "n", *figures, "passed", "diagnoses", "findings"]
+    return pd.DataFrame(rows, columns=columns).astype(dict.fromkeys(figures, float))

@@ -1,0 +1,127 @@
+"""What needs no project."""
+
+import warnings
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from calibrator import analysis
+from calibrator.api import inputs
+from calibrator.api.frames import agreement_frame, ratings_frame
+from calibrator.api.guest import Warner, leaving_no_trace
+from calibrator.errors import CalibratorError
+from calibrator.files.comparisons import read_comparisons
+from calibrator.files.text import write_atomically
+from calibrator.files.yaml import dump_yaml, validate
+from calibrator.loop.computing import COMPUTED
+from calibrator.pairwise import ranking
+from calibrator.project import Rules, Settings
+from calibrator.ratings import Ratings, Verdict
+from calibrator.rubric import Rubric
+from calibrator.samples import Sample
+from calibrator.totals import total_columns, total_up
+from calibrator.workbench import Workbench
+
+
+def load_rubric(path: Path | str) -> Rubric:
+    """From YAML, JSON, or a grid in CSV or XLSX."""
+    return inputs.as_rubric(path)
+
+
+def score(
+    rubric: inputs.RubricLike,
+    samples: inputs.SamplesLike,
+    judges: Sequence[inputs.JudgeLike],
+    *,
+    text: Sequence[str] = ("text",),
+    id: str | None = None,
+    store: Path | str = inputs.STORE,
+    **settings: Any,
+) -> pd.DataFrame:
+    """A row for each sample, judge and dimension. A failed rating has a NaN score, and an `error`.
+
+    Replies are kept in the folder `store`, so nothing is paid for twice. `settings` are those of calibrator.yaml.
+    """
+    folder, loaded = Path(store), inputs.as_rubric(rubric)
+    home = Path(rubric).parent if isinstance(rubric, Path | str) else Path()
+    computed = [s.model_copy(update={"corpus": s.corpus and str((home / s.corpus).resolve())}) for s in loaded.computed]
+    written = dump_yaml(loaded.model_copy(update={"computed": tuple(computed)}).model_dump(exclude_defaults=True))
+    with leaving_no_trace(), inputs.as_file(inputs.as_table(samples)) as path:
+        source = {"path": str(path.absolute()), "id": id, "text": text}
+        panel = [inputs.as_judge(judge) for judge in ([judges] if isinstance(judges, str) else judges)]
+        fields = {"rubric": "scored-with.yaml", "samples": source, "judges": panel, **settings}
+        checked = validate(fields, Settings, "The settings")
+        if (folder / "calibrator.yaml").exists():
+            raise CalibratorError(f"{folder} is a project. Use Project.score, or name another folder as the store.")
+        workbench = Workbench(folder, Warner(), inputs.backends_of(judges, panel), checked)
+        # Another call may be using the same store; wait for it.
+        with workbench.lock.held(wait=-1):
+            with write_atomically(folder / checked.rubric) as temporary:
+                temporary.write_text(written, encoding="utf-8")
+            return ratings_frame(workbench.ratings())
+
+
+def grade(rubric: inputs.RubricLike, ratings: pd.DataFrame) -> pd.DataFrame:
+    """Totals and grades, by judge and for the panel, from ratings as `score` returns them."""
+    loaded = inputs.as_rubric(rubric)
+    keys = ["dimension", "rater", "sample_id"]
+    if not {*keys, "score"} <= set(ratings.columns) or ratings.duplicated(keys).any():
+        raise CalibratorError("Ratings need the columns sample_id, rater, dimension and score, with each rating once.")
+    for dimension in loaded.dimensions:
+        own = ratings.loc[ratings["dimension"] == dimension.name, "score"]
+        if own.empty or not own.dropna().between(dimension.scores[0], dimension.scores[-1]).all():
+            raise CalibratorError(
+                f"The ratings lack {dimension.name}, or are off its scale. Use the rubric that made them."
+            )
+    scores = dict(zip(ratings[keys].itertuples(index=False, name=None), ratings["score"], strict=True))
+    ids = ratings["sample_id"].unique().tolist()
+    judges = ratings.loc[ratings["dimension"].isin(loaded.names), "rater"].unique().tolist()
+    verdicts = {
+        part.name: {
+            rater: [Verdict(scores.get((part.name, rater, sample))) for sample in ids]
+            for rater in (judges if part.name in loaded.names else [COMPUTED])
+        }
+        for part in loaded.parts
+    }
+    totals = total_up(loaded, Ratings([Sample(sample, "", {}) for sample in ids], verdicts))
+    return pd.DataFrame(list(totals.rows()), columns=list(total_columns(loaded))).astype(
+        {"total": float, "spread": float}
+    )
+
+
+def analyze(
+    ratings: inputs.TableLike,
+    *,
+    samples: inputs.TableLike | None = None,
+    rubric: inputs.RubricLike | None = None,
+    people: Sequence[str] = (),
+    group: str | None = None,
+    scales: Mapping[str, tuple[float, float]] | None = None,
+    **rules: Any,
+) -> pd.DataFrame:
+    """Agreement and diagnoses for long or wide ratings: a row for each version, dimension and pair of raters."""
+    with ExitStack() as files:
+        result = analysis.analyze(
+            files.enter_context(inputs.as_file(ratings)),
+            samples=None if samples is None else files.enter_context(inputs.as_file(samples)),
+            rubric=None if rubric is None else inputs.as_rubric(rubric),
+            people=[people] if isinstance(people, str) else people,
+            group=group,
+            scales=scales,
+            rules=validate(rules, Rules, "The rules"),
+        )
+    for note in result.notes:
+        warnings.warn(note, stacklevel=2)
+    return agreement_frame(result.measurements, "version")
+
+
+def rank(comparisons: inputs.TableLike, *, weighted: bool = False, rater: str | None = None) -> pd.DataFrame:
+    """Bradley-Terry strengths, best first, from the columns a, b and winner."""
+    with inputs.as_file(comparisons) as path:
+        result = ranking.rank(read_comparisons(path, None, None, rater, weighted), weighted)
+    for note in result.notes:
+        warnings.warn(note, stacklevel=2)
+    return pd.DataFrame(result.items)

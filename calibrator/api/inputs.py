@@ -1,0 +1,83 @@
+"""Python values as the files and settings that the workbench reads."""
+
+import tempfile
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from calibrator.errors import CalibratorError
+from calibrator.files import rubrics
+from calibrator.files.yaml import validate
+from calibrator.judges.backend import Backend
+from calibrator.judges.function import FunctionModel, JudgeFunction, name_of, revision_of
+from calibrator.project import Judge
+from calibrator.rubric import Rubric
+
+STORE = ".calibrator-scores"
+"""Where replies and embeddings are kept when there is no project."""
+
+RubricLike = Rubric | Mapping[str, Any] | Path | str
+TableLike = pd.DataFrame | Path | str
+SamplesLike = pd.DataFrame | Path | Sequence[str]
+"""A plain string is one sample's text; a file is named by a Path."""
+JudgeLike = Judge | Mapping[str, Any] | str | JudgeFunction
+
+
+def as_rubric(rubric: RubricLike) -> Rubric:
+    if isinstance(rubric, Path | str):
+        return rubrics.load_rubric(Path(rubric))
+    return rubric if isinstance(rubric, Rubric) else validate(dict(rubric), Rubric, "The rubric")
+
+
+def as_judge(judge: JudgeLike) -> Judge:
+    if callable(judge):
+        # One call at a time, since a plain function may not be safe across threads.
+        return Judge(
+            name=name_of(judge), model=f"function/{name_of(judge)}", revision=revision_of(judge), concurrency=1
+        )
+    return (
+        judge
+        if isinstance(judge, Judge)
+        else validate(judge if isinstance(judge, str) else dict(judge), Judge, "A judge")
+    )
+
+
+def backends_of(functions: Sequence[JudgeLike], judges: Sequence[Judge]) -> dict[str, Backend]:
+    given = {f"function/{name_of(function)}": function for function in functions if callable(function)}
+    return {j.model: FunctionModel(given[j.model], j.concurrency) for j in judges if j.model in given}
+
+
+@contextmanager
+def as_file(table: TableLike) -> Iterator[Path]:
+    """A DataFrame goes through the same reader as a file, so both obey the same rules."""
+    if not isinstance(table, pd.DataFrame):
+        yield Path(table)
+        return
+    if not table.columns.is_unique:
+        raise CalibratorError("The DataFrame has two columns of one name. Rename one of them.")
+    named_index = any(table.index.names) and not set(table.index.names) & set(table.columns)
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "table.jsonl")
+        rows = table.reset_index() if named_index else table
+        rows.to_json(path, orient="records", lines=True, double_precision=15, date_format="iso")
+        try:
+            yield path
+        except CalibratorError as error:
+            raise type(error)(str(error).replace(str(path), "The DataFrame")) from None
+
+
+def as_table(samples: SamplesLike) -> TableLike:
+    if (
+        isinstance(samples, str)
+        and len(samples) < 250
+        and "\0" not in samples
+        and Path(samples).suffix
+        and Path(samples).is_file()
+    ):
+        raise CalibratorError(f"{samples!r} could be a text or a file. Pass Path({samples!r}), or [{samples!r}].")
+    if isinstance(samples, pd.DataFrame | Path):
+        return samples
+    return pd.DataFrame({"text": [samples] if isinstance(samples, str) else list(samples)})

@@ -1,0 +1,163 @@
+"""A project from Python. The command line and the app can open the same folder."""
+
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, Literal
+
+import pandas as pd
+
+from calibrator.api import inputs
+from calibrator.api.frames import agreement_frame, ratings_frame
+from calibrator.api.guest import Warner, leaving_no_trace
+from calibrator.errors import CalibratorError
+from calibrator.files.yaml import dump_yaml, validate
+from calibrator.judges.function import JudgeFunction
+from calibrator.project import load_settings
+from calibrator.records import Decision, Proposal, Run
+from calibrator.rubric import Dimension, Rubric
+from calibrator.samples import SampleSource
+from calibrator.starters import create_project
+from calibrator.workbench import Workbench, person
+
+Answer = bool | str | Dimension | None
+"""True approves. False rejects, and so does a reason. A dimension revises. None leaves it for later."""
+
+CALLBACK = "callback"
+
+
+class Project:
+    def __init__(self, folder: Path | str = ".", *, functions: Sequence[JudgeFunction] = ()) -> None:
+        """`functions` are the project's judges that are Python functions."""
+        self.folder = Path(folder)
+        self._functions = functions
+        load_settings(self.folder)
+
+    @classmethod
+    def create(
+        cls,
+        folder: Path | str,
+        rubric: inputs.RubricLike,
+        samples: inputs.SamplesLike,
+        judges: Sequence[inputs.JudgeLike],
+        *,
+        text: Sequence[str] = ("text",),
+        id: str | None = None,
+        group: str | None = None,
+        **settings: Any,
+    ) -> "Project":
+        """Writes the rubric and the samples into a new folder. `settings` are those of calibrator.yaml."""
+        with tempfile.TemporaryDirectory() as scratch, inputs.as_file(inputs.as_table(samples)) as path:
+            rubric_file = Path(rubric) if isinstance(rubric, Path | str) else Path(scratch, "rubric.yaml")
+            if not isinstance(rubric, Path | str):
+                rubric_file.write_text(dump_yaml(inputs.as_rubric(rubric).model_dump(exclude_defaults=True)), "utf-8")
+            source = validate({"path": str(path), "id": id, "text": text, "group": group}, SampleSource, "The samples")
+            create_project(Path(folder), rubric_file, source, [inputs.as_judge(judge) for judge in judges], **settings)
+        return cls(folder, functions=[judge for judge in judges if callable(judge)])
+
+    @contextmanager
+    def _open(self, asks_judges: bool = False) -> Iterator[Workbench]:
+        """Afresh each time, so that edits to the project's files are seen."""
+        with leaving_no_trace():
+            judges = load_settings(self.folder).judges
+            revisions = {judge.model: judge.revision for judge in map(inputs.as_judge, self._functions)}
+            current = [j.model_copy(update={"revision": revisions.get(j.model, j.revision)}) for j in judges]
+            if asks_judges and current != list(judges):
+                Workbench(self.folder).change_settings(judges=current)
+            yield Workbench(self.folder, Warner(), inputs.backends_of(self._functions, judges))
+
+    def estimate(self) -> pd.DataFrame:
+        """What `run` would cost, by judge: the `first` scoring, and `at_most` the whole run."""
+        with self._open() as workbench:
+            parts = workbench.estimate_run()._asdict().items()
+        return pd.DataFrame([{"part": part, **spend.as_json()} for part, spends in parts for spend in spends])
+
+    def run(self, approve: Literal["auto", "later"] | Callable[[Proposal], Answer] = "later") -> Run:
+        """Starts or resumes the loop. A function given as `approve` is asked about each proposal."""
+        if not callable(approve) and approve not in ("auto", "later"):
+            raise CalibratorError(f'`approve` is "auto", "later" or a function, not {approve!r}.')
+        with self._open(asks_judges=True) as workbench:
+            if callable(approve):
+                return workbench.run(lambda proposal: _decision(proposal.id, approve(proposal), CALLBACK))
+            return workbench.run(approve)
+
+    def waiting(self) -> list[Proposal]:
+        with self._open() as workbench:
+            return workbench.waiting()
+
+    def review(self, proposal: Proposal | int, answer: bool | str | Dimension) -> None:
+        """True approves. False rejects, and so does a reason. A dimension is tried as a revision."""
+        with self._open() as workbench:
+            if decision := _decision(proposal if isinstance(proposal, int) else proposal.id, answer, person()):
+                workbench.decide(decision)
+
+    def try_edit(self, rubric: inputs.RubricLike, *, keep: bool = False) -> pd.DataFrame:
+        """A trial of each changed dimension. `keep` makes the edit the current version, whatever the verdict."""
+        with self._open(asks_judges=True) as workbench:
+            trials = workbench.try_rubric(edited := inputs.as_rubric(rubric))
+            if keep:
+                workbench.keep(edited, trials)
+        rows = [
+            {"dimension": n, "verdict": t.verdict, **dict(t.gain), "sentence": t.sentence} for n, t in trials.items()
+        ]
+        return pd.DataFrame(rows)
+
+    def agreement(self) -> pd.DataFrame:
+        """Of the current run: each round on the check split and, once it has ended, the sealed split."""
+        with self._open() as workbench:
+            run = workbench.current_run()
+            rounds = workbench.study.history.rounds(run.id) if run else []
+        stages = {f"round {measured.number}": measured.measurement for measured in rounds}
+        if run and run.sealed:
+            stages |= {"sealed before": run.sealed.before, "sealed after": run.sealed.after}
+        return agreement_frame(stages, "stage")
+
+    def score(self, samples: inputs.SamplesLike | None = None, *, version: int | None = None) -> pd.DataFrame:
+        """The project's samples, or others with the same columns."""
+        with self._open(asks_judges=True) as workbench:
+            if samples is None:
+                return ratings_frame(workbench.ratings(version))
+            with inputs.as_file(inputs.as_table(samples)) as path:
+                return ratings_frame(workbench.ratings(version, path))
+
+    def compare(self, *, pairs_per_sample: int | None = None, version: int | None = None) -> pd.DataFrame:
+        """Has the judges choose between samples. The result is what `rank` takes."""
+        with self._open(asks_judges=True) as workbench:
+            return pd.DataFrame(workbench.compare(None, version, pairs_per_sample).comparisons)
+
+    def rubric(self, version: int | None = None) -> Rubric:
+        with self._open() as workbench:
+            return workbench.version(version).rubric
+
+    def history(self) -> pd.DataFrame:
+        with self._open() as workbench:
+            return pd.DataFrame([version.model_dump(exclude={"rubric", "evidence"}) for version in workbench.history()])
+
+    def spend(self) -> pd.DataFrame:
+        with self._open() as workbench:
+            return pd.DataFrame([spend.as_json() for spend in workbench.spend()])
+
+    def export(self, out: Path | str, *, format: str | None = None, version: int | None = None) -> None:
+        """The format defaults by the file's ending."""
+        with self._open() as workbench:
+            workbench.export(version, format, Path(out))
+
+    def report(self, out: Path | str) -> None:
+        with self._open() as workbench:
+            workbench.report(Path(out))
+
+
+def _decision(proposal: int, answer: object, by: str) -> Decision | None:
+    if answer is None:
+        return None
+    if isinstance(answer, Dimension):
+        return Decision(proposal=proposal, action="revise", by=by, revision=answer)
+    if isinstance(answer, bool):
+        return Decision(proposal=proposal, action="approve" if answer else "reject", by=by)
+    # "approve" as a reason for rejecting would be the opposite of what was meant.
+    if isinstance(answer, str) and answer.casefold() not in ("approve", "approved", "yes", "ok"):
+        return Decision(proposal=proposal, action="reject", by=by, reason=answer)
+    raise CalibratorError(
+        f"A review is True, False, a reason for rejecting, a revised Dimension or None, not {answer!r}."
+    )

@@ -1,0 +1,113 @@
+"""A plain Python function as a judge."""
+
+import asyncio
+import inspect
+import json
+from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache, partial
+from numbers import Real
+from types import CodeType, FunctionType
+
+from calibrator.judges.backend import Refused
+from calibrator.model import digest
+from calibrator.project import Judge
+from calibrator.ratings import Verdict
+from calibrator.rubric import Dimension
+from calibrator.samples import Sample
+from calibrator.store.replies import Frame, Reply, Request
+
+JudgeFunction = Callable[[str, Dimension], object]
+"""Takes a sample's text and a dimension. Returns a score, a (score, reason) pair, or None for no score."""
+
+_parsed = lru_cache(maxsize=64)(Dimension.model_validate_json)
+
+
+def name_of(function: JudgeFunction) -> str:
+    inner = function.func if isinstance(function, partial) else function
+    return getattr(inner, "__name__", type(inner).__name__).strip("<>")
+
+
+def revision_of(function: object) -> str:
+    """Changes with the function's code, and with the constants and functions that it refers to."""
+    return digest(list(_traits(function, set())))[:12]
+
+
+def _traits(value: object, seen: set[int]) -> Iterator[str]:
+    if value is None or isinstance(value, str | bytes | int | float):
+        yield repr(value)
+    elif isinstance(value, frozenset):
+        yield from sorted(map(repr, value))
+    elif id(value) not in seen:
+        seen.add(id(value))
+        for part in _parts(value):
+            yield from _traits(part, seen)
+
+
+def _parts(value: object) -> Sequence[object]:
+    if isinstance(value, tuple | list):
+        return value
+    if isinstance(value, dict):
+        return [*value.keys(), *value.values()]
+    if isinstance(value, CodeType):
+        return [value.co_code, value.co_consts, value.co_names]
+    if isinstance(value, partial):
+        return [value.func, value.args, value.keywords]
+    if isinstance(value, FunctionType):
+        used = [value.__globals__.get(name) for name in _names(value.__code__)]
+        own = [part for part in used if not isinstance(part, FunctionType) or part.__module__ == value.__module__]
+        cells = [cell.cell_contents for cell in value.__closure__ or ()]
+        return [value.__code__, value.__defaults__, value.__kwdefaults__, *own, *cells]
+    if inspect.ismethod(value):
+        return [value.__func__, getattr(value.__self__, "__dict__", None)]
+    return (
+        [type(value).__call__, getattr(value, "__dict__", None)]
+        if callable(value) and not inspect.isclass(value)
+        else []
+    )
+
+
+def _names(code: CodeType) -> list[str]:
+    return [
+        *code.co_names,
+        *(name for inner in code.co_consts if isinstance(inner, CodeType) for name in _names(inner)),
+    ]
+
+
+class FunctionModel:
+    def __init__(self, function: JudgeFunction, concurrency: int) -> None:
+        self.concurrency = concurrency
+        self._function = function
+
+    async def complete(self, request: Request) -> Reply:
+        try:
+            answer = await asyncio.to_thread(self._function, request.message, _parsed(request.frame.system))
+            if inspect.isawaitable(answer):
+                answer = await answer
+        except Exception as error:  # The user's code may raise anything.
+            raise Refused(f"the function raised {error!r}") from None
+        score, reason = answer if isinstance(answer, tuple) and len(answer) == 2 else (answer, "")
+        number = float(score) if isinstance(score, Real) and not isinstance(score, bool) else repr(score)[:60]
+        content = json.dumps({"reason": str(reason), "score": number})
+        return Reply(content, "stop", prompt_tokens=0, completion_tokens=0, cost=0.0)
+
+
+class FunctionQuestion:
+    def __init__(self, judge: Judge, dimension: Dimension) -> None:
+        self.judge = judge
+        self.names: Sequence[str] = [dimension.name]
+        self._low, self._high = dimension.scores[0], dimension.scores[-1]
+        self._frame = Frame(judge, dimension.model_dump_json(exclude_defaults=True, exclude={"weight"}))
+
+    def requests(self, sample: Sample, replicate: int) -> list[Request]:
+        return [Request(self._frame, sample.text, replicate)]
+
+    def read(self, request: Request, reply: Reply) -> dict[str, Verdict]:
+        answer = json.loads(reply.content or "")
+        score = answer["score"]
+        if isinstance(score, float) and self._low <= score <= self._high:
+            return {self.names[0]: Verdict(score, answer["reason"])}
+        error = f"the function returned {score}, which is not a score from {self._low} to {self._high}"
+        return {self.names[0]: Verdict(None, answer["reason"], error)}
+
+    def combine(self, sample: Sample, answers: Sequence[dict[str, Verdict]]) -> dict[str, Verdict]:
+        return answers[0]

@@ -1,0 +1,149 @@
+import asyncio
+import json
+import subprocess
+import sys
+
+import pandas as pd
+import pytest
+
+import calibrator
+from tests import scenarios
+from tests.scenarios import CLEAR, truth
+
+SAMPLES = pd.DataFrame(
+    {"text": [f"Essay {n}" for n in range(80)], "kind": ["NA", "x"] * 40}, [f"{n:03}" for n in range(80)]
+)
+SAMPLES.index.name = "id"
+
+
+@pytest.fixture(autouse=True)
+def in_a_scratch_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def served(server, name):
+    return {"name": name, "model": f"openai/judge-{name}", "api_base": server.url}
+
+
+def exact(text, dimension):
+    return truth(int(text.split()[1])), "Counted."
+
+
+def test_new_text_is_scored_inside_a_running_event_loop_and_paid_for_once(server):
+    server.answer = scenarios.agreeing
+
+    async def notebook_cell():
+        return calibrator.score(scenarios.rubric(), ["Essay 3", "Essay 4"], [served(server, "a")])
+
+    ratings = asyncio.run(notebook_cell())
+
+    assert ratings[["sample_id", "rater", "score"]].values.tolist() == [["1", "a", 4], ["2", "a", 5]]
+    assert calibrator.score(scenarios.rubric(), "Essay 4", [served(server, "a")])["score"].tolist() == [5]
+    assert len(server.calls) == 2
+
+
+def test_a_functions_failures_are_never_numbers():
+    answers = {"a": 2.5, "b": 9, "c": None, "d": True, "e": "3", "f": float("nan")}
+
+    async def judge(text, dimension):
+        return answers[text]
+
+    ratings = calibrator.score(scenarios.rubric(), [*answers, "g"], [judge])
+
+    assert ratings["score"].dropna().tolist() == [2.5]
+    assert ratings["error"].notna().tolist() == [False] + [True] * 6
+    assert "KeyError" in ratings["error"].iloc[-1]
+
+
+def test_a_function_that_changed_is_not_answered_for_by_the_store():
+    def giving(level):
+        def judge(text, dimension):
+            return level
+
+        return calibrator.score(scenarios.rubric(), ["x"], [judge])["score"].item()
+
+    assert [giving(2), giving(4)] == [2, 4]
+
+
+def test_a_callback_revises_and_approves_with_a_function_among_the_judges(server):
+    server.answer = lambda c: scenarios.rewordings(CLEAR) if "You improve" in c.system else scenarios.ambiguous(c)
+
+    def reviewer(proposal):
+        return proposal.kind == "revision" or proposal.after.edited(definition="How clear is it?")
+
+    project = calibrator.Project.create("p", scenarios.rubric(), SAMPLES, [exact, served(server, "b")])
+    with pytest.warns(UserWarning, match="With 80 samples"):
+        run = project.run(reviewer)
+
+    assert (run.status, project.rubric().dimensions[0].definition) == ("converged", "How clear is it?")
+    assert project.history()["approver"].iloc[-1] == "callback"
+    sealed = project.agreement().set_index("stage")["ccc"]
+    assert sealed["sealed before"] < 0.8
+    assert sealed["sealed after"] == 1
+    assert project.score()["sample_id"].iloc[0] == "000"
+    assert scenarios.calibrator_json("run", "p")[1]["status"] == "converged"
+    SAMPLES.assign(text="Essay 999").to_csv("new.csv")
+    assert (
+        "only Python can call it" in scenarios.calibrator("score", "p", "--samples", "new.csv", "--out", "o.csv").stderr
+    )
+
+
+@pytest.mark.filterwarnings("ignore:With 80 samples")
+def test_a_paused_run_is_reviewed_later_and_the_word_approve_is_never_a_rejection(server):
+    server.answer = lambda c: scenarios.rewordings(CLEAR) if "You improve" in c.system else scenarios.ambiguous(c)
+    calibrator.Project.create("p", scenarios.rubric(), SAMPLES, [exact, served(server, "b")]).run()
+
+    project = calibrator.Project("p", functions=[exact])
+    [proposal] = project.waiting()
+    with pytest.raises(calibrator.CalibratorError, match="A review is True"):
+        project.review(proposal, "approve")
+    project.review(proposal, True)
+
+    assert project.run().status == "converged"
+
+
+def test_ratings_go_on_to_analyze_and_grade():
+    def generous(text, dimension):
+        return min(5, exact(text, dimension)[0] + 1)
+
+    rubric = scenarios.rubric() | {"total": {"grades": {"A": 4.5, "B": 1}}}
+    ratings = calibrator.score(rubric, SAMPLES, [exact, generous])
+
+    [row] = calibrator.analyze(ratings, rubric=rubric).to_dict("records")
+    assert (row["a"], row["b"], row["n"], row["bias"], row["diagnoses"]) == ("exact", "generous", 80, -0.8, ["offset"])
+    totals = calibrator.grade(rubric, ratings).set_index(["sample_id", "rater"])
+    assert totals.loc["003", "panel"][["total", "grade", "spread"]].tolist() == [4.5, "A", 1]
+
+
+def test_comparisons_are_ranked_and_texts_measured():
+    comparisons = pd.DataFrame({"a": ["007"] * 4, "b": ["NA"] * 4, "winner": ["a", "a", "a", "b"]})
+    ranking = calibrator.rank(comparisons)
+    assert ranking["id"].tolist() == ["007", "NA"]
+    assert ranking["strength"].iloc[0] == pytest.approx(0.5493, abs=1e-3)
+    assert calibrator.measure("distinct_n", ["好好学习"], n=1)["score"].item() == 0.75
+
+
+def test_a_bad_dataframe_is_named_as_one():
+    with pytest.raises(calibrator.CalibratorError, match=r"The DataFrame, row 2: the id '1' is also on row 1"):
+        calibrator.score(scenarios.rubric(), pd.DataFrame({"id": [1, 1], "text": ["a", "b"]}), [exact])
+
+
+def test_the_host_programs_environment_and_logging_are_left_as_they_were(server):
+    server.answer = scenarios.agreeing
+    program = f"""
+import json, logging, os, signal, warnings, gc
+import pandas
+logging.basicConfig(level=logging.INFO)
+names = ["", "httpx", "httpcore", "asyncio", "urllib3", "openai"]
+def state():
+    loggers = [(log.level, len(log.handlers), len(log.filters)) for log in map(logging.getLogger, names)]
+    return [dict(os.environ), loggers, repr(signal.getsignal(signal.SIGINT)), gc.get_threshold(), os.getcwd()]
+before = state()
+import calibrator
+judges = {[served(server, name) for name in "ab"]!r}
+calibrator.Project.create("p", {scenarios.rubric()!r}, [f"Essay {{n}}" for n in range(30)], judges).run()
+print(json.dumps([before, state()]))
+"""
+    before, after = json.loads(subprocess.check_output([sys.executable, "-c", program], stderr=subprocess.DEVNULL))
+    assert after == before
+    assert len(server.calls) == 60
