@@ -8,6 +8,7 @@ from typing import Any
 from calibrator.errors import CalibratorError
 from calibrator.judges import faults, weighting
 from calibrator.judges.keys import NO_KEY, Keys
+from calibrator.judges.prices import listed_price
 from calibrator.project import Judge
 from calibrator.store.replies import Reply, Request
 
@@ -39,6 +40,10 @@ class HostedModel:
         self._key = keys.key_for(judge)
         self._litellm = load_litellm()
         self._dropped: frozenset[str] = frozenset()
+        # litellm spends a quarter of each call searching for a price that it does not have. Pointing it at one
+        # ends the search, and `read` throws that cost away.
+        own_server = judge.provider == "openai" and judge.api_base and not judge.reasoning_effort
+        self._shortcut = {"base_model": "gpt-4o-mini"} if own_server and listed_price(judge) is None else {}
         if judge.provider not in self._litellm.provider_list:
             raise CalibratorError(
                 f"Judge {judge.name!r}: litellm knows no provider {judge.provider!r}. For an "
@@ -54,7 +59,7 @@ class HostedModel:
             dropped = self._dropped
             parameters = self.parameters(request, dropped)
             try:
-                response = await self._litellm.acompletion(**parameters)
+                response = await self._litellm.acompletion(**parameters, **self._shortcut)
             except Exception as error:  # litellm's errors have no base class of their own
                 refused = refused_parameter(error, parameters)
                 if refused is None:
@@ -110,7 +115,7 @@ class HostedModel:
             dropped=" ".join(sorted(dropped)),
             prompt_tokens=usage.prompt_tokens if usage and counted else None,
             completion_tokens=usage.completion_tokens if usage and counted else None,
-            cost=response._hidden_params.get("response_cost") if counted else None,
+            cost=response._hidden_params.get("response_cost") if counted and not self._shortcut else None,
         )
 
     def clean(self, text: str) -> str:
