@@ -3,8 +3,9 @@
 import streamlit as st
 
 from calibrator import jobs, story
-from calibrator.ui.figures import progress_bar
-from calibrator.ui.markup import cards, div, show, text
+from calibrator.html.figures import progress_bar
+from calibrator.html.markup import cards, div, text
+from calibrator.ui.markup import show
 from calibrator.workbench import Workbench
 
 _STARTING = {

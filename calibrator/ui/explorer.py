@@ -10,11 +10,12 @@ import pandas as pd
 import streamlit as st
 
 from calibrator import disagreements, story
+from calibrator.html import charts, figures
+from calibrator.html.markup import cards
 from calibrator.loop.observed import Observed
 from calibrator.model import digest
 from calibrator.stats.divergence import gaps, is_divergent
-from calibrator.ui import charts, figures
-from calibrator.ui.markup import cards, note, show
+from calibrator.ui.markup import note, show
 
 VALUES_CHARTED = 14
 ROWS_LISTED = 500
@@ -56,7 +57,7 @@ class Explorer:
                 show(*maps)
         with columns[-2]:
             note("How each uses the scale")
-            charts.score_distribution(disagreements.distribution(observed))
+            show(charts.score_distribution(disagreements.distribution(observed)))
         with columns[-1]:
             self._by_attribute(blamed)
 
@@ -69,7 +70,7 @@ class Explorer:
         if shares.empty:
             return note("No sample with this attribute has two scores.")
         note(f"How often scores are more than {self.gap:g} apart")
-        charts.divergence_by_value(shares.head(VALUES_CHARTED))
+        show(charts.divergence_by_value(shares.head(VALUES_CHARTED)))
         if len(shares) > VALUES_CHARTED:
             note(f"The {VALUES_CHARTED} commonest of {len(shares)} values.")
         return None

@@ -8,13 +8,14 @@ import streamlit as st
 
 from calibrator import jobs, story
 from calibrator.files.yaml import validate
+from calibrator.html.markup import card, cards, div, pill, text
 from calibrator.judges.families import DEFAULT_MODELS, EMBEDDED_JUDGES
 from calibrator.judges.keys import Keys
 from calibrator.model import digest
 from calibrator.project import Budget, Judge, Stop
 from calibrator.records import JudgeTest
 from calibrator.ui import activity
-from calibrator.ui.markup import callout, card, cards, div, note, pill, show, text
+from calibrator.ui.markup import callout, note, show
 from calibrator.workbench import Workbench
 
 _KEY_HELP = "Held in memory until the app stops, and never written down. To keep it, put it in the project's .env."

@@ -9,6 +9,7 @@ from streamlit import net_util
 
 from calibrator import story
 from calibrator.errors import CalibratorError, EditsWouldBeLost
+from calibrator.html import STYLE
 from calibrator.store.rubric_file import Choice
 from calibrator.ui import activity, session
 from calibrator.ui.markup import callout, note
@@ -26,7 +27,7 @@ from calibrator.ui.pages import (
 )
 from calibrator.ui.session import Project
 
-_STYLE = Path(__file__).with_name("style.css").read_text(encoding="utf-8")
+_STYLE = STYLE + Path(__file__).with_name("style.css").read_text(encoding="utf-8")
 _FILE_CHOICES: dict[Choice, str] = {"ignore": "Go on with the current version", "use": "Use the file"}
 
 PROJECT_PAGES: dict[str, Callable[[Project], None]] = {

@@ -9,10 +9,12 @@ import streamlit as st
 
 from calibrator import jobs
 from calibrator.errors import CalibratorError
+from calibrator.files.folders import folder_stamp
+from calibrator.html.markup import Tone
 from calibrator.jobs import Job
 from calibrator.project import SETTINGS_FILE, load_settings
 from calibrator.records import Proposal, Run, Version
-from calibrator.ui.markup import Tone, callout
+from calibrator.ui.markup import callout
 from calibrator.ui.uploads import without_scratch_path
 from calibrator.workbench import Workbench
 
@@ -39,7 +41,9 @@ def go_to(page: str) -> None:
     st.rerun()
 
 
-def _stamp(path: Path) -> tuple[int, int] | None:
+def _stamp(path: Path) -> object:
+    if path.is_dir():
+        return folder_stamp(path)
     return (path.stat().st_mtime_ns, path.stat().st_size) if path.exists() else None
 
 

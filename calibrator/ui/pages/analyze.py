@@ -12,15 +12,16 @@ from calibrator.errors import CalibratorError
 from calibrator.export.summary import write_summary
 from calibrator.files.rating_layout import HEADER_NAMES
 from calibrator.files.ratings import RatingsFile, read_ratings_file
+from calibrator.files.rubrics import RUBRIC_SUFFIXES, load_rubric
 from calibrator.files.tables import read_table
-from calibrator.files.yaml import load_model
+from calibrator.html import figures
+from calibrator.html.markup import card, cards, div, table, tag, text
 from calibrator.loop.observed import Observed
 from calibrator.project import Rules, Stop
 from calibrator.records import Measurement
-from calibrator.rubric import Rubric
-from calibrator.ui import figures, uploads
+from calibrator.ui import uploads
 from calibrator.ui.explorer import Explorer
-from calibrator.ui.markup import callout, card, cards, div, note, show, table, tag, text
+from calibrator.ui.markup import callout, note, show
 
 PAIRS_LISTED = 100
 _TABLES = ["csv", "tsv", "txt", "xlsx", "json", "jsonl"]
@@ -53,13 +54,13 @@ def _ask() -> Analysis | None:
     first, second, third = st.columns(3)
     upload = first.file_uploader("Ratings", type=_TABLES)
     samples = second.file_uploader("Samples' attributes and text (optional)", type=_TABLES)
-    rubric_file = third.file_uploader("Rubric, for its scales (optional)", type=["yaml", "yml", "json"])
+    rubric_file = third.file_uploader("Rubric, for its scales (optional)", type=RUBRIC_SUFFIXES)
     if not upload:
         note("Use the columns sample_id, rater, dimension and score, or one column for each rater:dimension.")
         return None
     who, options = st.container(), st.expander("Options")
     left, middle, right = options.columns(3)
-    rubric = load_model(uploads.saved(rubric_file), Rubric) if rubric_file else None
+    rubric = load_rubric(uploads.saved(rubric_file)) if rubric_file else None
     path = uploads.saved(upload)
     score_columns = left.multiselect("Score columns", _columns(path, upload.file_id), placeholder="Work them out")
     ratings = _read(path, upload.file_id, rubric.names if rubric else [], score_columns)

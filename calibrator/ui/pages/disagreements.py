@@ -4,6 +4,8 @@ import streamlit as st
 
 from calibrator import story
 from calibrator.drafts import load_draft
+from calibrator.html import figures
+from calibrator.html.markup import card, cards, div, pill, tag, text
 from calibrator.jobs import Job
 from calibrator.judges.panel import Exchange
 from calibrator.loop.anchors import anchor_from
@@ -11,9 +13,8 @@ from calibrator.ratings import Ratings, Verdict
 from calibrator.records import Finding, Version
 from calibrator.rubric import Dimension
 from calibrator.samples import Sample
-from calibrator.ui import figures
 from calibrator.ui.explorer import Explorer
-from calibrator.ui.markup import callout, card, cards, div, note, pill, show, tag, text
+from calibrator.ui.markup import callout, note, show
 from calibrator.ui.session import Project, go_to, tell
 from calibrator.workbench import Workbench
 

@@ -5,12 +5,14 @@ import streamlit as st
 
 from calibrator import story
 from calibrator.errors import CalibratorError
+from calibrator.html import figures
+from calibrator.html.markup import Tone, card, pill, table, text, verdict_pill
 from calibrator.jobs import Job
 from calibrator.loop import fitness
 from calibrator.records import Round, Run, Sealed
 from calibrator.spending import Estimate, sum_by
-from calibrator.ui import charts, figures, forms
-from calibrator.ui.markup import Tone, callout, card, note, pill, show, table, text, verdict_pill
+from calibrator.ui import charts, forms
+from calibrator.ui.markup import callout, note, show
 from calibrator.ui.session import Project, go_to
 from calibrator.workbench import Workbench
 

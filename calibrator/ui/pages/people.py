@@ -6,12 +6,14 @@ import streamlit as st
 
 from calibrator import story
 from calibrator.export.ratings import people_as_csv
+from calibrator.html import figures
+from calibrator.html.markup import card, text
 from calibrator.loop.accuracy import against_people
 from calibrator.model import digest
 from calibrator.rubric import Dimension
 from calibrator.samples import Sample
-from calibrator.ui import figures, uploads
-from calibrator.ui.markup import callout, card, note, show, text
+from calibrator.ui import uploads
+from calibrator.ui.markup import callout, note, show
 from calibrator.ui.session import Project, attempt
 from calibrator.workbench import person
 

@@ -9,6 +9,8 @@ from calibrator import story
 from calibrator.errors import CalibratorError
 from calibrator.export.ratings import as_csv
 from calibrator.files.comparisons import Comparison, Winner
+from calibrator.html import figures
+from calibrator.html.markup import card, cards, div, table, text
 from calibrator.jobs import Job
 from calibrator.pairwise import wording
 from calibrator.pairwise.design import Pair
@@ -17,8 +19,7 @@ from calibrator.pairwise.people import stored_choices
 from calibrator.pairwise.ranking import Ranked, Ranking, rank
 from calibrator.pairwise.report import Report
 from calibrator.spending import Estimate
-from calibrator.ui import figures
-from calibrator.ui.markup import callout, card, cards, div, note, show, table, text
+from calibrator.ui.markup import callout, note, show
 from calibrator.ui.session import Project, attempt
 from calibrator.workbench import Workbench, person
 

@@ -5,11 +5,12 @@ import streamlit as st
 from calibrator.diff import dimension_changes
 from calibrator.drafts import dimension_fields, to_dimension
 from calibrator.errors import CalibratorError
+from calibrator.html import figures
+from calibrator.html.markup import card, div, pill, table, text, verdict_pill
 from calibrator.jobs import Job
 from calibrator.records import Decision, Proposal
-from calibrator.ui import figures
 from calibrator.ui.editor import DimensionEditor
-from calibrator.ui.markup import callout, card, div, note, pill, show, table, text, verdict_pill
+from calibrator.ui.markup import callout, note, show
 from calibrator.ui.session import Project, attempt, go_to
 from calibrator.workbench import person
 

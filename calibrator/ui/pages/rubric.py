@@ -7,12 +7,13 @@ from calibrator.diff import rubric_changes
 from calibrator.drafts import Fields, RubricDraft, discard_draft, load_draft
 from calibrator.errors import CalibratorError
 from calibrator.export.rubrics import FORMATS
+from calibrator.html import figures
+from calibrator.html.markup import card, cards, div, table, text, verdict_pill
 from calibrator.jobs import Job
 from calibrator.records import Trial, Version
 from calibrator.rubric import Rubric
-from calibrator.ui import figures
 from calibrator.ui.editor import DimensionEditor, Editor, new_level
-from calibrator.ui.markup import callout, card, cards, div, note, show, table, text, verdict_pill
+from calibrator.ui.markup import callout, note, show
 from calibrator.ui.session import Project, attempt
 
 

@@ -7,8 +7,8 @@ import streamlit as st
 
 from calibrator import jobs, story
 from calibrator.errors import CalibratorError
-from calibrator.files.tables import read_table
-from calibrator.files.yaml import load_model
+from calibrator.files.folders import folder_stamp, read_samples_table
+from calibrator.files.rubrics import RUBRIC_SUFFIXES, load_rubric
 from calibrator.html import figures
 from calibrator.html.markup import card, cards, table, text
 from calibrator.jobs import Job
@@ -16,7 +16,6 @@ from calibrator.judges.families import EMBEDDED_JUDGES, judges_for
 from calibrator.judges.keys import Keys
 from calibrator.model import digest
 from calibrator.project import SETTINGS_FILE, Budget, Judge, Stop
-from calibrator.rubric import Rubric
 from calibrator.samples import Sample, SampleSource, guess_source, load_samples
 from calibrator.starters import DEMO, create_demo, create_project, starters
 from calibrator.ui import forms, uploads
@@ -71,7 +70,7 @@ def _open() -> None:
 @st.cache_resource(max_entries=4, show_spinner=False)
 def _columns(path: Path, stamp: str) -> tuple[list[str], SampleSource]:
     guess = guess_source(path)
-    return [name for name in read_table(path, guess.text).columns if name], guess
+    return [name for name in read_samples_table(path, guess.text).columns if name], guess
 
 
 @st.cache_resource(max_entries=4, show_spinner=False)
@@ -82,18 +81,25 @@ def _preview(source: str, stamp: str) -> tuple[int, list[Sample]]:
 
 def _new_project() -> None:
     st.subheader("1. Samples", anchor=False)
-    upload = st.file_uploader("A table with one sample a row", type=["csv", "tsv", "txt", "xlsx", "json", "jsonl"])
-    source = _map_columns(uploads.saved(upload), upload.file_id) if upload else None
-    if not upload:
+    upload = st.file_uploader(
+        "A table with one sample a row", type=["csv", "tsv", "txt", "xlsx", "json", "jsonl", "parquet"]
+    )
+    texts = st.text_input("Or a folder of .txt or .md files", placeholder="Its path", disabled=bool(upload)).strip()
+    source, stamp = None, ""
+    if upload:
+        source = _map_columns(uploads.saved(upload), stamp := upload.file_id)
+    elif texts:
+        source = _map_columns(path := Path(texts).expanduser(), stamp := folder_stamp(path))
+    else:
         note("About 100 to 300 samples work well. With no file, the starter rubric's model-written examples are used.")
 
     st.subheader("2. Rubric", anchor=False)
     examples = starters()
     chooser, uploader = st.columns(2)
-    own = uploader.file_uploader("Or upload your own", type=["yaml", "yml", "json"], key="rubric upload")
+    own = uploader.file_uploader("Or upload your own", type=RUBRIC_SUFFIXES, key="rubric upload")
     starter = examples[chooser.selectbox("Start from", list(examples), list(examples).index(DEMO), disabled=bool(own))]
     rubric_path = uploads.saved(own) if own else starter.rubric
-    rubric = load_model(rubric_path, Rubric)
+    rubric = load_rubric(rubric_path)
     with st.expander(f"See its {story.plural(len(rubric.dimensions), 'dimension')}. You can edit them before running."):
         show(cards(card(text(d.name, "title"), text(d.definition), figures.levels_table(d)) for d in rubric.dimensions))
 
@@ -102,7 +108,7 @@ def _new_project() -> None:
     initial = st.session_state.setdefault("first judges", [*judges_for(Keys(Path())), *EMBEDDED_JUDGES][:2])
     judges = forms.judges_form("new", initial, Path())
     source = source or starter.samples
-    _test_judges(rubric_path, source, judges, upload.file_id if upload else "")
+    _test_judges(rubric_path, source, judges, stamp)
 
     st.subheader("4. Goals", anchor=False)
     stop = forms.thresholds_form("new", Stop())

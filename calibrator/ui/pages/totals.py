@@ -10,14 +10,16 @@ from calibrator import story
 from calibrator.errors import CalibratorError
 from calibrator.export.ratings import COLUMNS, as_csv
 from calibrator.files.yaml import validate
+from calibrator.html import figures
+from calibrator.html.markup import card, cards, div, table, text
 from calibrator.jobs import Job
 from calibrator.ratings import Ratings
 from calibrator.rubric import Rubric, Total
 from calibrator.spending import Estimate
 from calibrator.stats.arrays import defined
 from calibrator.totals import Totals, agreement_on_totals, grade, passes, rounded, total_columns, total_up
-from calibrator.ui import figures, forms
-from calibrator.ui.markup import callout, card, cards, div, note, show, table, text
+from calibrator.ui import forms
+from calibrator.ui.markup import callout, note, show
 from calibrator.ui.session import Project, attempt
 from calibrator.workbench import Workbench
 

@@ -7,11 +7,11 @@ from markupsafe import Markup
 
 from calibrator import story
 from calibrator.diff import Change
+from calibrator.html.markup import Tone, card, cards, div, pill, table, tag, text, verdict_pill
 from calibrator.records import DimensionReport, Finding, Measurement, PeopleReport, Trial
 from calibrator.rubric import Dimension
 from calibrator.stats.agreement import Agreement, Pair
 from calibrator.stats.arrays import Ints
-from calibrator.ui.markup import Tone, card, cards, div, pill, table, tag, text, verdict_pill
 
 _WORST_PAIR = "Order and gap are those of the two judges who differ most."
 
