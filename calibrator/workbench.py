@@ -12,8 +12,8 @@ from calibrator.diff import Change, rubric_changes
 from calibrator.errors import CalibratorError, ProjectBusy
 from calibrator.export.ratings import as_csv
 from calibrator.export.rubrics import FORMATS
+from calibrator.files.rubrics import load_rubric
 from calibrator.files.text import write_atomically
-from calibrator.files.yaml import load_model
 from calibrator.listener import Listener
 from calibrator.model import digest
 from calibrator.project import SETTINGS_FILE, STATE_FOLDER, Settings, load_settings, save_settings
@@ -35,6 +35,7 @@ if TYPE_CHECKING:
     from calibrator.files.comparisons import Winner
     from calibrator.judges.backend import Backend
     from calibrator.judges.batch import BatchScoring
+    from calibrator.loop.drift import Drift
     from calibrator.loop.study import Study
     from calibrator.pairwise.judging import Judging
     from calibrator.pairwise.report import Report
@@ -99,7 +100,7 @@ class Workbench:
             yield
 
     def _rubric_in_file(self) -> Rubric:
-        return load_model(self.folder / self.settings.rubric, Rubric)
+        return load_rubric(self.folder / self.settings.rubric)
 
     def catch_up(self) -> CalibratorError | None:
         """For reading: takes in hand edits when that is safe, and otherwise returns what stands in the way."""
@@ -243,19 +244,23 @@ class Workbench:
         """Like `stored_ratings`, for every dimension, judged and computed."""
         return self.study.stored_scores(self._history.version(version))
 
-    def score(self, out: Path, version: int | None = None, samples: Path | None = None) -> "Written":
+    def score(
+        self, out: Path, version: int | None = None, samples: Path | None = None, wide: bool = False
+    ) -> "Written":
         """Writes ratings to a file and, if the rubric declares a total, the totals beside it."""
         with self._paying():
-            return self._write(self._scoring(version, samples), out, version, samples)
+            return self._write(self._scoring(version, samples), out, version, samples, wide)
 
-    def score_in_batches(self, out: Path, version: int | None = None, samples: Path | None = None) -> "Written":
+    def score_in_batches(
+        self, out: Path, version: int | None = None, samples: Path | None = None, wide: bool = False
+    ) -> "Written":
         """Like `score`, through batch services. Until the file is written, tells only how many are `pending`."""
         from calibrator.export.scores import Written
         from calibrator.judges.batch import StillPending
 
         with self._writing():
             with suppress(StillPending):
-                return self._write(self._batch_scoring(version, samples), out, version, samples)
+                return self._write(self._batch_scoring(version, samples), out, version, samples, wide)
             pending = sum(batch.lines for batch in Batches(self.database).pending())
             return Written(self._history.version(version).number, pending=pending)
 
@@ -268,13 +273,14 @@ class Workbench:
                     "it and charge for it: cancel it there, and delete its files."
                 )
 
-    def _write(self, scoring: "Scoring", out: Path, version: int | None, samples: Path | None) -> "Written":
+    def _write(self, scoring: "Scoring", out: Path, version: int | None, samples: Path | None, wide: bool) -> "Written":
         from calibrator.export.scores import totals_path, write_scores
 
         self._protect_inputs(out, samples)
         if scoring.rubric.total:
             self._protect_inputs(totals_path(out), samples)
-        return write_scores(scoring.parts(), self._history.version(version), out)
+        judges = self.study.panel.names
+        return write_scores(scoring.parts(), self._history.version(version), out, judges, scoring.count_samples, wide)
 
     def _protect_inputs(self, out: Path, *others: Path | None) -> None:
         settings = self.settings
@@ -295,6 +301,35 @@ class Workbench:
     def mark(self) -> int:
         return Replies(self.database).last_id()
 
+    # After a run
+
+    def report(self, out: str | Path | None = None) -> str:
+        """The project as one offline HTML page, with no call made."""
+        from calibrator.export.report import render
+
+        self._catch_up()
+        page = render(self.study)
+        if out:
+            self._protect_inputs(Path(out))
+            if Path(out).suffix.lower() not in (".html", ".htm"):
+                raise CalibratorError(f"{out}: the report is HTML, so end its name in .html. A browser can print it.")
+            with write_atomically(Path(out)) as temporary:
+                temporary.write_text(page, encoding="utf-8")
+        return page
+
+    def check(self, version: int | None = None, samples: int | None = None) -> "Drift":
+        """Asks the judges afresh about the check split, or `samples` of it, and compares with their stored scores."""
+        from calibrator.loop.drift import DriftCheck
+
+        with self._paying():
+            return DriftCheck(self.study, self._history.version(version), samples).run()
+
+    def estimate_check(self, version: int | None = None, samples: int | None = None) -> Estimate:
+        from calibrator.loop.drift import DriftCheck
+
+        frozen = self.version(version)
+        return DriftCheck(self.study, frozen, samples).estimate
+
     # Pairs
 
     def pairwise(self, version: int | None = None, pairs: int | None = None) -> "Judging":
@@ -305,8 +340,8 @@ class Workbench:
 
     def compare(self, out: Path | None = None, version: int | None = None, pairs: int | None = None) -> "Report":
         """Has the judges choose between samples, and writes every comparison to `out`."""
+        from calibrator.export.ratings import check_name, save_table
         from calibrator.files.comparisons import Comparison
-        from calibrator.pairwise.saving import check_name, save_table
 
         if out:
             self._protect_inputs(out)

@@ -8,7 +8,7 @@ from markupsafe import Markup
 from calibrator import story
 from calibrator.diff import Change
 from calibrator.html.markup import Tone, card, cards, div, pill, table, tag, text, verdict_pill
-from calibrator.records import DimensionReport, Finding, Measurement, PeopleReport, Trial
+from calibrator.records import DimensionReport, Finding, Measurement, PeopleReport, Sealed, Trial
 from calibrator.rubric import Dimension
 from calibrator.stats.agreement import Agreement, Pair
 from calibrator.stats.arrays import Ints
@@ -223,3 +223,22 @@ def people_section(name: str, report: PeopleReport, texts: Mapping[str, str] | N
         card(text("Worst misses", "title"), table(("Id", "Text", worst.a, "people"), misses)) if misses else "",
         css="stack",
     )
+
+
+def sealed_card(sealed: Sealed, with_caveats: bool = True) -> Markup:
+    rows = []
+    for name, report in sealed.after.dimensions.items():
+        gain = sealed.gains.get(name)
+        moved = gain and gain.gain != 0
+        rows.append(
+            (
+                text(name, "strong"),
+                verdict_pill(story.sealed_outcome(sealed, name)),
+                story.gain_figures(gain) if gain and moved else story.number(report.ccc),
+                *(story.before_and_after(sealed, name, figure) for figure in ("correlation", "mad")),
+                pill("Met", "good") if report.passed else pill("Not met", "warn"),
+            )
+        )
+    header = ("Dimension", "Change", "Agreement (CCC; 1 is identical scores)", "Same order?", "Points apart", "Goals")
+    caveats = text(f"{story.accuracy_caveat(sealed.after)}{story.openings(sealed)}", "soft") if with_caveats else ""
+    return card(table(header, rows), caveats)

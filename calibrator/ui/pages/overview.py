@@ -1,15 +1,15 @@
 """What is wrong with the rubric, and what to do next."""
 
-import pandas as pd
 import streamlit as st
 
 from calibrator import story
 from calibrator.errors import CalibratorError
 from calibrator.html import figures
-from calibrator.html.markup import Tone, card, pill, table, text, verdict_pill
+from calibrator.html.charts import round_points
+from calibrator.html.markup import Tone, card, table, text
 from calibrator.jobs import Job
 from calibrator.loop import fitness
-from calibrator.records import Round, Run, Sealed
+from calibrator.records import Run, Sealed
 from calibrator.spending import Estimate, sum_by
 from calibrator.ui import charts, forms
 from calibrator.ui.markup import callout, note, show
@@ -118,25 +118,18 @@ def _finished(project: Project, run: Run) -> None:
             type="primary" if run.status == "converged" else "secondary",
             on_click="ignore",
         )
+        st.download_button(
+            "Download the report",
+            project.workbench.report,
+            f"report-v{run.version}.html",
+            "text/html",
+            on_click="ignore",
+        )
 
 
 def _sealed(sealed: Sealed, version: int) -> None:
     st.header(story.sealed_title(sealed, version), anchor=False)
-    rows = []
-    for name, report in sealed.after.dimensions.items():
-        gain = sealed.gains.get(name)
-        moved = gain and gain.gain != 0
-        rows.append(
-            (
-                text(name, "strong"),
-                verdict_pill(story.sealed_outcome(sealed, name)),
-                story.gain_figures(gain) if gain and moved else story.number(report.ccc),
-                *(story.before_and_after(sealed, name, figure) for figure in ("correlation", "mad")),
-                pill("Met", "good") if report.passed else pill("Not met", "warn"),
-            )
-        )
-    header = ("Dimension", "Change", "Agreement (CCC; 1 is identical scores)", "Same order?", "Points apart", "Goals")
-    show(card(table(header, rows), text(f"{story.accuracy_caveat(sealed.after)}{story.openings(sealed)}", "soft")))
+    show(figures.sealed_card(sealed))
     for name, gain in sealed.gains_with_people.items():
         note(f"{name}: agreement with people went {story.gain_figures(gain)}.")
     show(figures.measurement_cards(sealed.after))
@@ -165,7 +158,7 @@ def _history(project: Project) -> None:
         st.header("Agreement over rounds", anchor=False)
         if rounds:
             note("On the check samples. 1 means identical scores, and 0 no more alike than chance.")
-            charts.agreement_over_rounds(_points(rounds))
+            charts.agreement_over_rounds(round_points(rounds))
         else:
             note("The first point appears once the samples are scored.")
     with bill:
@@ -181,12 +174,3 @@ def _budget_line(project: Project) -> str:
     limits = [story.money(budget.dollars)] * (budget.dollars is not None)
     limits += [story.plural(budget.tokens or 0, "token")] * (budget.tokens is not None)
     return f" Budget: {' and '.join(limits)}." if limits else ""
-
-
-def _points(rounds: list[Round]) -> pd.DataFrame:
-    rows = [
-        (f"{f'Round {step}' if step else 'Start'} (v{measured.version})", name, report.ccc)
-        for step, measured in enumerate(rounds)
-        for name, report in measured.measurement.dimensions.items()
-    ]
-    return pd.DataFrame(rows, columns=["step", "dimension", "agreement"]).astype({"agreement": float})

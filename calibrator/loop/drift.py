@@ -1,0 +1,205 @@
+"""`calibrator check`: asks the judges afresh about the check split, and compares with their stored scores."""
+
+import json
+import time
+from copy import copy
+from itertools import count
+from typing import Literal
+
+import numpy as np
+from pydantic import BaseModel
+
+from calibrator import story
+from calibrator.errors import CalibratorError
+from calibrator.judges.panel import Job, Panel, Plan
+from calibrator.loop.estimates import estimate_jobs
+from calibrator.loop.study import Study
+from calibrator.ratings import Ratings
+from calibrator.records import Version
+from calibrator.spending import Estimate, sum_by
+from calibrator.stats.bootstrap import MIN_UNITS
+from calibrator.stats.drift import Askings, Figure, Kind, find_drift
+
+FIRST_ASKING = 50
+"""Above the loop's two askings, even with the most replicates."""
+RESUMABLE_SECONDS = 24 * 3600
+"""Older replies would not say how the judges answer today."""
+ADVISED_SAMPLES = 40
+
+_NOTE = "drift check"
+
+_SENTENCES: dict[Kind, str] = {
+    "shift": "{judge}'s mean score went from {before} to {after}.",
+    "spread": "The standard deviation of {judge}'s scores went from {before} to {after}.",
+    "scatter": "{judge} is {after} points from its stored scores, but {before} from itself (root mean square).",
+    "noise": "{judge} has become erratic: it is {before} points from itself on being asked twice (root mean square).",
+    "agreement": "Agreement (CCC) fell from {before} to {after}.",
+}
+
+
+class Alarm(BaseModel):
+    dimension: str
+    judge: str | None
+    kind: Kind
+    sentence: str
+
+
+class JudgeDrift(BaseModel):
+    n: int
+    mean_before: float | None
+    mean_after: float | None
+    gap_to_stored: float | None
+    gap_to_itself: float | None
+
+
+class DimensionDrift(BaseModel):
+    ccc_before: float | None = None
+    ccc_after: float | None = None
+    judges: dict[str, JudgeDrift] = {}
+
+
+class Drift(BaseModel):
+    status: Literal["steady", "drifted", "unknown"]
+    version: int
+    samples: int
+    dimensions: dict[str, DimensionDrift]
+    alarms: list[Alarm]
+    unknown: list[str]
+    """What could not be compared, and why."""
+
+
+class _FreshPanel(Panel):
+    """The loop never asks an embedded model twice, but another machine or library may change its answers.
+    Within one check it cannot differ from itself, so there both askings are one request."""
+
+    def _plan(self, job: Job) -> Plan:
+        plan = super()._plan(job)
+        for question, rows in plan:
+            if question.judge.is_embedded and job.asking:
+                rows[:] = [[question.requests(sample, job.asking // 2)] for sample in job.samples]
+        return plan
+
+
+class DriftCheck:
+    """Raises at once, with no call made, if there is nothing to compare with."""
+
+    def __init__(self, study: Study, version: Version, samples: int | None = None) -> None:
+        self._study = copy(study)
+        self._study.panel = _FreshPanel(study.panel.judges, study.panel.joint, study.caller)
+        self._version = version
+        self._stored = self._baseline(samples)
+        self._asking, self._began = self._next_asking()
+
+    def _baseline(self, limit: int | None) -> Ratings:
+        study, rubric = self._study, self._version.rubric
+        if limit is not None and limit < MIN_UNITS:
+            raise CalibratorError(f"A check on {limit} samples could tell nothing. Use at least {MIN_UNITS}.")
+        stored = study.panel.recall(Job(rubric, rubric.names, study.split("check", rubric))).asked_only()
+        stored = stored.only(range(len(stored.samples))[:limit])
+        for name in rubric.names:
+            observed = study.observe(stored, rubric.dimension(name)) if stored.samples else None
+            for judge in study.panel.names:
+                units = len(set(observed.units[~np.isnan(observed.column(judge))])) if observed else 0
+                if units < MIN_UNITS:
+                    raise CalibratorError(
+                        f"There is nothing to compare with: under version {self._version.number}, {judge!r} has "
+                        f"stored scores of {name} on {units} independent check samples, and {MIN_UNITS} are needed. "
+                        "Restore the project's .calibrator folder or, if the rubric or a judge's settings have "
+                        "changed, use `calibrator run` first."
+                    )
+        return stored
+
+    def _jobs(self, asking: int) -> list[Job]:
+        rubric = self._version.rubric
+        return [Job(rubric, rubric.names, self._stored.samples, number) for number in (asking, asking + 1)]
+
+    def _next_asking(self) -> tuple[int, float]:
+        study = self._study
+        asking, began = json.loads(study.database.note(_NOTE) or f"[{FIRST_ASKING}, 0]")
+        if time.time() - began < RESUMABLE_SECONDS:
+            return asking, began
+        # A change of `replicates` renumbers the requests, so a number is new only if the store says so.
+        unused = (n for n in count(asking, 2) if not study.caller.replies.find(study.panel.requests(self._jobs(n))))
+        return next(unused), time.time()
+
+    @property
+    def estimate(self) -> Estimate:
+        first, second = self._jobs(self._asking)
+        study = copy(self._study)
+        spends = estimate_jobs(study, [first], "checks")
+        study.panel = Panel([j for j in study.panel.judges if not j.is_embedded], study.panel.joint, study.caller)
+        spends = sum_by(spends + estimate_jobs(study, [second], "checks"), "judge")
+        return Estimate(first=spends, at_most=spends)
+
+    def run(self) -> Drift:
+        study = self._study
+        if len(self._stored.samples) < ADVISED_SAMPLES:
+            study.listener.warning(f"With {len(self._stored.samples)} samples, only a large change can be seen.")
+        study.listener.estimated(self.estimate)
+        study.caller.purpose = "checks"
+        study.database.set_note(_NOTE, json.dumps([self._asking, self._began]))
+        fresh = study.panel.rate(self._jobs(self._asking), f"Checking version {self._version.number}")
+        study.database.set_note(_NOTE, json.dumps([self._asking + 2, 0]))
+        return self._compare(fresh)
+
+    def _askings(self, name: str, fresh: list[Ratings]) -> Askings:
+        study, dimension = self._study, self._version.rubric.dimension(name)
+        observed = [study.observe(ratings, dimension) for ratings in (self._stored, *fresh)]
+        rivals = study.history.latest_number() + sum(p.dimension == name for p in study.history.proposals())
+        stored = observed[0]
+        scores = np.array([asking.scores for asking in observed])
+        return Askings(scores, stored.units, len(stored.judges), stored.pairs, stored.span, rivals)
+
+    def _compare(self, fresh: list[Ratings]) -> Drift:
+        study, names = self._study, self._version.rubric.names
+        askings = [self._askings(name, fresh) for name in names]
+        unknown = {}
+        for number, name in enumerate(names):
+            for column, judge in enumerate(study.panel.names):
+                scores = askings[number].scores[:, :, column]
+                failed = np.isnan(scores[1:, ~np.isnan(scores[0])])
+                if 1 - failed.mean() < study.settings.stop.min_coverage - 1e-9:
+                    errors = (v.error for ratings in fresh for v in ratings.verdicts[name][judge] if v.error)
+                    share, cause = f"{failed.sum():,} of {failed.size:,}", next(errors, "no reply").rstrip(".")
+                    unknown[name, judge] = f"{name}: {share} ratings by {judge} failed ({cause})."
+                    scores[1:] = np.nan
+        figures = find_drift(askings, study.settings.seed)
+        dimensions = {name: self._summary([f for f in figures if names[f.dimension] == name]) for name in names}
+        for number, name in enumerate(names):
+            measured = sum(f.kind in ("shift", "agreement") for f in figures if f.dimension == number)
+            explained = any((name, judge) in unknown for judge in study.panel.names)
+            if measured < len(study.panel.names) + bool(askings[number].pairs) and not explained:
+                unknown[name, ""] = f"{name}: too few samples were scored all three times."
+        alarms = [self._alarm(figure) for figure in figures if figure.alarm]
+        return Drift(
+            status="drifted" if alarms else "unknown" if unknown else "steady",
+            version=self._version.number,
+            samples=len(self._stored.samples),
+            dimensions=dimensions,
+            alarms=alarms,
+            unknown=list(unknown.values()),
+        )
+
+    def _summary(self, figures: list[Figure]) -> DimensionDrift:
+        found = {(figure.judge, figure.kind): figure for figure in figures}
+        judges = {
+            judge: JudgeDrift(
+                n=means.n,
+                mean_before=means.before,
+                mean_after=means.after,
+                gap_to_itself=found[column, "scatter"].before,
+                gap_to_stored=found[column, "scatter"].after,
+            )
+            for column, judge in enumerate(self._study.panel.names)
+            if (means := found.get((column, "shift")))
+        }
+        ccc = found.get((None, "agreement"))
+        before, after = (ccc.before, ccc.after) if ccc else (None, None)
+        return DimensionDrift(ccc_before=before, ccc_after=after, judges=judges)
+
+    def _alarm(self, figure: Figure) -> Alarm:
+        judge = None if figure.judge is None else self._study.panel.names[figure.judge]
+        before, after = story.number(figure.before), story.number(figure.after)
+        sentence = _SENTENCES[figure.kind].format(judge=judge, before=before, after=after)
+        dimension = self._version.rubric.names[figure.dimension]
+        return Alarm(dimension=dimension, judge=judge, kind=figure.kind, sentence=sentence)
