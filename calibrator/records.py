@@ -218,6 +218,9 @@ class Run(BaseModel):
     rules_hash: str
     """Of the settings that steer the loop. When it changes, a finished run is worth repeating."""
     version: int
+    judges: dict[str, str] = {}
+    """Each judge's model, by name. Empty, like `calls`, in a run stored before these were recorded."""
+    calls: Literal["per_dimension", "joint"] | None = None
     rounds: int = 0
     status: RunStatus | None = None
     """None while there is work to do."""

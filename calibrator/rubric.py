@@ -176,6 +176,14 @@ class Rubric(Strict):
     total: Total | None = None
     pairwise: Pairwise = Pairwise()
 
+    @model_validator(mode="before")
+    @classmethod
+    def _drop_notes_on_the_file(cls, data: object) -> object:
+        """An export's figures speak of the version exported, so they must not reach the next one."""
+        if isinstance(data, dict):
+            return {key: value for key, value in data.items() if key not in ("exported", "$schema")}
+        return data
+
     @field_validator("instructions", mode="before")
     @classmethod
     def _trim_instructions(cls, text: object) -> object:

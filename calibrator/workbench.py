@@ -10,8 +10,9 @@ from typing import TYPE_CHECKING, Literal
 
 from calibrator.diff import Change, rubric_changes
 from calibrator.errors import CalibratorError, ProjectBusy
+from calibrator.export.provenance import Source
 from calibrator.export.ratings import as_csv
-from calibrator.export.rubrics import FORMATS
+from calibrator.export.rubrics import FORMATS, Exported, choose_format, render
 from calibrator.files.rubrics import load_rubric
 from calibrator.files.text import write_atomically
 from calibrator.listener import Listener
@@ -426,12 +427,19 @@ class Workbench:
                 rubric, origin="revert", edit=f"Back to version {number}", approver=person()
             )
 
-    def export(self, version: int | None = None, format: str = "yaml", out: Path | None = None) -> str:
-        if format not in FORMATS:
-            raise CalibratorError(f"There is no format {format!r}. Use one of: {', '.join(FORMATS)}.")
-        text = FORMATS[format](self.version(version))
+    def exported(self, version: int | None = None, format: str = "yaml") -> Exported:
+        """A version as a file's name and bytes, with notes on what the format cannot hold."""
+        source = Source(self.version(version), self.settings, self._history.runs())
+        return render(source, choose_format(format, None))
+
+    def export(self, version: int | None = None, format: str | None = None, out: Path | None = None) -> str | bytes:
+        """Text, or bytes for a workbook. The format is by default the one that `out` ends in, else YAML."""
+        format = choose_format(format, out)
+        exported = self.exported(version, format)
         if out:
             self._protect_inputs(out)
             with write_atomically(out) as temporary:
-                temporary.write_text(text, encoding="utf-8")
-        return text
+                temporary.write_bytes(exported.data)
+        for note in exported.notes:
+            self.listener.warning(note)
+        return exported.data.decode("utf-8-sig") if FORMATS[format].is_text else exported.data

@@ -60,19 +60,34 @@ def revert(words: tuple[str, ...], as_json: bool) -> None:
             print_json({"version": version.number})
 
 
+class _FormatOption(click.Option):
+    def get_help_record(self, ctx: click.Context) -> tuple[str, str] | None:
+        """Reads the formats only for this command's help, so that the others start without them."""
+        from calibrator.export.rubrics import FORMATS
+
+        self.help = f"One of {', '.join(FORMATS)}. Default: by --out's ending, else yaml."
+        return super().get_help_record(ctx)
+
+
 @click.command()
 @project_argument
 @click.option("--version", type=int, help="Default: the current one.")
-@click.option("--format", "format_", metavar="FORMAT", help="yaml or json. Default: by --out's ending, else yaml.")
+@click.option("--format", "format_", metavar="FORMAT", cls=_FormatOption)
 @click.option("--out", type=PATH, help="Default: standard output.")
 @json_option
 def export(project: Path, version: int | None, format_: str | None, out: Path | None, as_json: bool) -> None:
-    """Write a version of the rubric."""
+    """Write a version of the rubric, for people or for another tool."""
+    from calibrator.export.rubrics import FORMATS, choose_format
+
+    format_ = choose_format(format_ or ("json" if as_json and not out else None), out)
+    if not (out or FORMATS[format_].is_text):
+        raise click.UsageError(f"{format_} is not text. Name a file with --out.")
     with opened(project, as_json) as (workbench, terminal):
-        wants_json = out.suffix.lower() == ".json" if out else as_json
-        text = workbench.export(version, format_ or ("json" if wants_json else "yaml"), out)
-        if out is None:
-            click.echo(text.encode(), nl=False)
+        text = workbench.export(version, format_, out)
+        if out is None and as_json and FORMATS[format_].ending != ".json":
+            print_json({"format": format_, "text": text})
+        elif out is None:
+            click.echo(text.encode() if isinstance(text, str) else text, nl=False)
         elif as_json:
             print_json({"out": str(out)})
         else:

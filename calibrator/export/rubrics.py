@@ -1,27 +1,97 @@
-"""A version of the rubric as a file."""
+"""A version of the rubric as a file. To add a format, add it to FORMATS."""
 
 import json
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple
 
+from calibrator.errors import CalibratorError
+from calibrator.export import judge_prompts, markdown, tool_limits, tools
+from calibrator.export.provenance import Source
 from calibrator.files.yaml import dump_yaml
-from calibrator.records import Version
+from calibrator.rubric import Rubric
 
 
-def _fields(version: Version) -> dict[str, Any]:
-    fields = version.rubric.model_dump(exclude_defaults=True)
+class Format(NamedTuple):
+    ending: str
+    write: Callable[[Source, Sequence[str]], str | dict[str, Any] | bytes]
+    """Is given the notes, to put in the file. A dict becomes JSON."""
+    notes: Callable[[Rubric], Sequence[str]] = lambda rubric: ()
+    """Sentences on what the format cannot hold of this rubric."""
+    is_text: bool = True
+
+
+class Exported(NamedTuple):
+    file_name: str
+    data: bytes
+    notes: Sequence[str]
+
+
+def _fields(rubric: Rubric) -> dict[str, Any]:
+    fields = rubric.model_dump(exclude_defaults=True)
     for dimension in fields["dimensions"]:
         if "anchors" in dimension:
             dimension["anchors"] = [{"kind": "positive", **anchor} for anchor in dimension["anchors"]]
     return fields
 
 
-def as_yaml(version: Version) -> str:
-    return f"# Version {version.number}, content hash {version.rubric.content_hash}\n{dump_yaml(_fields(version))}"
+def _yaml(source: Source, notes: Sequence[str]) -> str:
+    return source.comments(notes) + dump_yaml(_fields(source.rubric))
 
 
-def as_json(version: Version) -> str:
-    return json.dumps(_fields(version), ensure_ascii=False, indent=2) + "\n"
+def _json(source: Source, notes: Sequence[str]) -> dict[str, Any]:
+    return {**_fields(source.rubric), "exported": source.record(notes)}
 
 
-FORMATS: dict[str, Callable[[Version], str]] = {"yaml": as_yaml, "json": as_json}
+def _grid(ending: str, source: Source, notes: Sequence[str]) -> bytes:
+    from calibrator.export.grid import grid_bytes
+
+    return grid_bytes(source.rubric, ending, source.lines(notes))
+
+
+def _grid_notes(rubric: Rubric) -> list[str]:
+    from calibrator.export.grid import grid_omits
+
+    omitted = grid_omits(rubric)
+    return [f"A grid has no place for: {', '.join(omitted)}."] if omitted else []
+
+
+# Of the formats that share an ending, the first is its default.
+FORMATS = {
+    "yaml": Format(".yaml", _yaml),
+    "json": Format(".json", _json),
+    "grid-csv": Format(".csv", partial(_grid, ".csv"), _grid_notes),
+    "grid-xlsx": Format(".xlsx", partial(_grid, ".xlsx"), _grid_notes, is_text=False),
+    "markdown": Format(".md", markdown.write, markdown.notes),
+    "prompts": Format(".json", judge_prompts.write, judge_prompts.notes),
+    "autorubric": Format(".yaml", tools.autorubric, tool_limits.AUTORUBRIC.notes),
+    "promptfoo": Format(".yaml", tools.promptfoo, tool_limits.PROMPTFOO.notes),
+    "deepeval": Format(".py", tools.deepeval, tool_limits.DEEPEVAL.notes),
+    "inspect": Format(".py", tools.inspect, tool_limits.INSPECT.notes),
+    "prometheus": Format(".json", tools.prometheus, tool_limits.PROMETHEUS.notes),
+}
+
+
+def choose_format(name: str | None, out: Path | None) -> str:
+    """The one named, else the one that the file's ending stands for, else YAML."""
+    if name:
+        if name not in FORMATS:
+            raise CalibratorError(f"There is no format {name!r}. Use one of: {', '.join(FORMATS)}.")
+        return name
+    fitting = [name for name, format_ in FORMATS.items() if out and format_.ending == out.suffix.lower()]
+    if out and out.suffix.lower() == ".py":
+        raise CalibratorError(f"{out} could be for {' or '.join(fitting)}. Name the format.")
+    return fitting[0] if fitting else "yaml"
+
+
+def render(source: Source, name: str) -> Exported:
+    format_ = FORMATS[name]
+    notes = format_.notes(source.rubric)
+    content = format_.write(source, notes)
+    if isinstance(content, dict):
+        content = json.dumps(content, ensure_ascii=False, indent=2) + "\n"
+    kind = "" if name in ("yaml", "json", "markdown") else f"_{name.partition('-')[0]}"
+    # With underscores, the name of a Python file can be imported.
+    file_name = f"rubric{'_' if kind else '-'}v{source.version.number}{kind}{format_.ending}"
+    return Exported(file_name, content.encode() if isinstance(content, str) else content, notes)

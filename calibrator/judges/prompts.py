@@ -26,10 +26,10 @@ def describe(dimension: Dimension) -> str:
     for label, level in dimension.levels.items():
         name = f" ({level.name})" if level.name else ""
         lines.append(f"{label}{name}: {level.description}")
-    return "\n".join([*lines, *map(_describe_anchor, dimension.anchors)])
+    return "\n".join([*lines, *map(describe_anchor, dimension.anchors)])
 
 
-def _describe_anchor(anchor: Anchor) -> str:
+def describe_anchor(anchor: Anchor) -> str:
     claim = "is" if anchor.kind == "positive" else "is not"
     why = f" ({anchor.why})" if anchor.why else ""
     return f"This example {claim} a {anchor.score}{why}:\n{fence(anchor.text)}"

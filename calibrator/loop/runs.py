@@ -77,7 +77,10 @@ def _start(study: Study) -> Run:
         for proposal in left:
             history.save_proposal(proposal, status="superseded")
         hashes = {"evidence_hash": study.evidence_hash, "rules_hash": study.rules_hash}
-        started = history.save_run(Run(version=history.latest_number(), **hashes))
+        judges = {judge.name: judge.model for judge in study.panel.judges}
+        started = history.save_run(
+            Run(version=history.latest_number(), judges=judges, calls=study.settings.calls, **hashes)
+        )
     if left:
         study.listener.warning(
             "The rubric, judges, ratings or thresholds have changed, so the waiting proposals were set aside and a new "

@@ -140,11 +140,16 @@ def _history(project: Project) -> None:
     with st.container(horizontal=True, vertical_alignment="bottom"):
         number = st.selectbox("Version", numbers, width=130, key=f"version of {latest}")
         format_ = st.selectbox("Format", list(FORMATS), width=160)
-        exported = FORMATS[format_](project.versions[number - 1])
-        st.download_button("Download", exported, f"rubric-v{number}.{format_}", type="primary", on_click="ignore")
+        try:
+            file_name, data, remarks = project.workbench.exported(number, format_)
+        except CalibratorError as error:
+            file_name, data, remarks = "", b"", [str(error)]
+        st.download_button("Download", data, file_name, type="primary", on_click="ignore", disabled=not data)
         if st.button(f"Go back to version {number}", disabled=project.busy or number == latest):
             attempt(lambda: project.workbench.revert(number), f"The rubric is as in version {number} again.")
             st.rerun()
+    for remark in remarks:
+        note(remark)
 
     st.header("Compare two versions", anchor=False)
     with st.container(horizontal=True):

@@ -1,0 +1,53 @@
+"""A rubric as a page for human raters."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from calibrator.export.provenance import Source
+from calibrator.export.tool_limits import beyond_judging, has_values, has_weights, naming
+from calibrator.judges.prompts import fence
+from calibrator.rubric import Dimension, Rubric
+
+_MARKUP = re.compile(r"[\\`*_{}\[\]<>#|~&$]|^[-+=]")
+_LIST_NUMBER = re.compile(r"^(\d+)([.)])")
+
+
+def notes(rubric: Rubric) -> list[str]:
+    return [
+        *beyond_judging(rubric),
+        *(["Weights are left out."] if has_weights(rubric) else []),
+        *naming("The levels' values are left out", (d.name for d in rubric.dimensions if has_values(d))),
+        *naming(
+            "How the statements' scores are joined is left out", (d.name for d in rubric.dimensions if d.statements)
+        ),
+    ]
+
+
+def write(source: Source, notes: Sequence[str]) -> str:
+    rubric = source.rubric
+    blocks = [f"# {_escape(rubric.name, ' ')}", _escape(rubric.instructions)]
+    for dimension in rubric.dimensions:
+        blocks += _blocks(dimension)
+    blocks += ["## About this version", "\n".join(f"- {_escape(line)}" for line in source.lines(notes))]
+    return "\n\n".join(filter(None, blocks)) + "\n"
+
+
+def _blocks(dimension: Dimension) -> Iterator[str]:
+    yield f"## {_escape(dimension.name, ' ')}"
+    yield _escape(dimension.definition)
+    if dimension.statements:
+        yield f"Rate each sentence of the column “{_escape(dimension.statements, ' ')}” on its own."
+    rows = ["| Score | Description |", "|---|---|"]
+    for label, level in dimension.levels.items():
+        name = f" ({_escape(level.name, ' ')})" if level.name else ""
+        rows.append(f"| {label}{name} | {_escape(level.description, '<br>')} |")
+    yield "\n".join(rows)
+    for anchor in dimension.anchors:
+        claim = "is" if anchor.kind == "positive" else "is not"
+        yield f"**This example {claim} a {anchor.score}.** {_escape(anchor.why)}".rstrip()
+        yield fence(anchor.text)
+
+
+def _escape(text: str, line_break: str = "\\\n") -> str:
+    lines = filter(None, map(str.strip, text.splitlines()))
+    return line_break.join(_LIST_NUMBER.sub(r"\1\\\2", _MARKUP.sub(r"\\\g<0>", line)) for line in lines)

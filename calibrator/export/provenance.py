@@ -1,0 +1,68 @@
+"""What an exported rubric says about itself: its version, its judges and their sealed agreement."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from calibrator import story
+from calibrator.project import Settings
+from calibrator.records import Run, Version
+from calibrator.rubric import Rubric
+
+_CALLS = {"per_dimension": "one dimension a request", "joint": "all dimensions in one request"}
+_FIGURES = {"passed", "correlation", "correlation_interval", "mad", "mad_interval", "ccc"}
+
+
+@dataclass(frozen=True)
+class Source:
+    """What every format is written from."""
+
+    version: Version
+    settings: Settings
+    runs: Sequence[Run] = ()
+
+    @property
+    def rubric(self) -> Rubric:
+        return self.version.rubric
+
+    @property
+    def run(self) -> Run | None:
+        """The latest run that ended on this very version."""
+        return next((run for run in reversed(self.runs) if run.sealed and run.version == self.version.number), None)
+
+    def record(self, notes: Sequence[str]) -> dict[str, Any]:
+        """For formats that hold data but no comments."""
+        record: dict[str, Any] = {"version": self.version.number, "content_hash": self.rubric.content_hash}
+        if (run := self.run) and (sealed := run.sealed):
+            dimensions = {
+                name: report.model_dump(mode="json", include=_FIGURES)
+                for name, report in sealed.after.dimensions.items()
+            }
+            record |= run.model_dump(include={"judges", "calls", "status"})
+            record["sealed"] = {"samples": sealed.samples, "openings": sealed.openings, "dimensions": dimensions}
+        return {**record, "notes": self.lines(notes)[1:]}
+
+    def lines(self, notes: Sequence[str]) -> list[str]:
+        """Each is one line of printable text, so that no name can step out of a comment."""
+        lines = [f"Version {self.version.number}, content hash {self.rubric.content_hash}", *self._evidence(), *notes]
+        return ["".join(c if c.isprintable() else " " for c in line).strip() for line in lines]
+
+    def comments(self, notes: Sequence[str]) -> str:
+        return "".join(f"# {line}\n" for line in self.lines(notes))
+
+    def _evidence(self) -> list[str]:
+        if not ((run := self.run) and (sealed := run.sealed)):
+            return ["No run has ended on this version, so it has no sealed agreement."]
+        judges = ", ".join(f"{name} ({model})" for name, model in run.judges.items())
+        return [
+            f"Calibrated on {judges}, with {_CALLS[run.calls]}." if run.calls else "The run did not record its judges.",
+            f"Agreement on {sealed.samples:,} sealed samples, for the worst pair, with 95% intervals:",
+            *(
+                f"{name}: correlation {story.with_interval(report.correlation, report.correlation_interval)}, "
+                f"mean absolute difference {story.with_interval(report.mad, report.mad_interval)}. "
+                f"{'Passed' if report.passed else 'Did not pass'}."
+                for name, report in sealed.after.dimensions.items()
+            ),
+            f"{story.accuracy_caveat(sealed.after)}{story.openings(sealed)}",
+            "These figures belong to the content hash given here. They do not hold once the rubric is edited.",
+        ]
