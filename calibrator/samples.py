@@ -1,4 +1,4 @@
-"""Samples, the things that judges score, and how they are read from a table."""
+"""Samples, the things that judges score, and how they are read from a table or a folder."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -8,7 +8,9 @@ from pathlib import Path
 from pydantic import Field, field_validator, model_validator
 
 from calibrator.errors import CalibratorError
-from calibrator.files.tables import column_key, parse_number, read_table
+from calibrator.files.folders import read_samples_table, text_files
+from calibrator.files.tables import column_key, parse_number
+from calibrator.files.text import encoding_of, is_streamed, read_text
 from calibrator.model import Strict, Text
 
 _ID_NAMES = ("id", "sample_id", "uid", "uuid", "key", "code", "编号", "序号", "代码", "编码")
@@ -62,11 +64,13 @@ class SampleSource(Strict):
 def iter_samples(source: SampleSource, folder: Path) -> Iterator[Sample]:
     """A relative path starts at `folder`. A bad row raises when it is reached."""
     named = [source.id or "id", *source.text, *(source.attributes or ()), source.group]
-    table = read_table(folder / source.path, [name for name in named if name])
-    id_column = table.index(source.id) if source.id else table.find("id")
+    table = read_samples_table(folder / source.path, [name for name in named if name])
+    # A folder has no headers to match: its files stand in for the id and for a single text column.
+    is_folder = (folder / source.path).is_dir() and len(source.text) == 1
+    id_column = table.index(source.id) if source.id and not is_folder else table.find("id")
     group_column = table.index(source.group) if source.group else None
     # Labelled as the source spells them, so that retyping a header changes no prompt.
-    text_columns = {name: table.index(name) for name in source.text}
+    text_columns = {name: table.index("text" if is_folder else name) for name in source.text}
     if source.attributes is None:
         taken = {id_column, *text_columns.values()}
         attribute_columns = {name: i for i, name in enumerate(table.columns) if i not in taken}
@@ -100,7 +104,7 @@ def load_samples(source: SampleSource, folder: Path) -> list[Sample]:
 
 def guess_source(path: Path) -> SampleSource:
     """The likely id and text columns, for a person to confirm."""
-    table = read_table(path, _ID_NAMES + _TEXT_NAMES)
+    table = read_samples_table(path, _ID_NAMES + _TEXT_NAMES)
     rows = [cells for _, cells in table.rows]
     if not rows:
         raise _no_samples(table.source)
@@ -117,6 +121,22 @@ def guess_source(path: Path) -> SampleSource:
     prose = [name for name, length in lengths.items() if length >= _PROSE_LENGTH]
     text = present(_TEXT_NAMES)[:1] or prose or [max(lengths, key=lengths.__getitem__)]
     return SampleSource(path=str(path), id=id_name, text=tuple(text))
+
+
+def encoding_note(source: SampleSource) -> str | None:
+    """For samples that are not UTF-8: words by which a person can tell whether the encoding was guessed rightly."""
+    path = Path(source.path)
+    if path.suffix.lower() in (".xlsx", ".xlsm", ".parquet") or is_streamed(path):
+        return None
+    for file in text_files(path) if path.is_dir() else [path]:
+        if (encoding := encoding_of(file)).lower() not in ("ascii", "utf-8", "utf-8-sig"):
+            text = read_text(file)
+            telling = re.search(r"[^\0-\x7f]", text)
+            start = max(telling.start() - 20, 0) if telling else 0
+            start += text[start : telling.start() if telling else 0].rfind("\n") + 1
+            words = text[start : start + 60].partition("\n")[0]
+            return f"{file} was read as {encoding}: {words!r}. If that looks wrong, save it as UTF-8 and start again."
+    return None
 
 
 def _text(cells: list[str], columns: Mapping[str, int]) -> str:

@@ -42,6 +42,9 @@ class Scoring:
         while part := list(islice(remaining, max(100, REQUESTS_AT_ONCE // a_sample))):
             yield Job(self.rubric, names, part)
 
+    def count_samples(self) -> int:
+        return sum(len(job.samples) for job in self.jobs())
+
     @cached_property
     def estimate(self) -> Estimate:
         """Reads the whole file, so a bad row is found before anything is paid for."""

@@ -7,10 +7,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from calibrator.errors import CalibratorError
+from calibrator.files.folders import text_files
+from calibrator.files.rubrics import load_rubric
 from calibrator.files.yaml import dump_yaml, load_model, validate
 from calibrator.judges.families import EMBEDDED_JUDGES
 from calibrator.project import SETTINGS_FILE, Judge, Settings, Stop, as_written
-from calibrator.rubric import Rubric
 from calibrator.samples import SampleSource, load_samples
 
 _PACKAGE = Path(__file__).parent
@@ -63,7 +64,7 @@ def create_project(
     """Checks the files, copies them into `folder`, and writes its settings. Overwrites nothing."""
     if (folder / SETTINGS_FILE).exists():
         raise CalibratorError(f"{folder} is a project already. Run it with `calibrator run`, or choose another folder.")
-    load_model(rubric, Rubric)
+    load_rubric(rubric)
     load_samples(samples, Path())
     rubric_name, copy_rubric = _place(rubric, folder, "rubric")
     samples_name, copy_samples = _place(Path(samples.path), folder, "samples")
@@ -85,7 +86,7 @@ def create_project(
             (samples.path, samples_name, copy_samples),
         ):
             if needed:
-                shutil.copyfile(original, folder / name)
+                _copy(Path(original), folder / name)
         if not (folder / ".gitignore").exists():
             (folder / ".gitignore").write_text(".env\n", encoding="utf-8")
         (folder / SETTINGS_FILE).write_text(dump_yaml(fields) + ("" if judges else _NO_JUDGES), encoding="utf-8")
@@ -95,11 +96,19 @@ def create_project(
         ) from error
 
 
+def _copy(original: Path, copy: Path) -> None:
+    """Of a folder, only the samples."""
+    for file in text_files(original) if original.is_dir() else [original]:
+        target = copy / file.relative_to(original)
+        target.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(file, target)
+
+
 def _place(original: Path, folder: Path, role: str) -> tuple[str, bool]:
     """The file's name within the project, and whether it has to be copied there."""
     if original.resolve().is_relative_to(folder.resolve()):
         return Path(os.path.relpath(original.resolve(), folder.resolve())).as_posix(), False
-    name = role + original.suffix.lower()
+    name = role if original.is_dir() else role + original.suffix.lower()
     if (folder / name).exists():
         raise CalibratorError(f"{folder / name} exists already. Pass it as --{role}, or choose another folder.")
     return name, True

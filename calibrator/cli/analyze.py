@@ -76,9 +76,9 @@ def analyze(
     from calibrator import analysis
     from calibrator.cli.terminal import Terminal
     from calibrator.export.summary import check_summary_path, save_summary
-    from calibrator.files.yaml import load_model, validate
+    from calibrator.files.rubrics import load_rubric
+    from calibrator.files.yaml import validate
     from calibrator.project import Rules
-    from calibrator.rubric import Rubric
 
     if out:
         check_summary_path(out)
@@ -89,7 +89,7 @@ def analyze(
         ratings,
         samples=samples,
         group=group,
-        rubric=load_model(rubric, Rubric) if rubric else None,
+        rubric=load_rubric(rubric) if rubric else None,
         scales=scales,
         drop_off_scale=drop_off_scale,
         people=people,

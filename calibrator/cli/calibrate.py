@@ -148,13 +148,12 @@ def review(
 @json_option
 def try_rubric(paths: tuple[Path, ...], keep: bool, as_json: bool) -> None:
     """Measure your own edit against the current version."""
-    from calibrator.files.yaml import load_model
-    from calibrator.rubric import Rubric
+    from calibrator.files.rubrics import load_rubric
 
     if len(paths) > 2:
         raise click.UsageError("Give one rubric file, after the project if that is not this folder.")
     with opened(paths[0] if len(paths) == 2 else Path(), as_json) as (workbench, terminal):
-        rubric, mark = load_model(paths[-1], Rubric), workbench.mark()
+        rubric, mark = load_rubric(paths[-1]), workbench.mark()
         trials = workbench.try_rubric(rubric)
         for name, trial in trials.items():
             terminal.trial(name, trial)
@@ -176,8 +175,9 @@ def try_rubric(paths: tuple[Path, ...], keep: bool, as_json: bool) -> None:
 
 @click.command()
 @project_argument
-@click.option("--out", type=PATH, help="The ratings file: .csv, .tsv or .jsonl.")
-@click.option("--samples", type=PATH, help="Score this file, which has the project's columns, instead.")
+@click.option("--out", type=PATH, help="The ratings file: .csv, .tsv, .xlsx, .jsonl or .parquet.")
+@click.option("--wide", is_flag=True, help="One row a sample, with scores but no reasons.")
+@click.option("--samples", type=PATH, help="Score this folder, or table with the project's columns, instead.")
 @click.option("--version", type=int, help="Default: the current one.")
 @click.option("--batch", is_flag=True, help="Use the providers' batch services. Exits with 3 until all is collected.")
 @click.option("--abandon-batches", is_flag=True, help="First give up the pending batches, and what they cost.")
@@ -188,6 +188,7 @@ def try_rubric(paths: tuple[Path, ...], keep: bool, as_json: bool) -> None:
 def score(
     project: Path,
     out: Path,
+    wide: bool,
     samples: Path | None,
     version: int | None,
     batch: bool,
@@ -212,7 +213,7 @@ def score(
         if retry_failed:
             workbench.retry_failed()
         mark = workbench.mark()
-        written = (workbench.score_in_batches if batch else workbench.score)(out, version, samples)
+        written = (workbench.score_in_batches if batch else workbench.score)(out, version, samples, wide)
         spends = workbench.spend(mark)
         if as_json:
             print_json({**written.as_json(), "out": str(out), "spend": [spend.as_json() for spend in spends]})

@@ -99,7 +99,7 @@ def rank(
         raise CalibratorError(f"{out} is being ranked, and would be overwritten. Give --out another name.")
     result = ranking.rank(read_comparisons(comparisons, a, b, rater, weighted), weighted)
     if out:
-        from calibrator.pairwise.saving import save_table
+        from calibrator.export.ratings import save_table
 
         save_table(out, ranking.Ranked._fields, result.items)
     if as_json:

@@ -31,8 +31,8 @@ def demo(folder: Path, approve: str, as_json: bool) -> None:
 @click.command()
 @click.argument("folder", metavar="DIR", type=PATH)
 @click.option("--starter", default="reviews", show_default=True, help="The example that supplies what you leave out.")
-@click.option("--rubric", type=PATH, help="Your rubric, as YAML or JSON.")
-@click.option("--samples", type=PATH, help="Your samples: CSV, TSV, XLSX, JSON or JSON Lines.")
+@click.option("--rubric", type=PATH, help="Your rubric, as YAML, JSON, or a grid in CSV or XLSX.")
+@click.option("--samples", type=PATH, help="Your samples: a table such as CSV or XLSX, or a folder of text files.")
 @click.option("--id", "id_column", metavar="COLUMN", help="The samples' id column.")
 @click.option("--text", multiple=True, metavar="COLUMN", help="A column that judges read. Repeat it for several.")
 @click.option("--judge", "models", multiple=True, metavar="PROVIDER/MODEL", help="Default: from the keys found.")
@@ -52,7 +52,7 @@ def init(
     from calibrator.judges.families import DEFAULT_MODELS, judges_for
     from calibrator.judges.keys import Keys
     from calibrator.project import SETTINGS_FILE, Judge
-    from calibrator.samples import guess_source
+    from calibrator.samples import encoding_note, guess_source
     from calibrator.starters import create_project, starters
 
     examples = starters()
@@ -62,6 +62,8 @@ def init(
     source = source.model_copy(update={"id": id_column or source.id, "text": text or source.text})
     judges = [validate({"model": model}, Judge, "--judge") for model in models] or judges_for(Keys(folder))[:2]
     create_project(folder, rubric or examples[starter].rubric, source, judges)
+    if note := encoding_note(source):
+        click.echo(note, err=as_json)
     if as_json:
         return print_json({"project": str(folder), "judges": [judge.model for judge in judges]})
 

@@ -1,13 +1,16 @@
 """Writes what `score` produces: the ratings, and the totals beside them."""
 
-from collections.abc import Iterable
-from contextlib import ExitStack
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
 
+from calibrator.errors import CalibratorError
 from calibrator.export.ratings import COLUMNS, table_writer
+from calibrator.export.workbook import Cell, WriteRow, check_row_count
+from calibrator.loop.computing import COMPUTED
 from calibrator.ratings import Ratings
 from calibrator.records import Version
 from calibrator.stats.agreement import Agreement
@@ -42,20 +45,34 @@ def totals_path(out: Path) -> Path:
     return out.with_stem(f"{out.stem}-totals")
 
 
-def write_scores(parts: Iterable[Ratings], version: Version, out: Path) -> Written:
-    """`parts` is read only once the files are open, so a bad path costs no call."""
+def write_scores(
+    parts: Iterable[Ratings],
+    version: Version,
+    out: Path,
+    judges: Sequence[str],
+    count_samples: Callable[[], int],
+    wide: bool = False,
+) -> Written:
+    """`parts` is read only once the files are open, so a bad path or too long a sheet costs no call."""
     rubric = version.rubric
     written = Written(version.number, totals=totals_path(out) if rubric.total else None)
+    asked = [(judge, name) for name in rubric.names for judge in judges] + [(COMPUTED, c.name) for c in rubric.computed]
+    if out.suffix.lower() == ".xlsx":
+        samples = count_samples()
+        check_row_count(str(out), 1 + samples * (1 if wide else len(asked)))
+        if written.totals:
+            check_row_count(str(written.totals), 1 + samples * (len(judges) + (len(judges) > 1)))
     collected = []
     with ExitStack() as files:
-        write_rating = files.enter_context(table_writer(out, COLUMNS))
+        write_rating = files.enter_context(_writer(out, _wide_columns(asked) if wide else COLUMNS))
         if written.totals:
-            write_total = files.enter_context(table_writer(written.totals, (*total_columns(rubric), "version")))
+            write_total = files.enter_context(_writer(written.totals, (*total_columns(rubric), "version")))
         for ratings in parts:
             for rating in ratings:
                 written.ratings += 1
                 written.failed += rating.score is None
-                write_rating((*rating, version.number))
+            for cells in _wide_rows(ratings, asked) if wide else ratings:
+                write_rating((*cells, version.number))
             if written.totals:
                 totals = total_up(rubric, ratings)
                 collected.append(totals.totals)
@@ -64,3 +81,24 @@ def write_scores(parts: Iterable[Ratings], version: Version, out: Path) -> Writt
     if rubric.total and collected and len(totals.judges) > 1:
         written.on_totals, written.on_grades = agreement_on_totals(rubric.total, np.vstack(collected), totals.judges)
     return written
+
+
+def _writer(path: Path, columns: Sequence[str]) -> AbstractContextManager[WriteRow]:
+    numbers = {name: float for name in columns if ":" in name or name in ("score", "total", "spread")}
+    return table_writer(path, columns, {**numbers, "passed": bool, "version": int})
+
+
+def _wide_columns(asked: Sequence[tuple[str, str]]) -> list[str]:
+    for _, name in asked:
+        if ":" in name or "：" in name:
+            raise CalibratorError(
+                f"Wide columns are headed rater:dimension, so the colon in {name!r} would be misread. Leave out --wide."
+            )
+    return ["sample_id", *(f"{rater}:{name}" for rater, name in asked), "error", "version"]
+
+
+def _wide_rows(ratings: Ratings, asked: Sequence[tuple[str, str]]) -> Iterator[Sequence[Cell]]:
+    for row, sample in enumerate(ratings.samples):
+        verdicts = {f"{rater}:{name}": ratings.verdicts[name][rater][row] for rater, name in asked}
+        errors = "; ".join(f"{column}: {verdict.error}" for column, verdict in verdicts.items() if verdict.error)
+        yield sample.id, *(verdict.score for verdict in verdicts.values()), errors or None

@@ -9,6 +9,7 @@ import zipfile
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import datetime
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +20,7 @@ Row = tuple[int, list[str]]
 
 MAX_CELL_CHARACTERS = 2_000_000
 
+_ESCAPE = re.compile("_x(00[01][0-9A-F]|005F|FFF[EF])_")
 _TOO_LONG = f"a cell is longer than {MAX_CELL_CHARACTERS:,} characters. Shorten it"
 
 
@@ -69,6 +71,27 @@ def workbook_sheets(path: Path) -> dict[str, list[Row]]:
     return sheets
 
 
+def parquet_rows(path: Path) -> Iterator[Row]:
+    """The header is row 1."""
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    try:
+        file = pq.ParquetFile(pa.BufferReader(read_bytes(path)))
+        yield 1, file.schema_arrow.names
+        batches = (zip(*(column.to_pylist() for column in batch), strict=True) for batch in file.iter_batches(1000))
+        for number, values in enumerate(chain.from_iterable(batches), 2):
+            yield number, _checked([_parquet_cell(value) for value in values], str(path), number)
+    except (pa.ArrowException, OSError, ValueError):
+        raise CalibratorError(f"{path} is damaged or is no Parquet file. Save it again as Parquet or CSV.") from None
+
+
+def _parquet_cell(value: object) -> str:
+    if isinstance(value, float):
+        return "" if value != value else repr(value).removesuffix(".0")
+    return "" if value is None else str(value)
+
+
 def json_rows(lines: Lines, source: str) -> Iterator[tuple[int, list[str], list[str]]]:
     """Each object's number, keys and cells: by line for JSON Lines, by position for a list."""
     for number, record in _json_records(lines(), source):
@@ -95,7 +118,7 @@ def _workbook_cell(cell: Any) -> str:
         case None:
             return ""
         case str(text):
-            return text.replace("_x000D_", "\r")
+            return _ESCAPE.sub(lambda match: chr(int(match[1], 16)), text)
         case bool(flag):
             return str(flag).upper()
         case int(number) | float(number) if number == int(number):

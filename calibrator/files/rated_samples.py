@@ -4,8 +4,9 @@ from pathlib import Path
 
 from calibrator.errors import CalibratorError
 from calibrator.files.columns import ID_NAMES, TEXT_NAMES, is_row_numbers, read_columns
+from calibrator.files.folders import read_samples_table
 from calibrator.files.ratings import RatingsFile
-from calibrator.files.tables import Table, column_key, read_table
+from calibrator.files.tables import Table, column_key
 from calibrator.samples import Sample
 
 _PROSE_BYTES = 80
@@ -35,7 +36,7 @@ def _is_prose(values: list[str]) -> bool:
 
 
 def _details(path: Path, rated: list[str], notes: list[str]) -> dict[str, list[str]]:
-    table = read_columns(read_table(path, ID_NAMES + TEXT_NAMES))
+    table = read_columns(read_samples_table(path, ID_NAMES + TEXT_NAMES))
     ids = table.ids() or table.named("id")
     row_of: dict[str, int] = {}
     for row in range(len(table.rows)):

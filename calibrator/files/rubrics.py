@@ -1,10 +1,124 @@
-"""Reads a rubric file, whatever its format."""
+"""Reads a rubric file: YAML, JSON, or a grid with dimensions down and levels across."""
 
+import re
 from pathlib import Path
 
-from calibrator.files.yaml import load_model
-from calibrator.rubric import Rubric
+from calibrator.errors import CalibratorError
+from calibrator.files.tables import column_key, parse_number, read_table
+from calibrator.files.yaml import load_model, validate
+from calibrator.rubric import MAX_DIMENSIONS, Dimension, Rubric, level_scores
+
+GRID_SUFFIXES = (".csv", ".tsv", ".xlsx", ".xlsm")
+RUBRIC_SUFFIXES = (".yaml", ".yml", ".json", *GRID_SUFFIXES)
+GRID_NAME = "Rubric grid"
+"""Not the file's name, so that renaming or copying a grid makes no new version."""
+GUARDED = re.compile(r"'+\s*[=+\-@]")
+
+_ROLES = {
+    "name": ("dimension", "dimensions", "criterion", "criteria", "trait", "维度", "评分维度", "指标", "критерий"),
+    "definition": ("definition", "description", "定义", "说明", "描述", "определение", "описание"),
+    "weight": ("weight", "weights", "weight (%)", "weight %", "权重", "权重(%)", "вес"),
+}
+_ROLE_OF = {column_key(name): role for role, names in _ROLES.items() for name in names}
+_PLAIN = str.maketrans("（）：－～−—", "():-~--")
+_SCORE = r"(?P<label>[+-]?\d{1,6}(?:\s*[-–~]\s*[+-]?\d{1,6})?)\s*(?:(?:points?|pts?|marks?|分|балл(?:а|ов)?)\b\.?)?"
+_LEVEL_HEADERS = [
+    re.compile(pattern, re.IGNORECASE)
+    for pattern in (
+        rf"(?:level|score|band|等级|уровень)?\s*{_SCORE}(?P<name>)",
+        rf"(?P<name>.*?)\s*\(\s*{_SCORE}\s*\)",
+        rf"(?:level\s*)?{_SCORE}\s*\((?P<name>\D+)\)",
+        rf"(?:level\s*)?{_SCORE}[\s\-–:.=]*(?P<name>[^\W\d]\D*)",
+        # "Good-4" is 4. "Poor -1" could be either of two, and matches nothing.
+        rf"(?P<name>[^\W\d]\D*?)(?<![\s\-–])(?:\s*[-–:=]\s+|[-–:=]|\s*)(?![+-]){_SCORE}",
+    )
+]
+_MONTH = (
+    "(?:jan|feb|mar|apr|may|jun|jul|aug|sept?|oct|nov|dec|mär|mrz|mai|okt|dez|janv|févr|mars|avr|juin|juil|août|déc"
+    "|ene|abr|ago|dic|янв|фев|мар|апр|май|июн|июл|авг|сен|окт|ноя|дек)"
+)
+_DATE = re.compile(
+    rf"\d+[-/.]\d+[-/.]\d+.*|\d+/\d+|(?:\d+年)?\d+月\d+日|\d+[-. ]+{_MONTH}\.?(?:[-. ]\d+)?|{_MONTH}[-. ]+\d+",
+    re.IGNORECASE,
+)
 
 
 def load_rubric(path: Path) -> Rubric:
-    return load_model(path, Rubric)
+    return _read_grid(path) if path.suffix.lower() in GRID_SUFFIXES else load_model(path, Rubric)
+
+
+def _read_grid(path: Path) -> Rubric:
+    table = read_table(path, _ROLE_OF)
+    is_csv = path.suffix.lower() in (".csv", ".tsv")
+
+    def text(cell: str) -> str:
+        return (cell[1:] if is_csv and GUARDED.match(cell) else cell).strip()
+
+    headers = [text(name) for name in table.columns]
+    roles = _roles(headers, table.source)
+    dimensions: list[Dimension] = []
+    row_of: dict[str, int] = {}
+    for row, raw in table.rows:
+        place, cells = f"{table.source}, row {row}", [text(cell) for cell in raw]
+        given = {role: cells[i] for role, i in roles.items()}
+        if not (name := given["name"]):
+            raise CalibratorError(f"{place}: the dimension has no name. Give each dimension one row, with its name.")
+        if (first := row_of.setdefault(name.casefold(), row)) != row:
+            raise CalibratorError(f"{place}: the dimension {name[:60]!r} is also on row {first}. Rename one.")
+        if len(row_of) > MAX_DIMENSIONS:
+            raise CalibratorError(f"{place}: more than {MAX_DIMENSIONS} dimensions. Remove some.")
+        described = [(headers[i], cell) for i, cell in enumerate(cells) if cell and i not in roles.values()]
+        fields = {
+            "name": name,
+            "definition": given.get("definition") or name,
+            "weight": _weight(given.get("weight", "1"), place),
+            "levels": _levels(described, place),
+        }
+        dimensions.append(validate(fields, Dimension, place))
+    if not dimensions:
+        raise CalibratorError(f"{table.source} has a header but no dimensions. Add one row for each.")
+    return validate({"name": GRID_NAME, "dimensions": dimensions}, Rubric, table.source)
+
+
+def _roles(headers: list[str], source: str) -> dict[str, int]:
+    """The columns that are no levels. Unless another is headed so, the first names the dimensions."""
+    roles: dict[str, int] = {}
+    for i, header in enumerate(headers):
+        if (role := _ROLE_OF.get(column_key(header))) and (first := roles.setdefault(role, i)) != i:
+            raise CalibratorError(f"{source}: {headers[first]!r} and {header!r} both give the {role}. Keep one.")
+    return {"name": 0} | roles
+
+
+def _weight(cell: str, place: str) -> float:
+    number = parse_number(cell.rstrip("%％"))
+    if number is None:
+        raise CalibratorError(f"{place}: the weight {cell[:60]!r} is not a number. Write one such as 2, 0.3 or 30%.")
+    return number / 100 if cell.endswith(("%", "％")) else number
+
+
+def _levels(described: list[tuple[str, str]], place: str) -> dict[str, object]:
+    levels: dict[str, object] = {}
+    for header, description in described:
+        label, name = _level(header, place)
+        if label in levels:
+            raise CalibratorError(f"{place}: two columns describe the level {label}. Clear one, or mend its header.")
+        levels[label] = {"name": name or None, "description": description}
+    return levels
+
+
+def _level(header: str, place: str) -> tuple[str, str]:
+    """The label and the name."""
+    if _DATE.fullmatch(header):
+        raise CalibratorError(
+            f"{place}: the level's header {header[:60]!r} is a date. Spreadsheets turn a band such as 9-10 into one. "
+            "Type it again as '9-10, with the apostrophe, or as 9-10 points."
+        )
+    for pattern in _LEVEL_HEADERS:
+        if len(header) < 200 and (match := pattern.fullmatch(header.translate(_PLAIN))):
+            scores = level_scores(match["label"])
+            label = f"{scores[0]}-{scores[-1]}" if len(scores) > 1 else str(scores[0])
+            return label, header[match.start("name") : match.end("name")]
+    raise CalibratorError(
+        f"{place}: the column {header[:60]!r} names no level. With dimensions down and levels across, head each level "
+        "with its whole score, as in 4, 9-10 or Excellent (4). The only other columns are Definition and Weight."
+    )

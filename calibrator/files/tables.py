@@ -1,4 +1,4 @@
-"""The one reader of tables: CSV, TSV, XLSX, JSON and JSON Lines. Every cell is text."""
+"""The one reader of tables: CSV, TSV, XLSX, Parquet, JSON and JSON Lines. Every cell is text."""
 
 import math
 import re
@@ -13,14 +13,14 @@ from itertools import islice
 from pathlib import Path
 
 from calibrator.errors import CalibratorError
-from calibrator.files.formats import Row, delimited_rows, json_rows, storable, workbook_sheets
+from calibrator.files.formats import Row, delimited_rows, json_rows, parquet_rows, storable, workbook_sheets
 from calibrator.files.text import Lines, is_streamed, read_lines
 
 MAX_COLUMNS = 5000
 MAX_TITLE_ROWS = 30
 
 _PREVIEW_ROWS = 200
-_UNREADABLE = (".xls", ".ods", ".numbers", ".parquet", ".pdf", ".doc", ".docx", ".zip", ".gz")
+_UNREADABLE = (".xls", ".ods", ".numbers", ".pdf", ".doc", ".docx", ".zip", ".gz")
 _SEPARATOR_LINE = re.compile(r'"?sep=([^\n"])"?[,;\t]*\n', re.IGNORECASE)
 _JSON_START = re.compile(r'\s*(\[\s*)?\{\s*"')
 _NUMBER = re.compile(r"[+-]?(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:[eE][+-]?\d+)?")
@@ -57,6 +57,10 @@ def read_table(path: Path, expect: Collection[str] = ()) -> Table:
         raise CalibratorError(f"{path}: {suffix} files cannot be read. Save it as CSV, XLSX or JSON Lines.")
     if suffix in (".xlsx", ".xlsm"):
         return _workbook_table(path, expected)
+    if suffix == ".parquet":
+        columns = [_tidy(name) for name in next(parquet_rows(path))[1]]
+        _check_names(columns, str(path), 1)
+        return Table(str(path), columns, Rows(lambda: _not_empty(islice(parquet_rows(path), 1, None))))
     lines = read_lines(path)
     start = "".join(islice(filter(str.strip, lines()), 3))
     if suffix in (".json", ".jsonl", ".ndjson") or _JSON_START.match(start):
@@ -80,7 +84,7 @@ def parse_number(cell: str) -> float | None:
 
 
 @dataclass(frozen=True)
-class _Rows:
+class Rows:
     """Lazy, yet good for any number of passes."""
 
     read: Callable[[], Iterator[Row]]
@@ -110,7 +114,7 @@ def _delimited_table(all_lines: Lines, separators: str, source: str, expected: s
     # Spaces after a separator belong to the cell, unless the header is written that way too.
     start = _from_header(_preview(delimited_rows(lines, separator, source)), expected)
     padded = bool(start) and any(name.startswith(" ") for name in start[0][1][1:])
-    rows = _Rows(partial(delimited_rows, lines, separator, source, padded=padded))
+    rows = Rows(partial(delimited_rows, lines, separator, source, padded=padded))
     return _grid_table(rows, source, expected)
 
 
@@ -124,7 +128,7 @@ def _workbook_table(path: Path, expected: set[str]) -> Table:
     rows = sheets.get(name, [])
     source = f"{path}, sheet {name!r}" if len(sheets) > 1 else str(path)
     width = max((len(cells) for _, cells in rows), default=0)
-    return _grid_table(_Rows(partial(_filled_out, rows, width)), source, expected)
+    return _grid_table(Rows(partial(_filled_out, rows, width)), source, expected)
 
 
 def _json_table(lines: Lines, source: str, streamed: bool) -> Table:
@@ -161,7 +165,7 @@ def _json_table(lines: Lines, source: str, streamed: bool) -> Table:
                 row[place] = cell
             yield number, row
 
-    return Table(source, columns, _Rows(read))
+    return Table(source, columns, Rows(read))
 
 
 def _grid_table(grid: Iterable[Row], source: str, expected: set[str]) -> Table:
@@ -201,7 +205,7 @@ def _grid_table(grid: Iterable[Row], source: str, expected: set[str]) -> Table:
                 )
             yield number, [cells[i] for i in kept] if unnamed else cells
 
-    return Table(source, columns, _Rows(read))
+    return Table(source, columns, Rows(read))
 
 
 def _from_header(rows: list[Row], expected: set[str]) -> list[Row]:

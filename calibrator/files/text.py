@@ -39,16 +39,26 @@ def read_bytes(path: Path, limit: int = MAX_FILE_BYTES) -> bytes:
     raise CalibratorError(f"{path} is larger than {limit // MEGABYTE} MB. Use a smaller file.")
 
 
-def read_text(path: Path, limit: int = MAX_FILE_BYTES) -> str:
-    """The file's text, with every line ending as a line feed."""
+def _decoded(path: Path, limit: int) -> tuple[str, str]:
     import chardet
 
     data = read_bytes(path, limit)
     found = chardet.detect(data, include_encodings=_ENCODINGS, no_match_encoding="utf-8", max_bytes=limit)
+    encoding = found["encoding"] or "utf-8"
     try:
-        text = data.decode(found["encoding"] or "utf-8")
+        return data.decode(encoding), encoding
     except UnicodeError:
         raise CalibratorError(f"{path} is not text in a known encoding. Save it as UTF-8.") from None
+
+
+def encoding_of(path: Path) -> str:
+    """The encoding that `read_text` takes the file to have."""
+    return _decoded(path, MAX_FILE_BYTES)[1]
+
+
+def read_text(path: Path, limit: int = MAX_FILE_BYTES) -> str:
+    """The file's text, with every line ending as a line feed."""
+    text, _ = _decoded(path, limit)
     if "\0" in text:
         raise _holds_nul(path, text.count("\n", 0, text.index("\0")) + 1)
     return text.replace("\r\n", "\n").replace("\r", "\n")

@@ -5,7 +5,7 @@ from typing import Literal
 
 from calibrator.diff import Change, rubric_changes
 from calibrator.errors import EditsWouldBeLost
-from calibrator.files.yaml import load_model
+from calibrator.files.rubrics import load_rubric
 from calibrator.rubric import Rubric
 from calibrator.store.database import Database
 from calibrator.store.history import History
@@ -17,7 +17,7 @@ _LAST_READ = "rubric file"
 
 def read_rubric_file(database: Database, path: Path, person: str, choice: Choice | None = None) -> None:
     """Makes a changed file a new version. If that would drop approved edits, it takes a `choice`."""
-    rubric, history = load_model(path, Rubric), History(database)
+    rubric, history = load_rubric(path), History(database)
     with database.transaction():
         stored = database.note(_LAST_READ)
         last_read = stored and Rubric.model_validate_json(stored)

@@ -24,7 +24,7 @@ from calibrator.ui.explorer import Explorer
 from calibrator.ui.markup import callout, note, show
 
 PAIRS_LISTED = 100
-_TABLES = ["csv", "tsv", "txt", "xlsx", "json", "jsonl"]
+_TABLES = ["csv", "tsv", "txt", "xlsx", "json", "jsonl", "parquet"]
 
 
 def page() -> None:

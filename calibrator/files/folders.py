@@ -1,0 +1,67 @@
+"""A folder of text files as a table of samples."""
+
+import os
+import unicodedata
+from collections.abc import Collection, Iterator
+from pathlib import Path
+from typing import NoReturn
+
+from calibrator.errors import CalibratorError
+from calibrator.files.formats import MAX_CELL_CHARACTERS, Row, storable
+from calibrator.files.tables import Rows, Table, read_table
+from calibrator.files.text import MEGABYTE, read_text
+from calibrator.model import digest
+
+_TEXTS = (".txt", ".md")
+_DOCUMENTS = (".doc", ".docx", ".odt", ".pages", ".pdf", ".rtf")
+
+
+def read_samples_table(path: Path, expect: Collection[str] = ()) -> Table:
+    """A folder gives the columns id, text and, if it has subfolders, folder."""
+    if not os.path.isdir(path):  # noqa: PTH112 - never raises, which leaves `read_table` to name a bad path.
+        return read_table(path, expect)
+    files: dict[str, Path] = {}
+    for file in text_files(path):
+        name = unicodedata.normalize("NFC", storable(file.relative_to(path).with_suffix("").as_posix())).strip()
+        if (first := files.setdefault(name, file)) != file:
+            raise CalibratorError(f"{first} and {file} would both have the id {name!r}. Rename one.")
+    if not files:
+        raise CalibratorError(f"{path} is a folder with no .txt or .md file. Add one for each sample, or name a table.")
+    for document in _files(path, _DOCUMENTS):
+        if not any(document.with_suffix(suffix).exists() for suffix in _TEXTS):
+            raise CalibratorError(f"{document} cannot be read, and would be left out. Save it as .txt, or move it.")
+    columns = ["id", "text", "folder"] if any("/" in name for name in files) else ["id", "text"]
+
+    def read() -> Iterator[Row]:
+        for number, (name, file) in enumerate(files.items(), 1):
+            text = read_text(file, 8 * MEGABYTE).strip()
+            if not text:
+                raise CalibratorError(f"{file} is empty. Add the text, or remove the file.")
+            if len(text) > MAX_CELL_CHARACTERS:
+                raise CalibratorError(f"{file} is longer than {MAX_CELL_CHARACTERS:,} characters. Shorten it.")
+            yield number, [name, text, name.rpartition("/")[0]][: len(columns)]
+
+    return Table(str(path), columns, Rows(read))
+
+
+def text_files(folder: Path) -> list[Path]:
+    return _files(folder, _TEXTS)
+
+
+def folder_stamp(folder: Path) -> str:
+    """Changes when a sample is added, removed, renamed or edited."""
+    stats = ((file, file.stat()) for file in text_files(folder) if file.exists())
+    return digest(ascii([(str(file), stat.st_mtime_ns, stat.st_size) for file, stat in stats]))
+
+
+def _files(folder: Path, suffixes: tuple[str, ...]) -> list[Path]:
+    """Without hidden files and Word's lock files, in the same order on every system."""
+    found = []
+    for parent, folders, names in os.walk(folder, onerror=_refuse):
+        folders[:] = [name for name in folders if not name.startswith((".", "__MACOSX"))]
+        found += [Path(parent, n) for n in names if n.lower().endswith(suffixes) and not n.startswith((".", "~$"))]
+    return sorted(found, key=Path.as_posix)
+
+
+def _refuse(error: OSError) -> NoReturn:
+    raise CalibratorError(f"{error.filename} cannot be read: {error.strerror}. Check the path and access.")
