@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from calibrator.errors import CalibratorError
-from calibrator.export.ratings import write_ratings
+from calibrator.export.ratings import COLUMNS, save_table
 from calibrator.files.ratings import read_ratings, read_ratings_file
 from calibrator.ratings import Rating
 
@@ -51,7 +51,7 @@ def test_every_layout_gives_the_same_ratings(tmp_path_factory, drawn):
 
 def test_our_own_output_is_read_back_with_its_failures(tmp_path):
     ratings = [Rating("=A1", "@a", "clarity", -1, "why", None), Rating("=A1", "b", "clarity", None, "", "timeout")]
-    write_ratings(ratings, 3, tmp_path / "out.csv")
+    save_table(tmp_path / "out.csv", COLUMNS, [(*rating, 3) for rating in ratings])
     read = read_ratings_file(tmp_path / "out.csv")
     assert cells(read.table) == {("=A1", "@a", "clarity"): -1}
     assert (read.versions(), read.records_failures, read.details) == (["3"], True, {})

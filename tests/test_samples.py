@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 
 from calibrator.errors import CalibratorError
@@ -20,7 +22,9 @@ def test_a_bare_string_is_the_path():
 
 
 def test_other_columns_are_attributes_and_one_text_column_is_untouched(load):
-    assert load("ID,Text,topic\n007 ,  a poem ,sea\n") == [Sample("007", "  a poem ", {"topic": "sea"})]
+    assert load("ID,Text,topic\n007 ,  a poem ,sea\n") == [
+        Sample("007", "  a poem ", {"topic": "sea"}, None, {"text": "  a poem "})
+    ]
 
 
 def test_samples_without_an_id_column_are_numbered(load):
@@ -29,7 +33,9 @@ def test_samples_without_an_id_column_are_numbered(load):
 
 def test_several_text_columns_are_labelled_without_the_empty_ones(load):
     content = "code,Title,duties,firm,pay\nA,Cook,Cooks,Inn,1\nB,Clerk,,,2\n"
-    assert load(content, id="code", text=["title", "duties"], attributes=["pay"], group="firm") == [
+    samples = load(content, id="code", text=["title", "duties"], attributes=["pay"], group="firm")
+    assert samples[0].fields == {"title": "Cook", "duties": "Cooks"}
+    assert [replace(sample, fields={}) for sample in samples] == [
         Sample("A", "title: Cook\nduties: Cooks", {"pay": "1"}, "Inn"),
         Sample("B", "title: Clerk", {"pay": "2"}, None),
     ]

@@ -80,8 +80,8 @@ def _text_writer(path: Path, columns: Sequence[str], suffix: str) -> Iterator[Wr
 
 @contextmanager
 def _parquet_writer(path: Path, columns: Sequence[str], types: Mapping[str, type]) -> Iterator[WriteRow]:
-    import pyarrow as pa
-    import pyarrow.parquet as pq
+    import pyarrow as pa  # type: ignore[import-untyped]
+    import pyarrow.parquet as pq  # type: ignore[import-untyped]
 
     stored = {str: pa.string(), float: pa.float64(), int: pa.int64(), bool: pa.bool_()}
     kinds = [types.get(name, str) for name in columns]

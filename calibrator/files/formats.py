@@ -73,8 +73,8 @@ def workbook_sheets(path: Path) -> dict[str, list[Row]]:
 
 def parquet_rows(path: Path) -> Iterator[Row]:
     """The header is row 1."""
-    import pyarrow as pa
-    import pyarrow.parquet as pq
+    import pyarrow as pa  # type: ignore[import-untyped]
+    import pyarrow.parquet as pq  # type: ignore[import-untyped]
 
     try:
         file = pq.ParquetFile(pa.BufferReader(read_bytes(path)))
