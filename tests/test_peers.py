@@ -34,11 +34,23 @@ QUIET = {
     "PROMPTFOO_DISABLE_REMOTE_GENERATION": "1",
 }
 
+# With telemetry off, promptfoo still posts one event to say so.
+LOOPBACK_ONLY = """
+const realFetch = globalThis.fetch;
+globalThis.fetch = async (target, options) => {
+  const { hostname } = new URL(target.url ?? target);
+  if (hostname === "127.0.0.1") return realFetch(target, options);
+  require("fs").appendFileSync("refused.txt", hostname + "\\n");
+  throw new Error("Only loopback is allowed");
+};
+"""
+
 AUTORUBRIC = """
 import asyncio, sys
 from autorubric import LLMConfig, Rubric
-from autorubric.graders import CriterionGrader
-grader = CriterionGrader(LLMConfig(model="openai/judge", api_base=sys.argv[1], api_key="none"), shuffle_options=False)
+from autorubric.graders import CriterionGrader, JudgeSpec
+judge = JudgeSpec(LLMConfig(model="openai/judge", api_base=sys.argv[1], api_key="none"), "judge")
+grader = CriterionGrader(judges=[judge], shuffle_options=False)
 print(asyncio.run(Rubric.from_file("exported.yaml").grade(sys.argv[2], grader)).score)
 """
 
@@ -124,7 +136,19 @@ def test_promptfoo_scores_with_the_export(tmp_path, server):
     config = {"prompts": [SAMPLE], "providers": ["echo"], "defaultTest": "file://exported.yaml"}
     (tmp_path / "promptfooconfig.yaml").write_text(dump_yaml({**config, "tests": [{"options": {"provider": judge}}]}))
     promptfoo = Path(TOOLS, "v-promptfoo/node_modules/.bin/promptfoo")
-    run(tmp_path, promptfoo, "eval", "--no-cache", "--no-share", "--output", "out.json")
+    (tmp_path / "guard.cjs").write_text(LOOPBACK_ONLY)
+    run(
+        tmp_path,
+        "node",
+        "--require",
+        "./guard.cjs",
+        promptfoo,
+        "eval",
+        "--no-cache",
+        "--no-share",
+        "--output",
+        "out.json",
+    )
     [result] = json.loads((tmp_path / "out.json").read_text())["results"]["results"]
     assert result["namedScores"] == {"clarity _x_": 0.75}
     assert re.search(r"0\.75 for level 4", assert_verbatim(server))

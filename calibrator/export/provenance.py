@@ -10,7 +10,7 @@ from calibrator.records import Run, Version
 from calibrator.rubric import Rubric
 
 _CALLS = {"per_dimension": "one dimension a request", "joint": "all dimensions in one request"}
-_FIGURES = {"passed", "correlation", "correlation_interval", "mad", "mad_interval", "ccc"}
+_FIGURES = {"passed", "correlation", "correlation_interval", "mad", "mad_interval"}
 
 
 @dataclass(frozen=True)
