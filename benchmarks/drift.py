@@ -11,7 +11,16 @@ from calibrator.stats.gain import mean_ccc
 
 TASTE = 0.35
 """A judge's lasting error on each sample, in levels."""
-CHANGES = ("none", "none, best of 12", "shift", "compressed", "swapped", "erratic")
+CHANGES = (
+    "none",
+    "none, best of 12",
+    "shift",
+    "compressed",
+    "swapped",
+    "swapped, own scale",
+    "erratic",
+    "erratic, all",
+)
 SETUPS = ((27, 3, 2, 0.3), (54, 3, 2, 0.1), (54, 3, 2, 0.3), (54, 3, 2, 0.6), (54, 6, 3, 0.3), (90, 3, 2, 0.3))
 """Samples, dimensions, judges, and the noise of one asking in levels."""
 
@@ -27,7 +36,10 @@ def dimension(random: np.random.Generator, samples: int, judges: int, noise: flo
         now[:, 0] = 3 + 0.6 * (then[:, 0] - 3)
     elif change == "swapped":
         now[:, 0] = quality[:, 0] + random.normal(0, TASTE, samples)
-    elif change == "erratic":
+    elif change == "swapped, own scale":
+        scaled = 3 + random.normal(0, 0.3) + random.normal(1, 0.15) * (quality[:, 0] - 3)
+        now[:, 0] = scaled + random.normal(0, TASTE, samples)
+    elif change.startswith("erratic"):
         noise_now[0] += 0.7
 
     def ask(readings: Floats, deviation: float | Floats) -> Floats:
@@ -42,9 +54,9 @@ def dimension(random: np.random.Generator, samples: int, judges: int, noise: flo
 
 
 def alarm_rate(change: str, samples: int, dimensions: int, judges: int, noise: float, trials: int) -> float:
-    """A new model changes every dimension. Any other change befalls only one, which is harder to see."""
+    """A new model changes every dimension. Other changes befall only one, which is harder to see, unless marked."""
     random = np.random.default_rng([CHANGES.index(change), samples, dimensions])
-    rest = change if change.startswith("none") or change == "swapped" else "none"
+    rest = change if change.startswith(("none", "swapped", "erratic, all")) else "none"
     changes = [change] + [rest] * (dimensions - 1)
     checks = (find_drift([dimension(random, samples, judges, noise, c) for c in changes]) for _ in range(trials))
     return sum(any(figure.alarm for figure in figures) for figures in checks) / trials

@@ -87,7 +87,7 @@ def _tell(drift: "Drift", terminal: "Terminal") -> None:
         if dimension.ccc_before is not None:
             terminal.say(f"{name}: agreement (CCC) {number(dimension.ccc_before)} → {number(dimension.ccc_after)}")
     for alarm in drift.alarms:
-        terminal.say(f"Drift on {alarm.dimension}: {alarm.sentence}")
+        terminal.say(f"Drift on {alarm.dimension or 'all dimensions together'}: {alarm.sentence}")
     for sentence in drift.unknown:
         terminal.warning(sentence)
 

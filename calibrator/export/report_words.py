@@ -36,24 +36,26 @@ def verdict(facts: Facts) -> tuple[Tone, str, list[str]]:
     unsure = [name for name, report in reports.items() if report.passed and not _surely_passes(report, stop)]
     missed = [name for name, report in reports.items() if not report.passed]
     outcomes = {name: story.sealed_outcome(sealed, name) for name in reports}
+    short_on_check = sealed.after.passed and facts.run is not None and facts.run.status != "converged"
     if not sealed.after.passed:
         title = f"Version {number} does not meet the agreement thresholds on the sealed samples"
     elif missed:
         title = f"Version {number} meets only the looser “either” rule on the sealed samples"
-    elif unsure:
+    elif unsure or short_on_check:
         title = f"Version {number} meets the agreement thresholds on the sealed samples, but not beyond doubt"
     else:
         title = f"Version {number} meets the agreement thresholds on the sealed samples"
     standing = [story.thresholds(sealed.after)]
     standing += [f"Not met on {', '.join(missed)}."] * bool(missed)
-    standing += [f"Met on {', '.join(unsure)}, but the 95% intervals do not rule out a miss."] * bool(unsure)
+    standing += [f"On {', '.join(unsure)}, the 95% intervals do not rule out a miss."] * bool(unsure)
+    standing += ["The check samples did not meet the thresholds."] * short_on_check
     changes = [
         sentence.format(", ".join(names))
         for outcome, sentence in _OUTCOMES.items()
         if (names := [name for name in outcomes if outcomes[name] == outcome])
     ]
     change = "The rubric was not edited." if sealed.first_version == number else " ".join(changes)
-    firm = not (missed or unsure or "worse" in outcomes.values()) and sealed.after.passed
+    firm = not (missed or unsure or short_on_check or "worse" in outcomes.values()) and sealed.after.passed
     return "good" if firm else "warn", title, [change, " ".join(standing), _people(sealed), story.openings(sealed)]
 
 
@@ -73,7 +75,7 @@ def _people(sealed: Sealed) -> str:
         for name, report in sealed.after.dimensions.items()
         if report.people and (row := report.people.panel or report.people.judges[0])
     ]
-    figures = f"Checked against people. The judges' mean agrees with theirs (CCC): {'; '.join(checked)}. "
+    figures = f"Agreement (CCC) of the judges' mean with people's: {'; '.join(checked)}. "
     fell = [name for name, gain in sealed.gains_with_people.items() if gain.high is not None and gain.high < 0]
     warning = f"Agreement with people fell on {', '.join(fell)}. "
     return (figures * bool(checked) + warning * bool(fell) + story.accuracy_caveat(sealed.after)).strip()

@@ -35,10 +35,15 @@ _SENTENCES: dict[Kind, str] = {
     "noise": "{judge} has become erratic: it is {before} points from itself on being asked twice (root mean square).",
     "agreement": "Agreement (CCC) fell from {before} to {after}.",
 }
+_POOLED: dict[Kind, str] = {
+    "scatter": "{judge} is further from its stored scores than from itself.",
+    "noise": "{judge} has become erratic: it is further from itself than from its stored scores.",
+}
 
 
 class Alarm(BaseModel):
-    dimension: str
+    dimension: str | None
+    """None for all dimensions together."""
     judge: str | None
     kind: Kind
     sentence: str
@@ -164,7 +169,7 @@ class DriftCheck:
                     unknown[name, judge] = f"{name}: {share} ratings by {judge} failed ({cause})."
                     scores[1:] = np.nan
         figures = find_drift(askings, study.settings.seed)
-        dimensions = {name: self._summary([f for f in figures if names[f.dimension] == name]) for name in names}
+        dimensions = {name: self._summary([f for f in figures if f.dimension == n]) for n, name in enumerate(names)}
         for number, name in enumerate(names):
             measured = sum(f.kind in ("shift", "agreement") for f in figures if f.dimension == number)
             explained = any((name, judge) in unknown for judge in study.panel.names)
@@ -200,6 +205,7 @@ class DriftCheck:
     def _alarm(self, figure: Figure) -> Alarm:
         judge = None if figure.judge is None else self._study.panel.names[figure.judge]
         before, after = story.number(figure.before), story.number(figure.after)
-        sentence = _SENTENCES[figure.kind].format(judge=judge, before=before, after=after)
-        dimension = self._version.rubric.names[figure.dimension]
+        sentences = _POOLED if figure.dimension is None else _SENTENCES
+        sentence = sentences[figure.kind].format(judge=judge, before=before, after=after)
+        dimension = None if figure.dimension is None else self._version.rubric.names[figure.dimension]
         return Alarm(dimension=dimension, judge=judge, kind=figure.kind, sentence=sentence)

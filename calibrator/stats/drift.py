@@ -15,7 +15,7 @@ from calibrator.stats.arrays import Floats, Ints, defined
 from calibrator.stats.bootstrap import MIN_UNITS, Blocks
 from calibrator.stats.gain import ColumnPairs
 
-FALSE_ALARM_RATE = 0.03
+FALSE_ALARM_RATE = 0.025
 DRAWS = 4000
 
 Kind = Literal["shift", "spread", "scatter", "noise", "agreement"]
@@ -39,7 +39,8 @@ class Askings(NamedTuple):
 
 
 class Figure(NamedTuple):
-    dimension: int
+    dimension: int | None
+    """None for a judge's dimensions taken together."""
     judge: int | None
     """None for the agreement between raters."""
     kind: Kind
@@ -54,6 +55,7 @@ class _Test(NamedTuple):
     large: bool
     statistic: Floats
     """As observed, then in each draw. Higher is more suspect."""
+    rivals: int = 1
 
 
 def find_drift(dimensions: Sequence[Askings], seed: int = 0) -> list[Figure]:
@@ -62,7 +64,8 @@ def find_drift(dimensions: Sequence[Askings], seed: int = 0) -> list[Figure]:
     labels = np.random.default_rng([seed, 3]).integers(3, size=(blocks.count, 1 + DRAWS))
     labels[:, 0] = 0
     chosen = np.concatenate([labels == asking for asking in range(3)]).astype(float)
-    total, start, tests = sum(len(dimension.units) for dimension in dimensions), 0, []
+    total, start = sum(len(dimension.units) for dimension in dimensions), 0
+    tests: list[_Test] = []
     for number, dimension in enumerate(dimensions):
         draws = _Draws(blocks, chosen, start, total)
         start += len(dimension.units)
@@ -71,9 +74,11 @@ def find_drift(dimensions: Sequence[Askings], seed: int = 0) -> list[Figure]:
         tests += _agreement_test(number, dimension, draws)
     if not tests:
         return []
+    tests += list(_pooled(tests))
     z = np.array([_standardised(test.statistic) for test in tests])
     limit = np.quantile(z[:, 1:].max(axis=0), 1 - FALSE_ALARM_RATE, method="higher")
-    beyond = z[:, 0] > limit + 1e-9
+    # The luckiest of k wordings passes a limit t about k times as often, which sqrt(t² + 2 ln k) undoes.
+    beyond = z[:, 0] > np.sqrt(limit**2 + 2 * np.log([test.rivals for test in tests])) + 1e-9
     return [test.figure._replace(alarm=bool(test.large and far)) for test, far in zip(tests, beyond, strict=True)]
 
 
@@ -94,6 +99,18 @@ class _Draws(NamedTuple):
 def _standardised(statistic: Floats) -> Floats:
     deviation = statistic[1:].std()
     return (statistic - statistic[1:].mean()) / deviation if deviation > 1e-9 else np.zeros_like(statistic)
+
+
+def _pooled(tests: Sequence[_Test]) -> Iterator[_Test]:
+    """A new model changes every dimension a little, which may show in none of them alone."""
+    groups: dict[tuple[int | None, Kind], list[_Test]] = {}
+    for test in tests:
+        if test.figure.kind in ("scatter", "noise"):
+            groups.setdefault((test.figure.judge, test.figure.kind), []).append(test)
+    for (judge, kind), own in groups.items():
+        if len(own) > 1:
+            figure = Figure(None, judge, kind, min(test.figure.n for test in own), None, None)
+            yield _Test(figure, any(t.large for t in own), np.sum([_standardised(t.statistic) for t in own], axis=0))
 
 
 def _complete_rows(dimension: Askings, columns: Sequence[int]) -> Ints | None:
@@ -140,7 +157,5 @@ def _agreement_test(number: int, dimension: Askings, draws: _Draws) -> Iterator[
     before, after = (np.nan_to_num(side).mean(axis=0) for side in (stored, fresh))
     fall = before - after
     large = fall[0] >= LEAST["agreement"]
-    # The best of k equal wordings leads by luck, on average by at most sqrt(2 ln k) deviations of its noise.
-    fall[0] -= np.sqrt(2 * np.log(dimension.rivals)) * before[1:].std()
     shown = (defined(float(np.mean([pair[0] for pair in side]))) for side in (stored, fresh))
-    yield _Test(Figure(number, None, "agreement", min(counts), next(shown), next(shown)), large, fall)
+    yield _Test(Figure(number, None, "agreement", min(counts), next(shown), next(shown)), large, fall, dimension.rivals)
