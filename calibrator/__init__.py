@@ -1,6 +1,6 @@
 """Find where LLM judges read a rubric differently, and mend it with measured edits.
 
-These names are the public API. They load on first use.
+These names, and the functions of `calibrator.metrics`, are the public API. They load on first use.
 """
 
 from importlib import import_module

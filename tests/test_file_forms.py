@@ -10,6 +10,7 @@ from calibrator.errors import CalibratorError
 from calibrator.files.comparisons import read_comparisons
 from calibrator.files.ratings import read_ratings
 from calibrator.files.rubrics import load_rubric
+from calibrator.files.text import read_text
 from calibrator.rubric import Rubric
 from calibrator.samples import SampleSource, load_samples
 from calibrator.store.people import People, check_people, ratings_in_file
@@ -164,3 +165,19 @@ def test_init_shows_words_from_a_file_that_is_not_utf_8(tmp_path, encoding):
     (tmp_path / "s.csv").write_bytes(delimited(table("samples", *PROSE["gbk"])[1], encoding))
     shown = calibrator("init", tmp_path / "p", "--samples", tmp_path / "s.csv").stdout
     assert (PROSE["gbk"][0] in shown) == (encoding == "gbk")
+
+
+@pytest.mark.parametrize(
+    ("encoding", "word"),
+    [("gbk", "清晰度"), ("gbk", "好"), ("cp1251", "ясность"), ("cp1252", "café"), ("cp1252", "£5")],
+)
+def test_one_foreign_word_in_an_english_file_is_read_rightly(tmp_path, encoding, word):
+    text = "id,text\n" + "1,This is a plain review of a kettle.\n" * 40 + f"2,{word}\n"
+    (tmp_path / "t.csv").write_bytes(text.encode(encoding))
+    assert read_text(tmp_path / "t.csv") == text
+
+
+def test_a_stray_byte_does_not_garble_a_utf8_file(tmp_path):
+    (tmp_path / "t.csv").write_bytes(("id,text\n" + "1,这个水壶很好用，烧水很快。\n" * 200).encode() + b"2,caf\xe9\n")
+    with pytest.raises(CalibratorError, match="Save it as UTF-8"):
+        read_text(tmp_path / "t.csv")

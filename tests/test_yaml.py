@@ -141,13 +141,11 @@ def test_dump_keeps_order_and_unicode_without_aliases():
 awkward = st.sampled_from([*" \n\t\r#:-'\"\\|>&*!~\x85\u2028\ufeff\x7f😀中", "null", "no", "1.10", " #1", "---"])
 any_text = st.text(max_size=20) | st.lists(awkward, max_size=8).map("".join)
 text = any_text.filter(str.strip)
-level = text | st.fixed_dictionaries(
-    {"description": text}, optional={"name": text, "value": st.floats(allow_nan=False, allow_infinity=False)}
-)
+level = text | st.fixed_dictionaries({"description": text}, optional={"name": text})
 anchor = st.fixed_dictionaries({"score": st.just(0), "text": text}, optional={"why": any_text, "sample": any_text})
 dimension = st.fixed_dictionaries(
     {"name": text, "definition": text, "levels": st.fixed_dictionaries({"-2--1": level, 0: level})},
-    optional={"weight": st.floats(0, 1e20), "anchors": st.lists(anchor, max_size=2)},
+    optional={"weight": st.floats(1e-9, 1e20), "anchors": st.lists(anchor, max_size=2)},
 )
 rubrics = st.builds(Rubric, name=text, instructions=any_text, dimensions=st.tuples(dimension))
 

@@ -2,6 +2,7 @@
 
 import os
 import re
+import re
 import secrets
 import shutil
 from collections.abc import Callable, Iterator
@@ -43,7 +44,9 @@ def _decoded(path: Path, limit: int) -> tuple[str, str]:
     import chardet
 
     data = read_bytes(path, limit)
-    found = chardet.detect(data, include_encodings=_ENCODINGS, no_match_encoding="utf-8", max_bytes=limit)
+    # Only the bytes beyond ASCII tell encodings apart, and a page of plain English would outvote them.
+    telling = b" ".join(re.findall(rb"[\x80-\xff][\x40-\xff]*", data))
+    found = chardet.detect(telling, include_encodings=_ENCODINGS, max_bytes=limit)
     encoding = found["encoding"] or "utf-8"
     try:
         return data.decode(encoding), encoding

@@ -1,0 +1,119 @@
+"""Runs the examples in the README and docs/, page by page, against loopback judges."""
+
+import importlib.util
+import json
+import re
+import shlex
+import shutil
+from pathlib import Path
+
+import pytest
+import yaml
+
+from calibrator.files.yaml import parse_model, validate
+from calibrator.project import Settings
+from calibrator.rubric import Rubric
+from calibrator.starters import starters
+from tests import scenarios
+from tests.batch_service import BatchServer
+from tests.scenarios import calibrator, calibrator_json
+
+ROOT = Path(__file__).parent.parent
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+BLOCK = re.compile(r"^```(\w*)\n(.*?)^```", re.S | re.M)
+# Setting up is what runs these tests; the app and the demo have tests of their own.
+TESTED_ELSEWHERE = ("make ", ". .venv", "pip install", "calibrator ui", "calibrator demo", "python -m benchmarks")
+
+
+def any_answer(call):
+    """A reply that fits whatever schema was sent, and follows the length of the sample."""
+    schema = call.body.get("response_format", {}).get("json_schema", {}).get("schema", {"type": "string"})
+
+    def filled(part):
+        part = schema["$defs"][part["$ref"].rsplit("/", 1)[1]] if "$ref" in part else part
+        if "enum" in part:
+            return part["enum"][len(call.user) % len(part["enum"])]
+        if part["type"] == "object":
+            return {key: filled(inner) for key, inner in part["properties"].items()}
+        return {"array": [], "string": "Because.", "number": 0.8, "integer": 1}[part["type"]]
+
+    return filled(schema)
+
+
+@pytest.fixture
+def desk(tmp_path, monkeypatch):
+    """The files and keys that the pages assume."""
+    server = BatchServer(any_answer)
+    monkeypatch.chdir(tmp_path)
+    for provider in ("OPENAI", "DEEPSEEK"):
+        monkeypatch.setenv(f"{provider}_API_KEY", "sk-for-the-docs")
+        monkeypatch.setenv(f"{provider}_API_BASE", server.url)
+    shutil.copy(starters()["reviews"].rubric, "rubric.yaml")
+    rows = Path(starters()["reviews"].samples.path).read_text(encoding="utf-8").splitlines(keepends=True)
+    Path("samples.csv").write_text("".join(rows[:41]), encoding="utf-8")
+    Path("all.csv").write_text("".join([rows[0], *rows[41:51]]), encoding="utf-8")
+    raters = ("gpt", "claude", "rater1", "rater2")
+    ratings = [f"r{n:03},{r},satisfaction,{1 + (n + i // 3) % 5}" for n in range(1, 41) for i, r in enumerate(raters)]
+    Path("ratings.csv").write_text("\n".join(["sample_id,rater,dimension,score", *ratings]))
+    yield server
+    server.stop()
+
+
+def check_yaml(text):
+    """A whole file, or some keys of one."""
+    fields = yaml.safe_load(text)
+    if "dimensions" in fields:
+        return parse_model(text, Rubric, "the page")
+    if fields.keys() <= Rubric.model_fields.keys():
+        return validate(scenarios.rubric() | fields, Rubric, "the page")
+    return validate({"rubric": "r", "samples": "s", "judges": ["openai/a"]} | fields, Settings, "the page")
+
+
+def run_command(line, server):
+    words = shlex.split(line, comments=True)
+    assert words[0] == "calibrator", line
+    if words[1] != "init" and "my-project" in words and not Path("my-project").exists():
+        make_my_project()
+    result = calibrator(*words[1:])
+    assert result.exit_code in (0, 3, 4), f"{line}\n{result.stderr}"
+    server.finish()
+
+
+def make_my_project():
+    calibrator("init", "my-project", "--rubric", "rubric.yaml", "--samples", "samples.csv")
+    assert calibrator_json("run", "my-project", "--approve", "auto")[1]["sealed"]
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_every_example_runs(page, desk):
+    namespace = {}
+    for language, text in BLOCK.findall(page.read_text(encoding="utf-8")):
+        assert language in ("sh", "python", "yaml", "json", "text"), f"say what language this is:\n{text}"
+        if language == "yaml":
+            check_yaml(text)
+        elif language == "json":
+            json.loads(text)
+        elif language == "python":
+            if "my-project" in text and not Path("my-project").exists():
+                make_my_project()
+            exec(text, namespace)
+        elif language == "sh":
+            for line in filter(None, text.splitlines()):
+                if not line.startswith(TESTED_ELSEWHERE):
+                    run_command(line, desk)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_and_benchmark_commands_lead_somewhere(page):
+    text = page.read_text(encoding="utf-8")
+    links = re.findall(r"\]\((?!https?:)([^)#]+)", BLOCK.sub("", text))
+    assert [link for link in links if not (page.parent / link).exists()] == []
+    assert [
+        name for name in re.findall(r"python -m (benchmarks[\w.]*\w)", text) if not importlib.util.find_spec(name)
+    ] == []
+
+
+def test_the_readme_lists_every_page():
+    readme = (ROOT / "README.md").read_text(encoding="utf-8")
+    assert [page.name for page in PAGES[1:] if f"docs/{page.name}" not in readme] == []
