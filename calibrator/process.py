@@ -3,7 +3,7 @@
 import atexit
 import gc
 
-OBJECTS_BETWEEN_COLLECTIONS = 50_000
+OBJECTS_BETWEEN_COLLECTIONS = 500_000
 
 
 def collect_garbage_rarely() -> None:

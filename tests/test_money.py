@@ -160,11 +160,12 @@ def test_concurrency_halves_once_for_a_burst_of_429s_and_recovers():
         return taken
 
     throttle, began = Throttle(Judge(model="openai/a"), 16), time.monotonic()
+    throttle.answered(began, 0)
     for _ in range(5):
         throttle.rate_limited(began, None)
     assert asyncio.run(seats(throttle)) == 8
     for _ in range(60):
-        throttle.answered(0)
+        throttle.answered(time.monotonic(), 0)
     assert asyncio.run(seats(throttle)) == 16
 
 

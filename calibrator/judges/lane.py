@@ -96,7 +96,7 @@ class Lane:
                 self._answered += 1
                 self._failures_in_a_row = 0
                 used = (reply.prompt_tokens or 0) + (reply.completion_tokens or 0)
-                self._throttle.answered(used - foreseen if used else 0)
+                self._throttle.answered(began, used - foreseen if used else 0)
                 work.keep(request, reply)
         except Unavailable as error:
             if error.cause == "rate":

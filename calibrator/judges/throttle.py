@@ -1,12 +1,15 @@
 """How fast one judge is asked: its limits a minute, and a concurrency that gives way to the server."""
 
 import asyncio
+import math
 import time
 from contextlib import suppress
 
 from calibrator.project import Judge
 
 POLL_SECONDS = 0.02
+STAGGER = 0.97
+LONGEST_STAGGER_SECONDS = 0.01
 
 
 async def rest(seconds: float, stop: asyncio.Event) -> None:
@@ -22,10 +25,13 @@ class Throttle:
         # Requests are spaced evenly, because providers enforce a minute's limit over shorter spans too.
         self._seconds_a_request = 60 / judge.requests_per_minute if judge.requests_per_minute else 0.0
         self._seconds_a_token = 60 / judge.tokens_per_minute if judge.tokens_per_minute else 0.0
+        self._quickest_reply = math.inf
+        self._next_start = 0.0
         self._requests_free_at = self._tokens_free_at = self._held_until = self._last_cut = 0.0
 
     async def enter(self, tokens: int, stop: asyncio.Event) -> float | None:
         """Waits for a request's turn, and returns when it began; None if the work was stopped first."""
+        await self._stagger()
         while not stop.is_set():
             now = time.monotonic()
             wait = max(self._requests_free_at, self._tokens_free_at, self._held_until) - now
@@ -37,10 +43,21 @@ class Throttle:
             await rest(min(wait, 1) if wait > 0 else POLL_SECONDS, stop)
         return None
 
+    async def _stagger(self) -> None:
+        """Requests that leave together return together, and the server idles while they are all handled. Spread
+        over the time of the quickest reply, which costs no throughput, that work overlaps with the waiting."""
+        gap = min(STAGGER * self._quickest_reply / self._most, LONGEST_STAGGER_SECONDS)
+        now = time.monotonic()
+        start = max(now, self._next_start)
+        self._next_start = start + gap
+        if start - now > 0.001:
+            await asyncio.sleep(start - now)
+
     def leave(self) -> None:
         self._in_flight -= 1
 
-    def answered(self, tokens_unforeseen: int) -> None:
+    def answered(self, began: float, tokens_unforeseen: int) -> None:
+        self._quickest_reply = min(self._quickest_reply, time.monotonic() - began)
         self._tokens_free_at += tokens_unforeseen * self._seconds_a_token
         self._allowed = min(self._most, self._allowed + 2 / self._allowed)
 
