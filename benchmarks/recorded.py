@@ -19,7 +19,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from calibrator.analysis import Analysis, analyze
+from calibrator.analysis.recorded import Analysis, analyze
 from calibrator.files.tables import read_table
 from calibrator.loop.observed import Observed
 from calibrator.stats.agreement import measure_agreement

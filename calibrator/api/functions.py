@@ -8,7 +8,7 @@ from typing import Any
 
 import pandas as pd
 
-from calibrator import analysis
+from calibrator.analysis import recorded
 from calibrator.api import inputs
 from calibrator.api.frames import agreement_frame, ratings_frame
 from calibrator.api.guest import Warner, leaving_no_trace
@@ -104,7 +104,7 @@ def analyze(
 ) -> pd.DataFrame:
     """Agreement and diagnoses for long or wide ratings: a row for each version, dimension and pair of raters."""
     with ExitStack() as files:
-        result = analysis.analyze(
+        result = recorded.analyze(
             files.enter_context(inputs.as_file(ratings)),
             samples=None if samples is None else files.enter_context(inputs.as_file(samples)),
             rubric=None if rubric is None else inputs.as_rubric(rubric),

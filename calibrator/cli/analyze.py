@@ -9,8 +9,8 @@ from calibrator.cli.base import PATH, json_option, print_json
 from calibrator.errors import CalibratorError
 
 if TYPE_CHECKING:
-    from calibrator.analysis import Analysis
-    from calibrator.analysis_story import Grid
+    from calibrator.analysis.recorded import Analysis
+    from calibrator.analysis.sentences import Grid
     from calibrator.cli.terminal import Terminal
     from calibrator.records import Measurement
 
@@ -73,7 +73,7 @@ def analyze(
 
     RATINGS is a table with the columns sample_id, rater, dimension and score, or a wide one.
     """
-    from calibrator import analysis
+    from calibrator.analysis import recorded
     from calibrator.cli.terminal import Terminal
     from calibrator.export.summary import check_summary_path, save_summary
     from calibrator.files.rubrics import load_rubric
@@ -85,7 +85,7 @@ def analyze(
         if any(path and path.resolve() == out.resolve() for path in (ratings, samples)):
             raise CalibratorError(f"{out} is being analysed, and would be overwritten. Give --out another name.")
     stop = {name: value for name, value in thresholds.items() if value is not None}
-    result = analysis.analyze(
+    result = recorded.analyze(
         ratings,
         samples=samples,
         group=group,
@@ -110,19 +110,20 @@ def analyze(
 
 
 def _tell(terminal: "Terminal", analysis: "Analysis", version: str) -> None:
-    from calibrator import analysis_story, story
+    from calibrator import story
+    from calibrator.analysis import sentences
 
-    terminal.heading(analysis_story.headline(analysis, version))
-    for line in analysis_story.advice(analysis.measurements[version]):
+    terminal.heading(sentences.headline(analysis, version))
+    for line in sentences.advice(analysis.measurements[version]):
         terminal.say(line, 2)
-    for grid in analysis_story.version_grids(analysis):
+    for grid in sentences.version_grids(analysis):
         _grid(terminal, grid)
-    measurement = analysis_story.compared(analysis.measurements[version])
+    measurement = sentences.compared(analysis.measurements[version])
     if not measurement.dimensions:
         return
     if len(analysis.versions) > 1:
         terminal.say(f"\nThe rest is about version {version}. Choose another with --version.")
-    _grid(terminal, analysis_story.overview(analysis, version))
+    _grid(terminal, sentences.overview(analysis, version))
     _pairs(terminal, measurement)
     terminal.heading("The pair that differs most, and why")
     # Splits are listed below, with the names of who gave what.
@@ -151,7 +152,8 @@ def _grid(terminal: "Terminal", grid: "Grid") -> None:
 
 
 def _pairs(terminal: "Terminal", measurement: "Measurement") -> None:
-    from calibrator import analysis_story, story
+    from calibrator import story
+    from calibrator.analysis import sentences
 
     rows = [
         [name, f"{p.a}, {p.b}", f"{p.n:,}", *map(story.number, (p.pearson, p.spearman, p.mad, p.bias, p.ccc))]
@@ -160,11 +162,11 @@ def _pairs(terminal: "Terminal", measurement: "Measurement") -> None:
         if p.n
     ]
     if len(rows) > PAIRS_LISTED:
-        grid = analysis_story.raters_grid(measurement)
+        grid = sentences.raters_grid(measurement)
         _grid(terminal, grid._replace(rows=grid.rows[:RATERS_LISTED], key=f"{grid.key} --json has every pair."))
     else:
         header = ["Dimension", "Pair", "n", "Pearson", "Spearman", "Gap", "Bias", "CCC"]
-        _grid(terminal, analysis_story.Grid("Pairs", header, rows, "Bias is the first rater minus the second."))
+        _grid(terminal, sentences.Grid("Pairs", header, rows, "Bias is the first rater minus the second."))
 
 
 COMMANDS = (analyze,)

@@ -2,7 +2,6 @@
 
 import os
 import re
-import re
 import secrets
 import shutil
 from collections.abc import Callable, Iterator

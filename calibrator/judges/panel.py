@@ -114,9 +114,10 @@ class Panel:
     def _plan(self, job: Job) -> Plan:
         plan = []
         for judge in self.judges:
-            # The embedded models always answer alike.
+            # On one machine an embedded model cannot differ from itself, so askings 0 and 1, or the two of one drift
+            # check, are one request.
             count = 1 if judge.is_embedded else judge.replicates or 1
-            replicates = [0] if judge.is_embedded else range(job.asking * count, (job.asking + 1) * count)
+            replicates = [job.asking // 2] if judge.is_embedded else range(job.asking * count, (job.asking + 1) * count)
             for question in questions(judge, job.rubric, job.names, self.joint):
                 plan.append((question, [[question.requests(sample, r) for r in replicates] for sample in job.samples]))
         return plan

@@ -11,7 +11,7 @@ from pydantic import BaseModel
 
 from calibrator import story
 from calibrator.errors import CalibratorError
-from calibrator.judges.panel import Job, Panel, Plan
+from calibrator.judges.panel import Job, Panel
 from calibrator.loop.estimates import estimate_jobs
 from calibrator.loop.study import Study
 from calibrator.ratings import Ratings
@@ -73,24 +73,11 @@ class Drift(BaseModel):
     """What could not be compared, and why."""
 
 
-class _FreshPanel(Panel):
-    """The loop never asks an embedded model twice, but another machine or library may change its answers.
-    Within one check it cannot differ from itself, so there both askings are one request."""
-
-    def _plan(self, job: Job) -> Plan:
-        plan = super()._plan(job)
-        for question, rows in plan:
-            if question.judge.is_embedded and job.asking:
-                rows[:] = [[question.requests(sample, job.asking // 2)] for sample in job.samples]
-        return plan
-
-
 class DriftCheck:
     """Raises at once, with no call made, if there is nothing to compare with."""
 
     def __init__(self, study: Study, version: Version, samples: int | None = None) -> None:
-        self._study = copy(study)
-        self._study.panel = _FreshPanel(study.panel.judges, study.panel.joint, study.caller)
+        self._study = study
         self._version = version
         self._stored = self._baseline(samples)
         self._asking, self._began = self._next_asking()

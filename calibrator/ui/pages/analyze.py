@@ -6,8 +6,9 @@ from pathlib import Path
 import numpy as np
 import streamlit as st
 
-from calibrator import analysis_story, story
-from calibrator.analysis import Analysis, analyze
+from calibrator import story
+from calibrator.analysis import sentences
+from calibrator.analysis.recorded import Analysis, analyze
 from calibrator.errors import CalibratorError
 from calibrator.export.summary import write_summary
 from calibrator.files.rating_layout import HEADER_NAMES
@@ -97,7 +98,7 @@ def _ask() -> Analysis | None:
     return analysis
 
 
-def _grid(grid: analysis_story.Grid) -> object:
+def _grid(grid: sentences.Grid) -> object:
     return card(text(grid.title, "strong"), table(grid.header, grid.rows), text(grid.key, "soft"))
 
 
@@ -105,21 +106,21 @@ def _results(analysis: Analysis) -> None:
     versions = analysis.versions
     version = st.selectbox("Version in detail", versions, len(versions) - 1, width=260) if versions[1:] else versions[0]
     whole = analysis.measurements[version]
-    measurement = analysis_story.compared(whole)
-    headline = text(analysis_story.headline(analysis, version), "title")
+    measurement = sentences.compared(whole)
+    headline = text(sentences.headline(analysis, version), "title")
     tone = "good" if whole.passed else "warn"
     show(
-        div(headline, *map(text, analysis_story.advice(whole)), css=f"callout {tone} stack"),
+        div(headline, *map(text, sentences.advice(whole)), css=f"callout {tone} stack"),
         *(text(line, "soft") for line in analysis.notes),
-        cards(map(_grid, analysis_story.version_grids(analysis)), 520),
+        cards(map(_grid, sentences.version_grids(analysis)), 520),
     )
     st.download_button("Download each sample's summary", lambda: _summary(analysis), "summary.csv", on_click="ignore")
     if not measurement.dimensions:
         return
     show(figures.measurement_cards(measurement))
-    show(_grid(analysis_story.overview(analysis, version)))
+    show(_grid(sentences.overview(analysis, version)))
     with st.expander("Each rater with the others"):
-        show(_grid(analysis_story.raters_grid(measurement)))
+        show(_grid(sentences.raters_grid(measurement)))
     st.header("One dimension", anchor=False)
     names = sorted(measurement.dimensions, key=lambda name: measurement.dimensions[name].passed)
     name = st.selectbox("Dimension", names, width=360)

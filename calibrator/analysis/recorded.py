@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from calibrator.analysis.rated_samples import rated_samples
 from calibrator.errors import CalibratorError
-from calibrator.files.rated_samples import rated_samples
 from calibrator.files.ratings import RatingsFile, read_ratings_file
 from calibrator.files.tables import column_key
 from calibrator.loop.comparison import Comparison, compare_versions

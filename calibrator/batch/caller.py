@@ -5,9 +5,9 @@ from collections import defaultdict, deque
 from collections.abc import Collection, Iterable, Mapping
 from typing import IO
 
+from calibrator.batch.desk import Desk
+from calibrator.batch.service import batch_price, may_have_service
 from calibrator.judges.backend import Backend
-from calibrator.judges.batch_desk import Desk
-from calibrator.judges.batch_service import batch_price, may_have_service
 from calibrator.judges.budget import Amount, Ledger, check_measurable
 from calibrator.judges.caller import Caller
 from calibrator.judges.keys import Keys

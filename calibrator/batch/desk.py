@@ -4,9 +4,9 @@ import time
 from collections.abc import Mapping
 from typing import IO, Any
 
+from calibrator.batch.service import BatchService, LineError, ServiceError
 from calibrator.errors import CalibratorError, Unrateable
 from calibrator.judges.backend import Refused
-from calibrator.judges.batch_service import BatchService, LineError, ServiceError
 from calibrator.judges.keys import Keys
 from calibrator.listener import Listener
 from calibrator.project import Judge

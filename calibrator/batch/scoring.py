@@ -6,10 +6,10 @@ from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
+from calibrator.batch.caller import BatchCaller
+from calibrator.batch.service import batch_price
 from calibrator.errors import BudgetSpent
 from calibrator.judges.backend import Backend
-from calibrator.judges.batch_caller import BatchCaller
-from calibrator.judges.batch_service import batch_price
 from calibrator.judges.keys import Keys
 from calibrator.judges.panel import Panel
 from calibrator.loop.study import Study

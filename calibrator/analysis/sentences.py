@@ -5,7 +5,7 @@ from statistics import fmean
 from typing import NamedTuple
 
 from calibrator import story
-from calibrator.analysis import Analysis
+from calibrator.analysis.recorded import Analysis
 from calibrator.loop.diagnosis import FEW_SAMPLES
 from calibrator.loop.stop import all_defined
 from calibrator.records import DimensionReport, Measurement

@@ -1,0 +1,1 @@
+"""Agreement and diagnoses from existing ratings, with no project and no model."""

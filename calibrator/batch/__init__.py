@@ -1,0 +1,1 @@
+"""Scoring through providers' batch services."""

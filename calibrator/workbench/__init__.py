@@ -1,0 +1,16 @@
+"""The one front door, for the command line, the app and the Python API alike.
+
+Methods import the loop and the judges when they run, so that reading a project stays quick.
+"""
+
+from calibrator.workbench.base import person
+from calibrator.workbench.calibrating import Calibrating
+from calibrator.workbench.people import ByPeople
+from calibrator.workbench.rating import RatingSamples
+from calibrator.workbench.versions import Versions
+
+__all__ = ["Workbench", "person"]
+
+
+class Workbench(Calibrating, RatingSamples, ByPeople, Versions):
+    """Each job has a module of its own, on the shared base of an open project."""

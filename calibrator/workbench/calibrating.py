@@ -1,0 +1,104 @@
+"""Running the loop, reviewing its proposals, and trying one's own edits."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Literal
+
+from calibrator.records import AUTO, Decision, JudgeTest, Proposal, Run, Trial
+from calibrator.rubric import Dimension, Rubric
+from calibrator.spending import Estimate
+from calibrator.workbench.base import Base, person
+
+if TYPE_CHECKING:
+    from calibrator.loop.drift import Drift
+
+Reviewer = Callable[[Proposal], Decision | None]
+"""Decides on a proposal, or returns None to leave it waiting."""
+
+
+def approve_if_better(proposal: Proposal) -> Decision:
+    better = proposal.trial is not None and proposal.trial.verdict == "better"
+    return Decision(proposal=proposal.id, action="approve" if better else "reject", by=AUTO)
+
+
+class Calibrating(Base):
+    def test_judges(self) -> list[JudgeTest]:
+        """Has each judge score one sample. One judge's failure does not hide the others' results."""
+        with self._paying():
+            return self.study.test_judges()
+
+    def run(self, approve: Literal["auto", "later"] | Reviewer = "later") -> Run:
+        """Starts or resumes the loop. A finished run with nothing changed is returned as it stands."""
+        from calibrator.loop import runs
+
+        reviewer = approve if callable(approve) else {"auto": approve_if_better, "later": None}[approve]
+        with self._paying():
+            return runs.run(self.study, reviewer)
+
+    def estimate_run(self) -> Estimate:
+        """What `run` would cost, with no call made."""
+        from calibrator.loop import estimates, fitness
+
+        self._catch_up()
+        fitness.check_fit(self.study, self._history.version().rubric)
+        return estimates.estimate_run(self.study)
+
+    def retry_failed(self) -> None:
+        """From now on, asks once more for each rating whose stored replies were all unreadable."""
+        self.study.panel.retry_failed = True
+
+    def current_run(self) -> Run | None:
+        """The latest run, if it still speaks for today's rubric, judges and samples."""
+        self._catch_up()
+        return self.study.current_run()
+
+    def waiting(self) -> list[Proposal]:
+        run = self.current_run()
+        return [p for p in self._history.proposals(run.id) if p.status == "waiting"] if run else []
+
+    def proposal(self, number: int) -> Proposal:
+        """A waiting proposal."""
+        from calibrator.loop import runs
+
+        return runs.waiting_proposal(self.study, self.current_run(), number)
+
+    def approve(self, proposal: int) -> Proposal:
+        return self.decide(Decision(proposal=proposal, action="approve", by=person()))
+
+    def reject(self, proposal: int, reason: str = "") -> Proposal:
+        return self.decide(Decision(proposal=proposal, action="reject", by=person(), reason=reason))
+
+    def revise(self, proposal: int, revision: Dimension) -> Proposal:
+        """The revision is tried, and then waits for review as a proposal of its own."""
+        return self.decide(Decision(proposal=proposal, action="revise", by=person(), revision=revision))
+
+    def decide(self, decision: Decision) -> Proposal:
+        from calibrator.loop import runs
+
+        with self._paying():
+            return runs.decide(self.study, decision)
+
+    def try_rubric(self, rubric: Rubric) -> dict[str, Trial]:
+        """A trial of each dimension that judges would see differently from the current version."""
+        from calibrator.loop.trials import try_own_edit
+
+        with self._paying(rubric):
+            self.listener.estimated(self.estimate_trial(rubric))
+            return try_own_edit(self.study, rubric)
+
+    def estimate_trial(self, rubric: Rubric) -> Estimate:
+        from calibrator.loop.estimates import estimate_trial
+
+        return estimate_trial(self.study, rubric)
+
+    def check(self, version: int | None = None, samples: int | None = None) -> "Drift":
+        """Asks the judges afresh about the check split, or `samples` of it, and compares with their stored scores."""
+        from calibrator.loop.drift import DriftCheck
+
+        with self._paying():
+            return DriftCheck(self.study, self._history.version(version), samples).run()
+
+    def estimate_check(self, version: int | None = None, samples: int | None = None) -> Estimate:
+        from calibrator.loop.drift import DriftCheck
+
+        frozen = self.version(version)
+        return DriftCheck(self.study, frozen, samples).estimate

@@ -1,0 +1,83 @@
+"""The rubric's versions, and their ways out."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from calibrator.diff import Change, rubric_changes
+from calibrator.errors import CalibratorError
+from calibrator.export.provenance import Source
+from calibrator.export.rubrics import FORMATS, Exported, choose_format, render
+from calibrator.files.text import write_atomically
+from calibrator.records import Trial, Version
+from calibrator.rubric import Rubric
+from calibrator.workbench.base import Base, person
+
+if TYPE_CHECKING:
+    pass
+
+
+class Versions(Base):
+    def history(self) -> list[Version]:
+        self._catch_up()
+        return self._history.versions()
+
+    def diff(self, old: int = 1, new: int | None = None) -> list[Change]:
+        return rubric_changes(self.version(old).rubric, self._history.version(new).rubric)
+
+    def keep(self, rubric: Rubric, evidence: Mapping[str, Trial] | None = None, edit: str = "") -> Version:
+        """Makes the user's own edit the current version."""
+        with self._writing(rubric):
+            current = self._history.version()
+            if rubric == current.rubric:
+                return current
+            changed = dict.fromkeys(c.dimension or c.place for c in rubric_changes(current.rubric, rubric))
+            return self._history.add_version(
+                rubric,
+                origin="person",
+                edit=edit or f"Own edit to {', '.join(changed) or 'the rubric'}",
+                approver=person(),
+                evidence=evidence or {},
+                overruled=any(trial.verdict != "better" for trial in (evidence or {}).values()),
+            )
+
+    def revert(self, number: int) -> Version:
+        """Adds a version equal to an earlier one. Nothing is deleted."""
+        with self._writing():
+            rubric, current = self._history.version(number).rubric, self._history.version()
+            if rubric == current.rubric:
+                return current
+            return self._history.add_version(
+                rubric, origin="revert", edit=f"Back to version {number}", approver=person()
+            )
+
+    def exported(self, version: int | None = None, format: str = "yaml") -> Exported:
+        """A version as a file's name and bytes, with notes on what the format cannot hold."""
+        source = Source(self.version(version), self.settings, self._history.runs())
+        return render(source, choose_format(format, None))
+
+    def export(self, version: int | None = None, format: str | None = None, out: Path | None = None) -> str | bytes:
+        """Text, or bytes for a workbook. The format is by default the one that `out` ends in, else YAML."""
+        format = choose_format(format, out)
+        exported = self.exported(version, format)
+        if out:
+            self._protect_inputs(out)
+            with write_atomically(out) as temporary:
+                temporary.write_bytes(exported.data)
+        for note in exported.notes:
+            self.listener.warning(note)
+        return exported.data.decode("utf-8-sig") if FORMATS[format].is_text else exported.data
+
+    def report(self, out: str | Path | None = None) -> str:
+        """The project as one offline HTML page, with no call made."""
+        from calibrator.export.report import render
+
+        self._catch_up()
+        page = render(self.study)
+        if out:
+            self._protect_inputs(Path(out))
+            if Path(out).suffix.lower() not in (".html", ".htm"):
+                raise CalibratorError(f"{out}: the report is HTML, so end its name in .html. A browser can print it.")
+            with write_atomically(Path(out)) as temporary:
+                temporary.write_text(page, encoding="utf-8")
+        return page
