@@ -102,7 +102,10 @@ def _estimate(workbench: Workbench, stamp: object) -> Estimate:
 
 
 def _finished(project: Project, run: Run) -> None:
-    tone, title = _ENDING_TITLES.get(run.status, ("warn", "The goals are not met"))
+    outcomes = {story.sealed_outcome(run.sealed, name) for name in run.sealed.gains} if run.sealed else set()
+    better = "improved" in outcomes and "worse" not in outcomes
+    unmet = "The judges agree more, but the goals are not met yet" if better else "The goals are not met"
+    tone, title = _ENDING_TITLES.get(run.status, ("warn", unmet))
     callout(tone, title, story.ending(run).replace("stop.max_rounds", "it in Settings"))
     with st.container(horizontal=True):
         if run.status == "max_rounds" and st.button("Allow more rounds", type="primary"):
