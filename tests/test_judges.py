@@ -208,3 +208,16 @@ def test_a_judge_that_goes_down_stops_the_work_and_loses_nothing(tmp_path, serve
     assert {row["score"] for row in score(project)} == {"4"}
     assert answered > 20
     assert len(server.calls) == 100 - answered
+
+
+def test_a_test_of_the_judges_is_never_answered_by_the_store_and_covers_the_proposer(tmp_path, server):
+    server.answer = scenarios.agreeing
+    project = make_project(tmp_path, server.url, count=20)
+    assert [test.error for test in Workbench(project).test_judges()] == [None] * 3
+
+    server.answer = lambda call: Failure(401, "Wrong key")
+    a, b, proposer = Workbench(project).test_judges()
+
+    assert "denied access" in a.error and "denied access" in b.error
+    assert proposer.judge == "writer (the proposer)"
+    assert sum(call.model == "writer" for call in server.calls) == 2

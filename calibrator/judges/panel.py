@@ -24,7 +24,7 @@ class Job(NamedTuple):
     names: Sequence[str]
     samples: Sequence[Sample]
     asking: int = 0
-    """Above 0, the judges are asked afresh instead of being answered for by the store."""
+    """Other than 0, the judges are asked afresh instead of being answered for by the store."""
 
 
 class Exchange(NamedTuple):

@@ -8,7 +8,6 @@ from calibrator.loop import fitness, steps
 from calibrator.loop.estimates import estimate_run
 from calibrator.loop.study import Study
 from calibrator.records import Decision, Proposal, Run
-from calibrator.store.replies import Frame, Request
 
 if TYPE_CHECKING:
     from calibrator.loop.graph import Loop
@@ -62,12 +61,8 @@ def _probe_proposer(study: Study) -> None:
         return
     for judge in study.panel.judges:
         study.caller.lane(judge)
-    study.caller.purpose = "tests"
-    [reply] = study.caller.fetch(
-        [Request(Frame(proposer, "Reply with one word."), "Ready?")], "Testing the proposer"
-    ).values()
-    if reply.error:
-        study.listener.warning(f"The proposer, {proposer.model}, failed its test: {reply.error}.")
+    if error := study.test_proposer(proposer):
+        study.listener.warning(f"The proposer, {proposer.model}, failed its test: {error}.")
 
 
 def _start(study: Study) -> Run:

@@ -17,7 +17,7 @@ from calibrator.listener import Listener
 from calibrator.loop.computing import COMPUTED, Computer
 from calibrator.loop.observed import Observed
 from calibrator.model import digest
-from calibrator.project import Settings
+from calibrator.project import Judge, Settings
 from calibrator.ratings import Ratings, Scores, Verdict
 from calibrator.records import JudgeTest, Run, Version
 from calibrator.rubric import Dimension, Rubric
@@ -26,7 +26,7 @@ from calibrator.scale import Scale
 from calibrator.store.database import Database
 from calibrator.store.history import History
 from calibrator.store.people import HumanRating, People, last_rating_id, ratings_in_file, stored_ratings
-from calibrator.store.replies import Replies
+from calibrator.store.replies import Frame, Replies, Request
 from calibrator.store.splits import SHARES, Placement, Split, fold, place_samples, sealed_texts
 
 _PACE = {"max_rounds", "patience"}
@@ -173,7 +173,9 @@ class Study:
 
     def test_judges(self) -> list[JudgeTest]:
         rubric = self.history.version().rubric
-        job = Job(rubric, rubric.names[:1], (self.split("work") or self.samples)[:1])
+        # A stored reply says nothing of today's key or server. Only tests take numbers below zero.
+        afresh = -1 - self.caller.replies.last_id()
+        job = Job(rubric, rubric.names[:1], (self.split("work") or self.samples)[:1], afresh)
         self.caller.purpose = "tests"
         tests = []
         for judge in self.panel.judges:
@@ -182,7 +184,19 @@ class Study:
                 tests.append(JudgeTest(judge=judge.name, score=rating.score, reason=rating.reason, error=rating.error))
             except CalibratorError as error:
                 tests.append(JudgeTest(judge=judge.name, error=str(error)))
+        if self.proposer and self.proposer.name not in self.panel.names:
+            name = f"{self.proposer.name} (the proposer)"
+            try:
+                tests.append(JudgeTest(judge=name, error=self.test_proposer(self.proposer, afresh)))
+            except CalibratorError as error:
+                tests.append(JudgeTest(judge=name, error=str(error)))
         return tests
+
+    def test_proposer(self, proposer: Judge, asking: int = 0) -> str | None:
+        """Why it gave no reply, if it gave none."""
+        self.caller.purpose = "tests"
+        request = Request(Frame(proposer, "Reply with one word."), "Ready?", asking)
+        return self.caller.fetch([request], "Testing the proposer")[request].error
 
     def _look(self, rubric: Rubric) -> str:
         """Weights and grades change no rating, so a change to them is no new look."""

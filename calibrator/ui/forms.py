@@ -118,11 +118,17 @@ def judge_tests(workbench: Workbench) -> None:
         callout("bad", "The test could not run", job.error)
     else:
         show(cards(map(_test_card, job.tests), 260))
+        writer = workbench.settings.writer
+        if writer is None:
+            note("There is no proposer to reword levels, so the edits will be anchor examples only.")
+        elif writer.name in workbench.study.panel.names:
+            note(f"{writer.name} is also the proposer, which drafts the edits.")
 
 
 def _test_card(test: JudgeTest) -> object:
     status = pill("Failed", "bad") if test.error else pill("Works", "good")
-    said = test.error or f"It gave a sample {story.scores([test.score])}. {story.snippet(test.reason, 200)}"
+    scored = f"It gave a sample {story.scores([test.score])}. {story.snippet(test.reason, 200)}"
+    said = test.error or ("It replied." if test.score is None else scored)
     return card(div(text(test.judge, "strong"), status, css="row"), text(said, "soft"))
 
 
