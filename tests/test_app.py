@@ -250,6 +250,7 @@ def test_a_judge_that_fails_is_named_and_the_goals_can_be_changed(tab, server, t
     expect(page.get_by_text("was denied access")).to_be_visible()
 
     go(page, "Settings")
+    expect(page.get_by_text("was denied access")).to_have_count(0)
     fill(page, page.get_by_label("Rounds of edits at most"), "9")
     button(page, "Save").click()
     expect(page.get_by_text("The settings are saved.")).to_be_visible()

@@ -10,6 +10,7 @@ from streamlit import net_util
 from calibrator import story
 from calibrator.errors import CalibratorError, EditsWouldBeLost
 from calibrator.html import STYLE
+from calibrator.jobs import Job
 from calibrator.store.rubric_file import Choice
 from calibrator.ui import activity, session
 from calibrator.ui.markup import callout, note
@@ -91,11 +92,17 @@ def _frame(name: str, project: Project) -> None:
         if project.busy:
             activity.watch(project.workbench, study.history.stamp())
         elif project.job and project.job.state == "failed" and not _has_moved_on(project):
-            callout("bad", "The work stopped", project.job.error)
+            _show_failure(name, project.job)
         if isinstance(project.rubric_file_problem, EditsWouldBeLost):
             _ask_about_rubric_file(project)
         elif project.rubric_file_problem:
             callout("bad", "The rubric file cannot be read", str(project.rubric_file_problem))
+
+
+def _show_failure(page: str, job: Job) -> None:
+    """On the page where this tab first meets it, and after that only where the work is resumed."""
+    if page in (st.session_state.setdefault(f"failure {job.started}", page), "overview"):
+        callout("bad", "The work stopped", job.error)
 
 
 def _has_moved_on(project: Project) -> bool:

@@ -7,6 +7,8 @@ from pathlib import Path
 import streamlit as st
 from streamlit.runtime.uploaded_file_manager import UploadedFile
 
+TABLES = ["csv", "tsv", "txt", "xlsx", "json", "jsonl", "parquet"]
+
 
 def scratch_folder() -> Path:
     """A folder for uploads, which is deleted when the tab's session ends."""

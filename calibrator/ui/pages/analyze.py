@@ -25,7 +25,6 @@ from calibrator.ui.explorer import Explorer
 from calibrator.ui.markup import callout, note, show
 
 PAIRS_LISTED = 100
-_TABLES = ["csv", "tsv", "txt", "xlsx", "json", "jsonl", "parquet"]
 
 
 def page() -> None:
@@ -53,8 +52,8 @@ def _read(path: Path, stamp: str, dimensions: list[str], score_columns: list[str
 
 def _ask() -> Analysis | None:
     first, second, third = st.columns(3)
-    upload = first.file_uploader("Ratings", type=_TABLES)
-    samples = second.file_uploader("Samples' attributes and text (optional)", type=_TABLES)
+    upload = first.file_uploader("Ratings", type=uploads.TABLES)
+    samples = second.file_uploader("Samples' attributes and text (optional)", type=uploads.TABLES)
     rubric_file = third.file_uploader("Rubric, for its scales (optional)", type=RUBRIC_SUFFIXES)
     if not upload:
         note("Use the columns sample_id, rater, dimension and score, or one column for each rater:dimension.")

@@ -123,9 +123,7 @@ def _compare(project: Project) -> None:
 
 def _files(project: Project) -> None:
     workbench = project.workbench
-    upload = st.file_uploader(
-        "A table with the columns sample_id, rater, dimension and score", type=["csv", "tsv", "xlsx", "json", "jsonl"]
-    )
+    upload = st.file_uploader("A table with the columns sample_id, rater, dimension and score", type=uploads.TABLES)
     if workbench.settings.human_ratings:
         note(f"The project reads {workbench.settings.human_ratings}. An upload is read in its place.")
     if upload and st.button("Use these ratings", type="primary", disabled=project.busy):

@@ -81,9 +81,7 @@ def _preview(source: str, stamp: str) -> tuple[int, list[Sample]]:
 
 def _new_project() -> None:
     st.subheader("1. Samples", anchor=False)
-    upload = st.file_uploader(
-        "A table with one sample a row", type=["csv", "tsv", "txt", "xlsx", "json", "jsonl", "parquet"]
-    )
+    upload = st.file_uploader("A table with one sample a row", type=uploads.TABLES)
     texts = st.text_input("Or a folder of .txt or .md files", placeholder="Its path", disabled=bool(upload)).strip()
     source, stamp = None, ""
     if upload:
@@ -146,7 +144,7 @@ def _map_columns(path: Path, stamp: str) -> SampleSource:
 
 
 def _test_judges(rubric: Path, source: SampleSource, judges: list[Judge], stamp: str) -> None:
-    """In a project of its own, named after its inputs, so that testing twice pays once."""
+    """In a project of its own, named after its inputs, so that a result is shown only for the judges that gave it."""
     folder = uploads.scratch_folder() / digest([stamp, rubric.read_bytes().hex(), repr(source), repr(judges)])
     if st.button("Test the judges", disabled=not judges, help="Each scores one sample."):
         if not folder.exists():
