@@ -188,12 +188,13 @@ def estimate_summary(estimate: Estimate) -> str:
     def figures(spends: Sequence[Spend]) -> str:
         whole = total(spends)
         tokens = float(f"{whole.tokens:.2g}")
-        price = f"about {cost(whole)}" if whole.all_priced else cost(whole)
+        price = f"about {cost(whole)}" if whole.cost else cost(whole)
         return f"{plural(whole.calls, 'call')}, about {tokens:,.0f} tokens, cost {price}"
 
     if not estimate.at_most:
         return "Estimate: every reply is stored already, so there is nothing to pay."
-    work = "comparing" if total(estimate.first).purpose == "comparing" else "scoring"
+    works = {"comparing": "comparing", "checks": "the check", "own edits": "the trial"}
+    work = works.get(total(estimate.first).purpose, "scoring")
     sentences = [
         f"Estimate for {work}: {figures(estimate.first)}." if estimate.first else "This version is scored already."
     ]

@@ -85,20 +85,21 @@ def analyze(
         if any(path and path.resolve() == out.resolve() for path in (ratings, samples)):
             raise CalibratorError(f"{out} is being analysed, and would be overwritten. Give --out another name.")
     stop = {name: value for name, value in thresholds.items() if value is not None}
-    result = recorded.analyze(
-        ratings,
-        samples=samples,
-        group=group,
-        rubric=load_rubric(rubric) if rubric else None,
-        scales=scales,
-        drop_off_scale=drop_off_scale,
-        people=people,
-        score_columns=score_columns,
-        rules=validate({"stop": stop, "diagnosis": {"divergence": divergence}}, Rules, "The thresholds"),
-    )
+    terminal = Terminal(quiet=as_json)
+    with terminal.waiting(f"Analysing {ratings.name}"):
+        result = recorded.analyze(
+            ratings,
+            samples=samples,
+            group=group,
+            rubric=load_rubric(rubric) if rubric else None,
+            scales=scales,
+            drop_off_scale=drop_off_scale,
+            people=people,
+            score_columns=score_columns,
+            rules=validate({"stop": stop, "diagnosis": {"divergence": divergence}}, Rules, "The thresholds"),
+        )
     if version and version not in result.versions:
         raise CalibratorError(f"{ratings} has no version {version!r}. It has: {', '.join(result.versions) or 'none'}.")
-    terminal = Terminal(quiet=as_json)
     if out:
         save_summary(result.observed, out)
     if as_json:

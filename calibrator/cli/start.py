@@ -28,7 +28,15 @@ def demo(folder: Path, approve: str, as_json: bool) -> None:
         raise click.exceptions.Exit(WAITING_FOR_REVIEW)
 
 
-@click.command()
+class _ListsStarters(click.Command):
+    def format_epilog(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        from calibrator.starters import starters
+
+        with formatter.section("Starters"):
+            formatter.write_text(", ".join(starters()))
+
+
+@click.command(cls=_ListsStarters)
 @click.argument("folder", metavar="DIR", type=PATH)
 @click.option("--starter", default="reviews", show_default=True, help="The example that supplies what you leave out.")
 @click.option("--rubric", type=PATH, help="Your rubric, as YAML, JSON, or a grid in CSV or XLSX.")
@@ -77,7 +85,7 @@ def init(
             f"and put their keys in {folder / '.env'} or the environment ({', '.join(list(DEFAULT_MODELS)[:4])}, ...). "
             "A local server or the embedded models need no key."
         )
-    return click.echo(f"Next: calibrator run {shlex.quote(str(folder))}")
+    return click.echo(f"{'Then' if len(judges) < 2 else 'Next'}: calibrator run {shlex.quote(str(folder))}")
 
 
 @click.command()

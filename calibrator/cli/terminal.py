@@ -7,6 +7,7 @@ from pathlib import Path
 from rich import box
 from rich.console import Console
 from rich.padding import Padding
+from rich.status import Status
 from rich.table import Table
 from rich.text import Text
 
@@ -39,6 +40,10 @@ class Terminal(Listener):
 
     def progress(self, task: str, worker: str, done: int, total: int) -> None:
         self._bars.update(task, worker, done, total)
+
+    def waiting(self, task: str) -> Status:
+        """A spinner, for work whose steps cannot be counted."""
+        return self._errors.status(_text(task))
 
     def end_progress(self) -> None:
         self._bars.clear()

@@ -149,8 +149,8 @@ def _collapsed(case: Case) -> list[Finding]:
         matched = any(at_least(p.pearson, SAME_ORDER) for p in case.agreement.pairs if rater in (p.a, p.b))
         if share >= (COLLAPSED_SHARE if matched else NEARLY_COLLAPSED_SHARE):
             sentence = (
-                f"{rater} gives about {round(usual, 1):g} to {share:.0%} of the samples, so it hardly tells "
-                "them apart, and a small gap to it proves nothing."
+                f"{share:.0%} of the scores from {rater} are about {round(usual, 1):g}, so they hardly tell "
+                "the samples apart, and a small gap to them proves nothing."
             )
             findings.append(Finding(kind="collapsed", sentence=sentence))
     return findings
