@@ -55,6 +55,12 @@ def test_figures_match_scipy_and_krippendorff_with_missing_scores(tmp_path):
     assert report["alpha"] == pytest.approx(krippendorff.alpha([a, b], level_of_measurement="interval"))
 
 
+@pytest.mark.parametrize(("score", "noted"), [(-1, True), (99, True), (6, False), (0, False)])
+def test_a_likely_code_for_failure_is_pointed_out(tmp_path, score, noted):
+    found = document(write(tmp_path, {("a", "d", ""): TRUTH, ("b", "d", ""): [score, *TRUTH[1:]]}))
+    assert any(f"failed ratings, such as {score} on row" in note for note in found["notes"]) == noted
+
+
 def test_undefined_stays_undefined_and_never_passes(tmp_path):
     flat = np.full(COUNT, 3)
     found = document(write(tmp_path, {("a", "flat", ""): flat, ("b", "flat", ""): flat, ("c", "alone", ""): TRUTH}))

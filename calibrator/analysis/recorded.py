@@ -28,6 +28,7 @@ from calibrator.story import plural
 
 LIMITS = {"rater": 300, "dimension": 200, "version": 50}
 MAX_CELLS = 50_000_000
+RARE = 0.03
 
 
 @dataclass(frozen=True)
@@ -122,7 +123,24 @@ def analyze(
             f"The scale of {'each dimension' if not known else ', '.join(inferred)} is inferred from its lowest and "
             "highest score, and the thresholds on gaps follow from it. Give a rubric or a scale to set it."
         )
+        notes += _likely_codes(table[table["dimension"].isin(inferred)])
     return Analysis(observed, measurements, comparisons, inferred, rules, list(dict.fromkeys(notes)))
+
+
+def _likely_codes(table: pd.DataFrame) -> list[str]:
+    """Files often record a failed rating as -1 or 99: rare, and below zero or far above the rest."""
+    scores = table["score"]
+    by_dimension = scores.groupby(table["dimension"], observed=True)
+    low, high = (by_dimension.transform("quantile", share) for share in (RARE, 1 - RARE))
+    odd = table[((scores < 0) & (low >= 0)) | ((scores > 3 * high - 2 * low) & (high > low))]
+    if odd.empty:
+        return []
+    first = odd.loc[odd["row"] == odd["row"].min()].iloc[0]
+    return [
+        f"{plural(len(odd), 'score')} may stand for failed ratings, such as {first['score']:g} on row {first['row']}. "
+        "If so, the figures are wrong and the thresholds too loose: give the scale, and drop what is off it "
+        "(--scale LOW:HIGH --drop-off-scale)."
+    ]
 
 
 def _check_size(ratings: RatingsFile) -> None:
