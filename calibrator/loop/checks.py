@@ -9,7 +9,7 @@ from calibrator.loop.observed import Observed
 from calibrator.records import Check
 from calibrator.stats.agreement import Pair, measure_agreement
 from calibrator.stats.arrays import Floats, Ints
-from calibrator.stats.gain import paired_gain
+from calibrator.stats.gain import Gain, paired_gain
 
 # Each is reported only when its whole 95% interval is beyond the mark.
 LENGTH_CORRELATION = 0.3
@@ -44,14 +44,13 @@ def _length(name: str, observed: Observed, seed: int) -> Iterator[Check]:
 
 def _odd_one_out(name: str, observed: Observed, seed: int) -> Iterator[Check]:
     """A judge is odd if putting any other in its place raises its concordance with the rest."""
-    scores, count = observed.judge_scores, len(observed.judges)
+    count = len(observed.judges)
     for odd in range(count if count >= 3 else 0):
+        # Estimates are cheap, and rule out most judges before any resampling.
+        if any((gain.gain or 0) <= ODD_ONE_SHORTFALL for gain in _replacing(odd, observed, seed, intervals=False)):
+            continue
         gains = []
-        for stand_in in (judge for judge in range(count) if judge != odd):
-            swapped = scores.copy()
-            swapped[:, odd] = scores[:, stand_in]
-            pairs = [(odd, other) for other in range(count) if other not in (odd, stand_in)]
-            gain = paired_gain(scores, swapped, pairs=pairs, groups=observed.units, seed=seed)
+        for gain in _replacing(odd, observed, seed, intervals=True):
             if gain.low is None or gain.low <= ODD_ONE_SHORTFALL:
                 break
             gains.append(gain)
@@ -63,6 +62,16 @@ def _odd_one_out(name: str, observed: Observed, seed: int) -> Iterator[Check]:
                 sentence=f"{observed.judges[odd]} is the odd one out on {name}: its agreement (CCC) with the others is "
                 f"{own:.2f}, and theirs with each other {others:.2f}. That does not make it the wrong one.",
             )
+
+
+def _replacing(odd: int, observed: Observed, seed: int, intervals: bool) -> Iterator[Gain]:
+    """The gain from putting each other judge in this one's place."""
+    scores, others = observed.judge_scores, [judge for judge in range(len(observed.judges)) if judge != odd]
+    for stand_in in others:
+        swapped = scores.copy()
+        swapped[:, odd] = scores[:, stand_in]
+        pairs = [(odd, other) for other in others if other != stand_in]
+        yield paired_gain(scores, swapped, pairs=pairs, groups=observed.units, seed=seed, intervals=intervals)
 
 
 def _duplicates(observed: Mapping[str, Observed], seed: int) -> Iterator[Check]:

@@ -34,7 +34,7 @@ class Blocks:
         return np.array([np.bincount(self._block, row, self.count) for row in terms], dtype=float)
 
     def resample(self, sums: Floats, resamples: int) -> Floats:
-        """Terms x blocks in, terms x resamples out."""
+        """Terms x blocks in, terms x resamples out. A stack of them is much faster than one at a time."""
         return _product(sums, _draw_counts(self.count, resamples, self._seed))
 
     def toss(self, sums: Floats, resamples: int) -> Floats:
@@ -59,9 +59,10 @@ def interval(resampled: Floats, units: float, tail: float) -> tuple[float, float
 
 def _product(sums: Floats, counts: Floats) -> Floats:
     # For a small product, waking BLAS threads on a busy machine costs more than it saves.
-    small = len(sums) * counts.size < 5_000_000
-    totals: Floats = np.einsum("tb,br->tr", sums, counts) if small else sums @ counts
-    return totals
+    rows = sums.reshape(-1, len(counts))
+    small = len(rows) * counts.size < 5_000_000
+    totals: Floats = np.einsum("tb,br->tr", rows, counts) if small else rows @ counts
+    return totals.reshape(*sums.shape[:-1], -1)
 
 
 @lru_cache(maxsize=1)

@@ -43,6 +43,7 @@ def paired_gain(
     groups: Ints | None = None,
     tail: float = 0.025,
     seed: int = 0,
+    intervals: bool = True,
 ) -> Gain:
     """The gain, with a paired bootstrap interval that leaves `tail` on each side.
 
@@ -63,7 +64,8 @@ def paired_gain(
         old.append(blocks.sums(terms[:, 0]))
         new.append(blocks.sums(terms[:, 1]))
     start, end = (_mean_ccc([sums.sum(axis=1) for sums in side]) for side in (old, new))
-    low, high = _bounds(blocks, old, new, float(end - start), tail) or (None, None)
+    bounds = _bounds(blocks, old, new, float(end - start), tail) if intervals else None
+    low, high = bounds or (None, None)
     # Counting an undefined CCC as 0 serves the comparison, but it is not a figure to show.
     first, last = (defined(float(np.mean([moments.ccc(sums.sum(axis=1)) for sums in side]))) for side in (old, new))
     return Gain(n=n, before=first, after=last, gain=defined(end - start), low=low, high=high)
@@ -75,7 +77,7 @@ def _bounds(
     """`old` and `new` hold each pair's terms, summed by block."""
     if min(np.count_nonzero(sums[0]) for sums in old) < MIN_UNITS:
         return None
-    start, end = (_mean_ccc([blocks.resample(sums, RESAMPLES) for sums in side]) for side in (old, new))
+    start, end = (_mean_ccc(list(blocks.resample(np.array(side), RESAMPLES))) for side in (old, new))
     bounds = interval(end - start, min(effective_count(sums[0]) for sums in old), tail)
     # When an edit moves only a few scores, the bootstrap alone excludes zero twice as often as it should.
     if bounds and (bounds[0] > 0 or bounds[1] < 0) and _chance_of(gain, blocks, old, new) > tail:
@@ -86,8 +88,7 @@ def _bounds(
 def _chance_of(gain: float, blocks: Blocks, old: Sequence[Floats], new: Sequence[Floats]) -> float:
     """A permutation test: how often swapping before and after at random goes as far, in this direction."""
     starts, ends = [], []
-    for first, second in zip(old, new, strict=True):
-        swapped = blocks.toss(second - first, RESAMPLES)
+    for first, second, swapped in zip(old, new, blocks.toss(np.subtract(new, old), RESAMPLES), strict=True):
         starts.append(first.sum(axis=1, keepdims=True) + swapped)
         ends.append(second.sum(axis=1, keepdims=True) - swapped)
     by_chance = _mean_ccc(ends) - _mean_ccc(starts)
