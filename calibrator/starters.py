@@ -87,13 +87,19 @@ def create_project(
         ):
             if needed:
                 _copy(Path(original), folder / name)
-        if not (folder / ".gitignore").exists():
-            (folder / ".gitignore").write_text(".env\n", encoding="utf-8")
+        _keep_keys_out_of_git(folder / ".gitignore")
         (folder / SETTINGS_FILE).write_text(dump_yaml(fields) + ("" if judges else _NO_JUDGES), encoding="utf-8")
     except OSError as error:
         raise CalibratorError(
             f"Cannot write the project in {folder}: {error.strerror}. Choose another folder."
         ) from error
+
+
+def _keep_keys_out_of_git(ignore: Path) -> None:
+    ignored = ignore.read_bytes() if ignore.exists() else b""
+    if b".env" not in ignored.splitlines():
+        with ignore.open("ab") as file:
+            file.write(b"\n.env\n" if ignored else b".env\n")
 
 
 def _copy(original: Path, copy: Path) -> None:

@@ -191,3 +191,9 @@ def test_the_loop_raises_agreement_between_the_real_embedded_models(tmp_path):
 
     assert result["version"] == 2
     assert result["sealed"]["gains"]["politeness"]["gain"] > 0.1
+
+
+def test_init_keeps_keys_out_of_git_where_the_folder_has_rules_of_its_own(tmp_path):
+    (tmp_path / ".gitignore").write_text("*.log")
+    calibrator("init", tmp_path)
+    assert (tmp_path / ".gitignore").read_text().splitlines() == ["*.log", ".env"]

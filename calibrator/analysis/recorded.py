@@ -138,8 +138,7 @@ def _likely_codes(table: pd.DataFrame) -> list[str]:
     first = odd.loc[odd["row"] == odd["row"].min()].iloc[0]
     return [
         f"{plural(len(odd), 'score')} may stand for failed ratings, such as {first['score']:g} on row {first['row']}. "
-        "If so, the figures are wrong and the thresholds too loose: give the scale, and drop what is off it "
-        "(--scale LOW:HIGH --drop-off-scale)."
+        "If so, the figures are wrong and the thresholds too loose: give the scale, and drop the scores off it."
     ]
 
 

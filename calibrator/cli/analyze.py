@@ -126,7 +126,7 @@ def _tell(terminal: "Terminal", analysis: "Analysis", version: str) -> None:
         terminal.say(f"\nThe rest is about version {version}. Choose another with --version.")
     _grid(terminal, sentences.overview(analysis, version))
     _pairs(terminal, measurement)
-    terminal.heading("The pair that differs most, and why")
+    terminal.heading("Against the thresholds, and why")
     # Splits are listed below, with the names of who gave what.
     reports = {name: report.model_copy(update={"divergent": []}) for name, report in measurement.dimensions.items()}
     terminal.measurement(measurement.model_copy(update={"dimensions": reports}))

@@ -94,6 +94,7 @@ class Terminal(Listener):
             for name, report in measurement.dimensions.items()
         ]
         self.table(("Dimension", "Correlation (95%)", "Mean gap (95%)", "CCC", "Thresholds"), rows)
+        self._say_which_pairs(measurement)
         self.say(_text(story.thresholds(measurement), "dim"))
         for name, report in measurement.dimensions.items():
             for finding in report.findings:
@@ -101,6 +102,10 @@ class Terminal(Listener):
             for split in report.divergent[: 0 if report.passed else 2]:
                 self.say(_text(f"{name}, split on {split.sample_id}: {story.scores(split.scores)}", "dim"), 2)
         self._accuracy(measurement)
+
+    def _say_which_pairs(self, measurement: Measurement) -> None:
+        if any(len(report.agreement.pairs) > 1 for report in measurement.dimensions.values()):
+            self.say(_text("The lowest correlation and the widest gap of any pair. CCC is the mean of all.", "dim"))
 
     def _people(self, name: str, report: PeopleReport) -> None:
         rows = [
@@ -160,6 +165,7 @@ class Terminal(Listener):
             changes = [story.before_and_after(sealed, name, figure) for figure in ("correlation", "mad", "ccc")]
             rows.append([name, *changes, _verdict("met" if report.passed else "not met")])
         self.table(("Dimension", "Correlation", "Mean gap", "CCC", "Thresholds"), rows)
+        self._say_which_pairs(sealed.after)
         for name, report in sealed.after.dimensions.items():
             outcome = story.sealed_outcome(sealed, name)
             shown = name in sealed.gains and outcome != "unchanged"

@@ -13,7 +13,7 @@ from calibrator.rubric import Dimension
 from calibrator.stats.agreement import Agreement, Pair
 from calibrator.stats.arrays import Ints
 
-_WORST_PAIR = "Order and gap are those of the two judges who differ most."
+_WORST_PAIR = "Order and gap are each the worst of any pair of judges."
 
 
 def stretch(css: str, start: float, end: float, scale: tuple[float, float]) -> Markup:

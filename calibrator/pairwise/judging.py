@@ -33,7 +33,7 @@ class Judging:
         if not self.judges:
             raise CalibratorError(
                 "The embedded judges cannot compare two samples: they only weigh up a rubric's levels. "
-                "Add a chat model to `judges` in calibrator.yaml, or use `calibrator score`."
+                "Add a chat model to the project's judges, or compare pairs yourself in the app."
             )
         if not self.pairs:
             raise CalibratorError(

@@ -133,6 +133,8 @@ def _finished(project: Project, run: Run) -> None:
 def _sealed(sealed: Sealed, version: int) -> None:
     st.header(story.sealed_title(sealed, version), anchor=False)
     show(figures.sealed_card(sealed))
+    if worse := [name for name in sealed.after.dimensions if story.sealed_outcome(sealed, name) == "worse"]:
+        callout("warn", f"The edits made {', '.join(worse)} worse", "To undo them, go back in the Rubric's history.")
     for name, gain in sealed.gains_with_people.items():
         note(f"{name}: agreement with people went {story.gain_figures(gain)}.")
     show(figures.measurement_cards(sealed.after))
