@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import os
 
 OBJECTS_BETWEEN_COLLECTIONS = 500_000
 
@@ -11,3 +12,8 @@ def collect_garbage_rarely() -> None:
     searches them for garbage again and again, and once more on the way out."""
     gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
     atexit.register(gc.freeze)
+
+
+def multiply_on_one_thread() -> None:
+    """On a busy machine, NumPy's threads spin while they wait for each other. Call this before importing NumPy."""
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from calibrator.errors import CalibratorError, EditsWouldBeLost
-from calibrator.process import collect_garbage_rarely
+from calibrator.process import collect_garbage_rarely, multiply_on_one_thread
 
 if TYPE_CHECKING:
     from calibrator.cli.terminal import Terminal
@@ -62,6 +62,7 @@ def main() -> None:
     Start your own:        calibrator init my-project --samples samples.csv --rubric rubric.yaml
     """
     collect_garbage_rarely()
+    multiply_on_one_thread()
 
 
 _CONTROLS = {code: "�" for code in (*range(32), *range(127, 160)) if chr(code) not in "\n\t"} | {13: ""}
