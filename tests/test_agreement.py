@@ -7,6 +7,7 @@ from scipy import stats
 from sklearn.metrics import cohen_kappa_score
 
 from calibrator.stats.agreement import measure_agreement
+from calibrator.stats.bootstrap import effective_count, interval
 
 NAN = np.nan
 tables = st.lists(st.tuples(*[st.sampled_from([1.0, 2, 3, 4, 5, NAN])] * 3), min_size=6, max_size=40)
@@ -118,3 +119,15 @@ def test_intervals_cover_the_truth_when_both_raters_are_nearly_constant():
             covered.append(bounds[0] <= 0 <= bounds[1])
     assert len(covered) > 100
     assert np.mean(covered) >= 0.92
+
+
+def test_with_few_units_a_means_interval_is_as_wide_as_students():
+    values = np.random.default_rng(0).normal(size=10)
+    resampled = stats.norm.ppf(np.linspace(0, 1, 20001)[1:-1], values.mean(), values.std() / np.sqrt(10))
+    expected = stats.ttest_1samp(values, 0).confidence_interval(0.95)
+    assert interval(resampled, 10, 0.025) == pytest.approx(tuple(expected), abs=0.005)
+
+
+def test_unequal_groups_count_for_fewer_than_their_number():
+    assert effective_count(np.full(10, 6.0)) == pytest.approx(10)
+    assert effective_count(np.array([9.0] + [1.0] * 9)) == pytest.approx(18**2 / 90)

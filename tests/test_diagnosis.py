@@ -87,3 +87,12 @@ def test_divergent_samples_are_more_than_a_quarter_of_the_range_apart_and_ranked
     gaps = np.zeros(100)
     gaps[[5, 10, 15]] = 1, 2, 3
     assert [(d.sample_id, d.gap) for d in report(TRUTH, TRUTH + gaps).divergent] == [("15", 3), ("10", 2)]
+
+
+def test_one_failing_dimension_fails_the_rule():
+    assert not measure({"d": observed(TRUTH, TRUTH), "e": observed(TRUTH, 6 - TRUTH)}, Rules()).passed
+
+
+def test_one_collapsed_dimension_fails_the_either_rule_though_its_gap_is_zero():
+    collapsed = observed(np.full(100, 3.0), np.full(100, 3.0))
+    assert not measure({"d": observed(TRUTH, TRUTH), "e": collapsed}, Rules(stop={"rule": "either"})).passed

@@ -10,19 +10,77 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from calibrator.files.yaml import dump_yaml
+from calibrator.judges.keys import Keys
 from calibrator.judges.prompts import fence, system_prompt
+from calibrator.project import Judge
 from calibrator.rubric import Rubric
+from calibrator.store.database import Database
+from calibrator.store.replies import Frame, Replies, Reply, Request
 from calibrator.workbench import Workbench
 from tests import scenarios
 from tests.loopback import Completion, Failure
 from tests.scenarios import calibrator, essay_number, make_project, read_ratings, verdict
 
 KEY = "sk-test-0123456789abcdef"
+ADDRESS, ANOTHER = "http://127.0.0.1:8001/v1", "http://127.0.0.1:8002/v1"  # never contacted
 
 
 def score(project):
     result = calibrator("score", project, "--out", project / "out.csv")
     return read_ratings(project / "out.csv") if result.exit_code == 0 else result.stderr
+
+
+def judge_with(**settings):
+    return Judge.model_validate({"model": "openai/x", **settings})
+
+
+def asking(by=None, system="Rate it.", schema=None, labels=(), message="An essay.", **counts):
+    return Request(Frame(by or judge_with(), system, schema, labels), message, **counts)
+
+
+@pytest.fixture
+def replies(tmp_path):
+    replies = Replies(Database(tmp_path / "store.db"))
+    replies.add(asking(), Reply("first"), "tests")
+    return replies
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"system": "Rate it well."},
+        {"schema": {"type": "object"}},
+        {"labels": ("1", "2")},
+        {"message": "A poem."},
+        {"replicate": 1},
+        {"attempt": 1},
+        {"by": judge_with(model="openai/y")},
+        {"by": judge_with(temperature=0.5)},
+        {"by": judge_with(api_base=ADDRESS)},
+    ],
+)
+def test_whatever_can_change_a_reply_is_part_of_its_key(replies, change):
+    assert replies.find([asking(**change)]) == {}
+
+
+@pytest.mark.parametrize("change", [{"name": "new"}, {"timeout": 9}, {"price": {"input": 1, "output": 2}}])
+def test_what_cannot_change_a_reply_never_makes_it_be_paid_for_again(replies, change):
+    assert list(replies.find([asking(judge_with(**change))]).values()) == [Reply("first")]
+
+
+def test_the_latest_reply_to_a_request_is_served(replies):
+    replies.add(asking(), Reply("second"), "tests")
+    assert replies.find([asking()]) == {asking(): Reply("second")}
+
+
+@pytest.mark.parametrize("variable", ["OPENAI_BASE_URL", "OPENAI_API_BASE"])
+def test_an_address_from_the_environment_is_part_of_the_key_unless_the_judge_has_its_own(
+    tmp_path, monkeypatch, variable
+):
+    monkeypatch.setenv(variable, ADDRESS)
+    keys = Keys(tmp_path)
+    assert keys.resolve(judge_with()).identity == judge_with(api_base=ADDRESS).identity
+    assert keys.resolve(judge_with(api_base=ANOTHER)).identity == judge_with(api_base=ANOTHER).identity
 
 
 def test_the_prompt_is_the_rubric_then_the_task():

@@ -147,3 +147,8 @@ def test_json_objects_skips_thinking_and_unfinished_objects():
 )
 def test_json_objects_agrees_with_the_standard_library(value):
     assert json_objects(f"Proposal: {json.dumps({'edit': value})} Done.") == [{"edit": value}]
+
+
+@pytest.mark.parametrize("finish_reason", ["length", "max_tokens", "content_filter"])
+def test_a_draft_is_no_verdict_whatever_stopped_the_reply(finish_reason):
+    assert read_verdict('Maybe {"reason": "ok", "score": 1}, although', finish_reason, SCALE).score is None
