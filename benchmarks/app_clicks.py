@@ -25,7 +25,7 @@ from tests.browser import chromium, running_app
 
 APP_STARTS = 3
 DIMENSIONS = ("clarity", "evidence", "structure", "style", "insight")
-PAGES = ("Disagreements", "Review", "Rubric", "Settings", "Start", "Overview")
+PAGES = ("Disagreements", "Review", "Rubric", "Totals", "Ranking", "People", "Settings", "Start", "Analyze", "Overview")
 
 # Timed inside the page, from the last press to the last change that follows it, so Playwright's own delays stay out.
 STOPWATCH = """
@@ -77,7 +77,7 @@ class Simulated:
         return Reply(json.dumps(answer), "stop", prompt_tokens=400, completion_tokens=30, cost=0.0001)
 
 
-def fill_project(folder: Path, size: Size) -> None:
+def fill_project(folder: Path, size: Size, seed: int) -> None:
     """Leaves the run paused at review."""
     filler = " The argument goes on for a while, with an example or two." * 15
     rows = [f'{n},"Essay {n}.{filler}",{scenarios.topic(n)}' for n in range(size.samples)]
@@ -85,7 +85,7 @@ def fill_project(folder: Path, size: Size) -> None:
     (folder / "rubric.yaml").write_text(dump_yaml(scenarios.rubric(DIMENSIONS[: size.dimensions])), encoding="utf-8")
     names = [*"abc"[: size.judges], "writer"]
     *judges, writer = models = [{"name": name, "model": f"openai/simulated-{name}"} for name in names]
-    settings = {"rubric": "rubric.yaml", "samples": "samples.csv", "judges": judges, "proposer": writer}
+    settings = {"rubric": "rubric.yaml", "samples": "samples.csv", "judges": judges, "proposer": writer, "seed": seed}
     (folder / "calibrator.yaml").write_text(dump_yaml(settings), encoding="utf-8")
     workbench = Workbench(folder, backends={model["model"]: Simulated(stray=names[-2]) for model in models})
     workbench.run()
@@ -105,8 +105,11 @@ def clicks(page: Page) -> Iterator[tuple[str, Callable[[], object]]]:
         field.click()
         page.get_by_role("option", name=option, exact=True).click()
 
-    def pick_sample() -> None:
-        page.get_by_test_id("stDataFrame").click(position={"x": 16, "y": 122})
+    def press(label: str) -> None:
+        page.get_by_role("button", name=label).first.click()
+
+    def view(label: str) -> None:
+        page.get_by_text(label, exact=True).click()
 
     def edit_level() -> None:
         field = page.get_by_label("Description", exact=True).first
@@ -117,10 +120,12 @@ def clicks(page: Page) -> Iterator[tuple[str, Callable[[], object]]]:
         "Disagreements": {
             "change dimension": partial(choose, "Dimension", DIMENSIONS[1]),
             "filter": partial(choose, "Show", "All"),
-            "pick a sample": pick_sample,
+            "next sample": partial(press, "Next"),
         },
         "Review": {"revise": page.get_by_text("Revise it").first.click, "edit a level": edit_level},
         "Rubric": {"change dimension": partial(choose, "Dimension", f"2. {DIMENSIONS[1]}"), "edit a level": edit_level},
+        "Ranking": {"compare pairs": partial(view, "Compare pairs"), "choose": partial(press, "A is better")},
+        "People": {"rate": partial(press, "Give 3")},
     }
     for name in PAGES:
         # The app opens on the overview, so its first visit is the opening.
@@ -139,10 +144,10 @@ def seconds(page: Page, click: Callable[[], object]) -> float:
     return float(page.evaluate("watch.changed - watch.pressed")) / 1000
 
 
-def measure(folder: Path) -> tuple[float, dict[str, float]]:
+def measure(folder: Path, starts: int) -> tuple[float, dict[str, float]]:
     """The median time to open a freshly started app, and that of each click."""
     openings, times = [], defaultdict(list)
-    for _ in range(APP_STARTS):
+    for _ in range(starts):
         with running_app(folder) as url, chromium() as browser:
             page = browser.new_page(viewport={"width": 1280, "height": 1000})
             page.add_init_script(STOPWATCH)
@@ -152,14 +157,14 @@ def measure(folder: Path) -> tuple[float, dict[str, float]]:
     return median(openings), {name: median(values) for name, values in sorted(times.items())}
 
 
-def main() -> int:
+def main(starts: int = APP_STARTS, seed: int = 0) -> int:
     missed = False
     for size in SIZES:
         with TemporaryDirectory() as folder:
-            fill_project(Path(folder), size)
-            opening, times = measure(Path(folder))
+            fill_project(Path(folder), size, seed)
+            opening, times = measure(Path(folder), starts)
         print(f"\n{size.samples:,} samples x {size.dimensions} dimensions x {size.judges} judges, goal {size.goal} s")
-        print(f"Medians of {APP_STARTS} starts of the app, on {os.cpu_count()} cores")
+        print(f"Medians of {starts} starts of the app, on {os.cpu_count()} cores")
         print(f"{'Opening the app (not a click)':<34}{opening:5.2f} s")
         for name, taken in times.items():
             print(f"{name:<34}{taken:5.2f} s{'  over the goal' * (taken > size.goal)}")

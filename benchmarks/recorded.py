@@ -7,10 +7,7 @@ krippendorff. `--million` times the command on simulated ratings. Exits with 1 i
 import argparse
 import json
 import math
-import resource
-import subprocess
 import sys
-import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -19,6 +16,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from benchmarks.timing import Cost, time_command
 from calibrator.analysis.recorded import Analysis, analyze
 from calibrator.files.tables import read_table
 from calibrator.loop.observed import Observed
@@ -143,23 +141,20 @@ def compare(data: Path) -> bool:
     return matched
 
 
-def time_a_million() -> None:
-    samples, raters, dimensions = 50_000, 5, 4
-    dice = np.random.default_rng(0)
+def write_ratings(path: Path, samples: int, seed: int, raters: int, dimensions: int) -> None:
+    dice = np.random.default_rng(seed)
     scores = dice.uniform(1, 5, (samples, 1, dimensions)) + dice.normal(0, 0.8, (samples, raters, dimensions))
     cells = pd.MultiIndex.from_product(
         [[f"{name}-{n}" for n in range(count)] for name, count in zip("srd", scores.shape, strict=True)],
         names=["sample_id", "rater", "dimension"],
     )
+    pd.DataFrame({"score": scores.round().clip(1, 5).astype(int).ravel()}, cells).to_csv(path)
+
+
+def time_analyze(samples: int, seed: int, raters: int, dimensions: int) -> Cost:
     with TemporaryDirectory() as scratch:
-        path = Path(scratch) / "ratings.csv"
-        pd.DataFrame({"score": scores.round().clip(1, 5).astype(int).ravel()}, cells).to_csv(path)
-        start = time.perf_counter()
-        subprocess.run([sys.executable, "-m", "calibrator", "analyze", path, "--json"], check=True, capture_output=True)
-        seconds = time.perf_counter() - start
-    used = resource.getrusage(resource.RUSAGE_CHILDREN)
-    cpu = used.ru_utime + used.ru_stime
-    print(f"{scores.size:,} ratings: {seconds:.1f} s ({cpu:.1f} s of CPU), {used.ru_maxrss / 1024:.0f} MB")
+        write_ratings(path := Path(scratch) / "ratings.csv", samples, seed, raters, dimensions)
+        return time_command("analyze", path)
 
 
 if __name__ == "__main__":
@@ -170,5 +165,6 @@ if __name__ == "__main__":
     if not arguments.data and not arguments.million:
         parser.error("give --data PATH, --million, or both")
     if arguments.million:
-        time_a_million()
+        seconds, cpu, megabytes = time_analyze(50_000, seed=0, raters=5, dimensions=4)
+        print(f"1,000,000 ratings: {seconds:.1f} s ({cpu:.1f} s of CPU), {megabytes:.0f} MB")
     sys.exit(1 if arguments.data and not compare(arguments.data) else 0)

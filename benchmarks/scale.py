@@ -10,19 +10,18 @@ import argparse
 import asyncio
 import csv
 import json
-import os
 import random
 import re
 import socket
-import subprocess
-import sys
 import tempfile
 import threading
-import time
 import zlib
 from pathlib import Path
 
 from aiohttp import web
+from aiohttp.typedefs import Handler
+
+from benchmarks.timing import time_command
 
 DIMENSIONS = ("focus", "evidence", "order", "wording", "tone")
 JUDGES = ("first", "second")
@@ -41,16 +40,20 @@ async def answer(request: web.Request) -> web.Response:
         name: {"reason": "It fits this level and not the next.", "score": planted_score(sample, name, body["model"])}
         for name in DIMENSIONS
     }
-    choice = {"index": 0, "message": {"role": "assistant", "content": json.dumps(verdicts)}, "finish_reason": "stop"}
+    return completion(body["model"], verdicts)
+
+
+def completion(model: str, content: object) -> web.Response:
+    choice = {"index": 0, "message": {"role": "assistant", "content": json.dumps(content)}, "finish_reason": "stop"}
     usage = {"prompt_tokens": 600, "completion_tokens": 100, "total_tokens": 700}
-    reply = {"id": "1", "object": "chat.completion", "created": 1, "model": body["model"]}
+    reply = {"id": "1", "object": "chat.completion", "created": 1, "model": model}
     return web.json_response({**reply, "choices": [choice], "usage": usage})
 
 
-def start_server() -> str:
+def start_server(handler: Handler = answer) -> str:
     listening = socket.create_server(("127.0.0.1", 0))
     app = web.Application()
-    app.router.add_post("/v1/chat/completions", answer)
+    app.router.add_post("/v1/chat/completions", handler)
     options = {"sock": listening, "loop": asyncio.new_event_loop(), "handle_signals": False, "print": None}
     threading.Thread(target=web.run_app, args=(app,), kwargs=options, daemon=True).start()
     return f"http://127.0.0.1:{listening.getsockname()[1]}/v1"
@@ -89,20 +92,13 @@ def measure(count: int, address: str) -> dict[str, float]:
         write_project(folder, address)
         write_samples(folder / "all.csv", count)
         files = ["--samples", folder / "all.csv", "--out", folder / "ratings.csv"]
-        began = time.monotonic()
-        with subprocess.Popen(
-            [sys.executable, "-m", "calibrator", "score", folder, *files], stdout=sys.stderr
-        ) as scoring:
-            _, status, usage = os.wait4(scoring.pid, 0)
-        seconds = time.monotonic() - began
-        if status:
-            raise SystemExit("calibrator score failed.")
+        seconds, cpu, megabytes = time_command("score", folder, *files)
         return {
             "samples": count,
             "seconds": round(seconds, 1),
-            "cpu_seconds": round(usage.ru_utime + usage.ru_stime, 1),
+            "cpu_seconds": round(cpu, 1),
             "samples_a_second": round(count / seconds, 1),
-            "peak_mb": round(usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)),
+            "peak_mb": round(megabytes or 0),
             "ratings_due": count * len(DIMENSIONS) * len(JUDGES),
             "ratings_right": count_right(folder / "ratings.csv"),
         }

@@ -1,0 +1,179 @@
+"""Times every feature through the command line, Python and the app, at the usual size and at ten times that.
+
+Inputs are drawn afresh from the seed, and judges are simulated. Exits with 1 if a goal is missed.
+"""
+
+import argparse
+import random
+import re
+import sys
+import warnings
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import pandas as pd
+from aiohttp import web
+
+import calibrator
+from benchmarks import app_clicks, recorded, scale
+from benchmarks.timing import Cost, time_call, time_command
+from calibrator.files.yaml import dump_yaml
+from calibrator.judges.hosted import load_litellm
+from tests import scenarios
+
+USUAL, LARGE = 200, 2000
+MILLION = 50_000  # samples, each with 20 ratings
+GOALS = {"--help": 0.3, "history": 1, "diff": 1, "export": 1}
+MILLION_SECONDS, MILLION_MEGABYTES = 15, 1500
+MAX_GROWTH = 15  # for ten times the job; the rest is room for noise and for sorting
+COMPUTED = ("distinct_n", "ngram_entropy", "self_bleu")
+EDITED = scenarios.rubric(level3=scenarios.CLEAR, level5="Nothing is missing.")
+
+Costs = Iterator[tuple[str, Cost]]
+
+
+def judge_a(text: str, dimension: object = None) -> int:
+    return scenarios.truth(int(re.findall(r"Essay (\d+)", text)[0]))
+
+
+def judge_b(text: str, dimension: object) -> int:
+    """Scatters the middle of the scale until level 3 is made clear."""
+    score = judge_a(text)
+    return (1, 5)[len(text) % 2] if score in (2, 3, 4) and scenarios.CLEAR not in str(dimension) else score
+
+
+async def answer(request: web.Request) -> web.Response:
+    body = await request.json()
+    system, message = (body["messages"][place]["content"] for place in (0, -1))
+    if body["model"] == "writer":
+        content = scenarios.rewordings(scenarios.CLEAR)
+    elif message.startswith("Text A:"):
+        first, second = map(judge_a, message.split("Text B:"))
+        content = {"reason": "It argues better.", "winner": "A" if first >= second else "B", "confidence": 0.8}
+    else:
+        content = scenarios.verdict({"a": judge_a, "b": judge_b}[body["model"]](message, system))
+    return scale.completion(body["model"], content)
+
+
+def write_inputs(folder: Path, count: int, seed: int) -> None:
+    chance = random.Random(seed)
+    sentences = ([" ".join(chance.choices(scale.VOCABULARY, k=25)) for _ in range(10)] for _ in range(count))
+    rows = [(n, f"Essay {n}. {'. '.join(own)}.", scenarios.topic(n), n // 2) for n, own in enumerate(sentences)]
+    pd.DataFrame(rows, columns=["id", "text", "topic", "prompt"]).to_csv(folder / "samples.csv", index=False)
+    strengths = [chance.gauss(0, 1) for _ in range(count)]
+    pairs = (chance.sample(range(count), 2) for _ in range(10 * count))
+    games = [(f"i{a}", f"i{b}", "a" if chance.gauss(strengths[a], 1.5) > strengths[b] else "b") for a, b in pairs]
+    pd.DataFrame(games, columns=["a", "b", "winner"]).to_csv(folder / "comparisons.csv", index=False)
+    recorded.write_ratings(folder / "ratings.csv", count, seed, raters=4, dimensions=5)
+    computed = [{"name": metric, "metric": metric, "weight": 0} for metric in COMPUTED]
+    rubrics = {"rubric": scenarios.rubric(), "edited": EDITED, "computed": {**EDITED, "computed": computed}}
+    for name, rubric in rubrics.items():
+        (folder / f"{name}.yaml").write_text(dump_yaml(rubric), encoding="utf-8")
+
+
+def model(name: str, address: str) -> dict[str, Any]:
+    return {"name": name, "model": f"openai/{name}", "api_base": address, "concurrency": 32}
+
+
+def commands(folder: Path, address: str) -> Costs:
+    project = folder / "project"
+    files = ("--rubric", folder / "rubric.yaml", "--samples", folder / "samples.csv")
+    yield "--help", time_command("--help")
+    yield "init", time_command("init", folder / "new", *files, "--judge", "openai/a", "--judge", "openai/b")
+    judges, writer = [model(name, address) for name in "ab"], model("writer", address)
+    calibrator.Project.create(project, files[1], files[3], judges, group="prompt", proposer=writer)
+    yield "run, to review", time_command("run", project, statuses=[3])
+    yield "review", time_command("review", project, "--approve", calibrator.Project(project).waiting()[0].id)
+    yield "run, to the end", time_command("run", project)
+    yield "check", time_command("check", project)
+    yield "report", time_command("report", project)
+    yield "try", time_command("try", project, folder / "edited.yaml", "--keep")
+    yield "score", time_command("score", project, "--out", folder / "scores.csv")
+    yield "compare", time_command("compare", project)
+    yield "history", time_command("history", project)
+    yield "diff", time_command("diff", project)
+    yield "export", time_command("export", project)
+    time_command("try", project, folder / "computed.yaml", "--keep")
+    yield "computed", time_command("score", project, "--out", folder / "scores.csv")
+    yield "revert", time_command("revert", project, 1)
+    yield "analyze", time_command("analyze", folder / "ratings.csv")
+    yield "rank", time_command("rank", folder / "comparisons.csv")
+
+
+def calls(folder: Path, address: str) -> Costs:
+    """Judges are functions, except in `compare`, which needs a chat model."""
+    samples, judges, store = pd.read_csv(folder / "samples.csv", dtype=str), [judge_a, judge_b], folder / "store"
+    create = partial(calibrator.Project.create, rubric=folder / "rubric.yaml", samples=samples, group="prompt")
+    yield "init", time_call(lambda: create(folder / "project", judges=judges, proposer=model("writer", address)))
+    project = calibrator.Project(folder / "project", functions=judges)
+    yield "run, to review", time_call(project.run)
+    yield "review", time_call(lambda: project.review(project.waiting()[0], True))
+    yield "run, to the end", time_call(project.run)
+    yield "report", time_call(lambda: project.report(folder / "report.html"))
+    yield "try", time_call(lambda: project.try_edit(EDITED, keep=True))
+    yield "score", time_call(lambda: calibrator.score(EDITED, samples, judges, store=store))
+    ratings = project.score()
+    yield "grade", time_call(lambda: calibrator.grade(EDITED, ratings))
+    yield "compare", time_call(create(folder / "pairs", judges=[model("a", address)]).compare)
+    yield "history", time_call(project.history)
+    yield "export", time_call(lambda: project.export(folder / "exported.yaml"))
+    measure = partial(calibrator.measure, samples=samples, group="prompt", store=store)
+    yield "computed", time_call(lambda: [measure(metric) for metric in COMPUTED])
+    for name, file in (("analyze", "ratings.csv"), ("rank", "comparisons.csv")):
+        yield name, time_call(partial(getattr(calibrator, name), pd.read_csv(folder / file)))
+
+
+def row(name: str, usual: Cost, large: Cost, missed: bool) -> bool:
+    growth = large.cpu / max(usual.cpu, 0.02)
+    missed |= growth > MAX_GROWTH
+    cells = [f"{c.seconds:.2f} ({c.cpu:.2f})" + (f", {c.megabytes:.0f}" if c.megabytes else "") for c in (usual, large)]
+    print(f"| {name} | {' | '.join(cells)} | {growth:.1f} |{' over the goal' * missed}", flush=True)
+    return missed
+
+
+def time_both_sizes(features: Callable[[Path, str], Costs], seed: int) -> bool:
+    address, costs = scale.start_server(answer), []
+    for count in (USUAL, LARGE):
+        print(f"Timing {features.__name__} on {count:,} samples", file=sys.stderr)
+        with TemporaryDirectory() as scratch:
+            write_inputs(Path(scratch), count, seed)
+            costs.append(dict(features(Path(scratch), address)))
+    usual, large = costs
+    print(
+        f"\n| {features.__name__}: wall s (CPU s), MB | {USUAL} samples | {LARGE:,} | CPU growth |\n|---|---|---|---|"
+    )
+    slow = {name for name, goal in GOALS.items() for own in costs if name in own and own[name].seconds > goal}
+    return sum(row(name, usual[name], large[name], name in slow) for name in usual) > 0
+
+
+def time_commands(seed: int) -> bool:
+    missed = time_both_sizes(commands, seed)
+    tenth, whole = (recorded.time_analyze(count, seed, raters=4, dimensions=5) for count in (MILLION // 10, MILLION))
+    over = whole.seconds > MILLION_SECONDS or (whole.megabytes or 0) > MILLION_MEGABYTES
+    return row("analyze, 100,000 and a million ratings", tenth, whole, over) or missed
+
+
+def time_calls(seed: int) -> bool:
+    load_litellm()  # Otherwise its import would count against the smaller size alone.
+
+    with warnings.catch_warnings(action="ignore"):
+        return time_both_sizes(calls, seed)
+
+
+PARTS = {"cli": time_commands, "python": time_calls, "app": lambda seed: bool(app_clicks.main(starts=1, seed=seed))}
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", choices=PARTS)
+    parser.add_argument("--seed", type=int, default=random.randrange(10**6), help="default: a new one")
+    arguments = parser.parse_args()
+    print(f"Seed {arguments.seed}")
+    return max(int(part(arguments.seed)) for name, part in PARTS.items() if arguments.only in (None, name))
+
+
+if __name__ == "__main__":
+    sys.exit(main())
