@@ -216,7 +216,7 @@ def test_a_failed_rating_shows_as_one_and_a_sample_becomes_an_anchor_that_is_tri
     workbench = Workbench(project)
     page = tab(project, "disagreements")
 
-    expect(page.get_by_text("42 scored samples. The sealed ones stay hidden")).to_be_visible()
+    expect(page.get_by_text("42 scored samples. 6 ratings failed")).to_be_visible()
     choose(page, "Show", "With a failed")
     expect(page.get_by_text("Failed", exact=True)).to_have_count(2)
     choose(page, "Show", "All")

@@ -6,12 +6,11 @@ from functools import cached_property
 from itertools import combinations
 
 import numpy as np
-import pandas as pd
 import streamlit as st
 
 from calibrator import disagreements, story
 from calibrator.html import charts, figures
-from calibrator.html.markup import cards
+from calibrator.html.markup import cards, div, table
 from calibrator.loop.observed import Observed
 from calibrator.model import digest
 from calibrator.stats.divergence import gaps, is_divergent
@@ -19,12 +18,17 @@ from calibrator.ui.markup import note, show
 
 VALUES_CHARTED = 14
 ROWS_LISTED = 500
+ROWS_SHOWN = 10
 PAIRS_DRAWN = 15
 
 
 def _short(name: str) -> str:
     """Long column titles would push the text out of sight. Models' names often differ only at the end."""
     return name if len(name) <= 18 else f"{name[:8]}…{name[-8:]}"
+
+
+def _open(key: str, place: int) -> None:
+    st.session_state[key] = place
 
 
 @dataclass(frozen=True)
@@ -82,34 +86,32 @@ class Explorer:
         if not rows:
             note("No sample fits these filters. Widen them to see more.")
             return None
-        observed, listed = self.observed, rows[:ROWS_LISTED]
-        scores = [
-            [self.cell(row, rater) if np.isnan(column[row]) else story.scores([column[row]]) for row in listed]
-            for rater, column in zip(observed.raters, observed.scores.T, strict=True)
-        ]
-        ids = [observed.samples[row].id for row in listed]
-        table = pd.DataFrame(
-            {
-                "id": ids,
-                "gap": gaps(observed.scores[listed]),
-                **{f"rater {number}": column for number, column in enumerate(scores)},
-                "text": [story.snippet(observed.samples[row].text, 200) for row in listed],
-            }
+        # Not st.dataframe, whose code takes the browser longer to load than the rest of the page takes to draw.
+        listed, samples = rows[:ROWS_LISTED], self.observed.samples
+        names = [f"{samples[row].id} · {story.snippet(samples[row].text, 80)}".strip(" ·") for row in listed]
+        key = f"samples {digest(names)}"
+        with st.container(horizontal=True, vertical_alignment="bottom"):
+            place = st.selectbox("Open a sample", range(len(listed)), format_func=names.__getitem__, key=key)
+            for label, to in (("Previous", place - 1), ("Next", place + 1)):
+                st.button(label, disabled=not 0 <= to < len(listed), on_click=_open, args=(key, to))
+        start = place - place % ROWS_SHOWN
+        shown = listed[start : start + ROWS_SHOWN]
+        header = ["id", "gap", *map(_short, self.observed.raters), "text"]
+        lines = (self._cells(row, is_open=row == listed[place]) for row in shown)
+        show(div(table(header, lines), style="overflow-x: auto"))
+        rest = f" Filter to reach those after the first {ROWS_LISTED}." if len(rows) > ROWS_LISTED else ""
+        note(f"{start + 1} to {start + len(shown)} of {story.plural(len(rows), 'sample')}.{rest}")
+        return listed[place]
+
+    def _cells(self, row: int, is_open: bool) -> list[str]:
+        observed = self.observed
+        sample, [gap] = observed.samples[row], gaps(observed.scores[[row]])
+        scores = (
+            self.cell(row, rater) if np.isnan(score) else story.scores([score])
+            for rater, score in zip(observed.raters, observed.scores[row], strict=True)
         )
-        config = {f"rater {n}": st.column_config.TextColumn(_short(rater)) for n, rater in enumerate(observed.raters)}
-        picked = st.dataframe(
-            table,
-            hide_index=True,
-            height=min(283, 38 + 35 * len(listed)),
-            column_config={**config, "gap": st.column_config.NumberColumn(format="%.1f"), "text": {"width": "large"}},
-            on_select="rerun",
-            selection_mode="single-row-required",
-            placeholder="",
-            key=f"samples {digest(ids)}",
-        )
-        shown = f"The first {ROWS_LISTED} of " if len(rows) > ROWS_LISTED else ""
-        note(f"{shown}{story.plural(len(rows), 'sample')}. Pick one to open it below.")
-        return listed[next(iter(picked["selection"]["rows"]), 0)]
+        name = f"▶ {sample.id}" if is_open else sample.id
+        return [name, "" if np.isnan(gap) else f"{gap:.1f}", *scores, story.snippet(sample.text, 90)]
 
     def _filtered_rows(self) -> list[int]:
         observed = self.observed
