@@ -116,7 +116,7 @@ def clicks(page: Page) -> Iterator[tuple[str, Callable[[], object]]]:
         field.fill(field.input_value() + " More.")
         field.press("Control+Enter")
 
-    inside = {
+    inside: dict[str, dict[str, Callable[[], object]]] = {
         "Disagreements": {
             "change dimension": partial(choose, "Dimension", DIMENSIONS[1]),
             "filter": partial(choose, "Show", "All"),

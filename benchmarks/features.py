@@ -163,7 +163,11 @@ def time_calls(seed: int) -> bool:
         return time_both_sizes(calls, seed)
 
 
-PARTS = {"cli": time_commands, "python": time_calls, "app": lambda seed: bool(app_clicks.main(starts=1, seed=seed))}
+PARTS: dict[str, Callable[[int], bool]] = {
+    "cli": time_commands,
+    "python": time_calls,
+    "app": lambda seed: bool(app_clicks.main(starts=1, seed=seed)),
+}
 
 
 def main() -> int:
