@@ -171,7 +171,7 @@ class Rules(Strict):
 class Settings(Rules):
     rubric: Text
     samples: SampleSource
-    judges: tuple[Judge, ...] = Field(min_length=1, max_length=12)
+    judges: tuple[Judge, ...] = Field(max_length=12)
     proposer: Judge | None = None
     calls: Literal["per_dimension", "joint"] = "per_dimension"
     replicates: int = Field(default=1, ge=1, le=25)
@@ -183,10 +183,8 @@ class Settings(Rules):
 
     @field_validator("judges", mode="before")
     @classmethod
-    def _ask_for_judges(cls, judges: object) -> object:
-        if not judges:
-            raise ValueError("none is listed. Add two, such as `- {name: gpt, model: openai/gpt-5.4-mini}`")
-        return judges
+    def _allow_no_judges_yet(cls, judges: object) -> object:
+        return () if judges is None else judges
 
     @field_validator("proposer", mode="before")
     @classmethod

@@ -136,7 +136,8 @@ import pandas
 logging.basicConfig(level=logging.INFO)
 names = ["", "httpx", "httpcore", "asyncio", "urllib3", "openai"]
 def state():
-    loggers = [(log.level, len(log.handlers), len(log.filters)) for log in map(logging.getLogger, names)]
+    real = lambda log: sum(not isinstance(handler, logging.NullHandler) for handler in log.handlers)
+    loggers = [(log.level, real(log), len(log.filters)) for log in map(logging.getLogger, names)]
     return [dict(os.environ), loggers, repr(signal.getsignal(signal.SIGINT)), gc.get_threshold(), os.getcwd()]
 before = state()
 import calibrator

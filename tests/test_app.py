@@ -312,6 +312,18 @@ def test_totals_and_grades_move_with_the_temperature(tab, server, tmp_path):
     assert len(server.calls) == 80
 
 
+def test_a_project_made_with_no_keys_gets_its_judges_in_the_app(tab, tmp_path):
+    scenarios.calibrator("init", tmp_path)
+    page = tab(tmp_path)
+
+    button(page, "Choose judges").click()
+    choose(page, "Judge 1", "embedded/flan-t5-base")
+    choose(page, "Judge 2", "embedded/smollm2-360m")
+    button(page, "Save").click()
+
+    expect(button(page, "Start calibrating")).to_be_visible()
+
+
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 @pytest.mark.parametrize(
     ("command", "flag"), [(("calibrator", "ui"), "--port"), (("streamlit", "run", ROOT / "app.py"), "--server.port")]

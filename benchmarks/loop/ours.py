@@ -13,7 +13,7 @@ from calibrator.records import Decision, DimensionReport, Finding, Proposal
 from calibrator.rubric import Dimension
 from calibrator.stats.gain import Gain
 from calibrator.story import sealed_outcome
-from calibrator.workbench import approve_if_better
+from calibrator.workbench.calibrating import approve_if_better
 
 REAL_FIX = 0.15
 

@@ -54,7 +54,7 @@ def ask_for_missing_keys(workbench: Workbench) -> bool:
 
 
 def judges_form(key: str, initial: Sequence[Judge], folder: Path) -> list[Judge]:
-    count = st.number_input("How many judges", 1, 12, len(initial), key=f"{key} count", width=170)
+    count = st.number_input("How many judges", 1, 12, len(initial) or 2, key=f"{key} count", width=170)
     suggestions = [judge.model for judge in (*initial, *DEFAULT_MODELS.values(), *EMBEDDED_JUDGES)]
     rows = [
         _judge_row(f"{key} {n}", n, initial[n] if n < len(initial) else None, suggestions, folder) for n in range(count)

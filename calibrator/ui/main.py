@@ -69,7 +69,12 @@ def _drawer(name: str, folder: Path | None) -> Callable[[], None]:
             if folder and name in PROJECT_PAGES:
                 project = Project(folder)
                 _frame(name, project)
-                PROJECT_PAGES[name](project)
+                if project.study.panel.judges or name == "settings":
+                    PROJECT_PAGES[name](project)
+                else:
+                    callout("info", "This project has no judges yet", "Choose two, and you can begin.")
+                    if st.button("Choose judges", type="primary"):
+                        session.go_to("settings")
             elif name == "analyze":
                 analyze.page()
             else:
@@ -85,7 +90,7 @@ def _frame(name: str, project: Project) -> None:
     st.title(name.capitalize(), anchor=False)
     study = project.study
     samples = story.plural(len(study.samples), "sample")
-    version, judges = project.version, ", ".join(study.panel.names)
+    version, judges = project.version, ", ".join(study.panel.names) or "none yet"
     note(f"{version.rubric.name}, version {version.number} · {samples} · judges: {judges}")
     session.show_message()
     with st.container():

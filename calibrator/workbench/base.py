@@ -71,9 +71,17 @@ class Base:
     @contextmanager
     def _paying(self, own_edit: Rubric | None = None) -> Iterator[None]:
         """Live calls know nothing of pending batches: neither their requests nor their share of the budget."""
+        self._need_judges()
         with self._writing(own_edit):
             Batches(self.database).refuse_if_pending()
             yield
+
+    def _need_judges(self) -> None:
+        if not self.settings.judges:
+            raise CalibratorError(
+                f"{self.folder / SETTINGS_FILE} lists no judges. Add two, such as "
+                "`- {name: gpt, model: openai/gpt-5.4-mini}`, there or in the app's Settings."
+            )
 
     def _rubric_in_file(self) -> Rubric:
         return load_rubric(self.folder / self.settings.rubric)

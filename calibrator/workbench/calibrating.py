@@ -39,6 +39,7 @@ class Calibrating(Base):
         from calibrator.loop import estimates, fitness
 
         self._catch_up()
+        self._need_judges()
         fitness.check_fit(self.study, self._history.version().rubric)
         return estimates.estimate_run(self.study)
 

@@ -28,11 +28,13 @@ class RatingSamples(Base):
     def _scoring(self, version: int | None, samples: Path | None) -> "Scoring":
         from calibrator.scoring import Scoring
 
+        self._need_judges()
         return Scoring(self.study, self._history.version(version).rubric, samples)
 
     def _batch_scoring(self, version: int | None, samples: Path | None) -> "BatchScoring":
         from calibrator.batch.scoring import BatchScoring
 
+        self._need_judges()
         return BatchScoring(self.study, self._history.version(version).rubric, samples, self._backends)
 
     def estimate_scoring(
