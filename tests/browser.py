@@ -77,6 +77,11 @@ def fill(page, field, text):
     settle(page)
 
 
+def upload(page, label, path):
+    """By its label, since uploaders appear in no fixed order."""
+    page.get_by_test_id("stFileUploader").filter(has_text=label).locator("input[type=file]").set_input_files(path)
+
+
 def choose(page, label, option):
     field = page.get_by_test_id("stSelectbox").filter(has=page.get_by_text(label, exact=True)).locator("input")
     field.click()

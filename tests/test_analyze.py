@@ -11,7 +11,7 @@ from playwright.sync_api import expect
 from scipy import stats
 
 from calibrator.cli import main
-from tests.browser import CHROMIUM, button, choose, chromium, go, running_app
+from tests.browser import CHROMIUM, button, choose, chromium, go, running_app, upload
 
 COUNT = 120
 TRUTH = np.random.default_rng(0).integers(1, 6, COUNT).astype(float)
@@ -154,7 +154,7 @@ def test_the_page_analyses_an_upload_with_no_project(tmp_path):
         page.goto(url)
         go(page, "Analyze")
         expect(page.locator("h1")).to_have_text("Analyze")
-        page.locator("input[type=file]").first.set_input_files(two_versions(tmp_path))
+        upload(page, "Ratings", two_versions(tmp_path))
         expect(page.get_by_text("Version v2: 1 of 1 dimension meets the thresholds.")).to_be_visible()
         expect(page.get_by_role("cell", name="![a](x.png)", exact=True).first).to_be_visible()
         choose(page, "Version in detail", "v1")

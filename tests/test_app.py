@@ -16,7 +16,7 @@ from calibrator.loop.steps import ASKED_AGAIN
 from calibrator.rubric import Rubric
 from calibrator.workbench import Workbench
 from tests import scenarios
-from tests.browser import CHROMIUM, button, choose, chromium, fill, go, running_app, settle, wait_until
+from tests.browser import CHROMIUM, button, choose, chromium, fill, go, running_app, settle, upload, wait_until
 from tests.loopback import Failure
 from tests.scenarios import CLEAR, calibrator_json, make_project
 
@@ -73,9 +73,9 @@ def test_from_upload_to_run_revise_approve_convergence_and_download(tab, server,
     server.answer = lambda c: scenarios.rewordings(CLEAR) if "You improve" in c.system else scenarios.ambiguous(c)
     page = tab()
 
-    page.locator("input[type=file]").first.set_input_files(tmp_path / "essays.csv")
+    upload(page, "one sample a row", tmp_path / "essays.csv")
     expect(page.get_by_text("80 samples in all.")).to_be_visible()
-    page.locator("input[type=file]").last.set_input_files(tmp_path / "mine.yaml")
+    upload(page, "upload your own", tmp_path / "mine.yaml")
     expect(page.get_by_text("See its 1 dimension.")).to_be_visible()
     for number, name in enumerate("ab"):
         choose(page, f"Judge {number + 1}", f"openai/judge-{name}")
@@ -195,7 +195,7 @@ def test_markup_in_users_and_models_text_stays_text_and_causes_no_request(tab, s
     requested = []
     page.context.on("request", lambda request: requested.append(request.url))
 
-    page.locator("input[type=file]").first.set_input_files(project / "![x](d.png).jsonl")
+    upload(page, "one sample a row", project / "![x](d.png).jsonl")
     expect(page.get_by_text("60 samples in all.")).to_be_visible()
     for name in ("Overview", "Rubric", "Settings", "Review", "Disagreements"):
         go(page, name)
