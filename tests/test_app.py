@@ -300,6 +300,7 @@ def test_totals_and_grades_move_with_the_temperature(tab, server, tmp_path):
     (project / "rubric.yaml").write_text(dump_yaml(rubric))
     page = tab(project, "totals")
 
+    page.get_by_text("See what scoring them all would cost").click()
     button(page, "Score every sample").click()
     expect(page.get_by_text("mean total is 4.00, on 1 to 5. 20 of 20 pass.")).to_be_visible()
     page.get_by_role("slider").focus()

@@ -106,14 +106,14 @@ class Project:
         return {sample.id: sample.text for sample in self.study.samples}
 
     @cached_property
+    def replies_stamp(self) -> object:
+        """Changes whenever the judges' stored ratings might. People's ratings leave it alone."""
+        return self.workbench.mark(), self.study.history.stamp(), repr(self.workbench.settings)
+
+    @cached_property
     def stamp(self) -> object:
         """Changes whenever anything worked out from the store might."""
-        return (
-            self.workbench.mark(),
-            self.study.history.stamp(),
-            self.study.evidence_hash,
-            repr(self.workbench.settings),
-        )
+        return self.replies_stamp, self.study.evidence_hash
 
     def start(self, job: Job) -> None:
         """A second click, or a second tab, finds the work under way and adds nothing."""

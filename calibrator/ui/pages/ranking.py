@@ -55,7 +55,7 @@ def _report(workbench: Workbench, version: int, stamp: object) -> Report:
 def _offer(project: Project) -> None:
     workbench, version = project.workbench, project.version.number
     try:
-        estimate = _estimate(workbench, version, project.stamp)
+        estimate = _estimate(workbench, version, project.replies_stamp)
     except CalibratorError as error:
         return callout("warn", "The judges cannot compare yet", str(error))
     if not estimate.first:
@@ -72,7 +72,7 @@ def _results(project: Project) -> None:
     if project.busy:
         return note("The ranking appears when the work has ended.")
     _offer(project)
-    report = _report(project.workbench, project.version.number, (project.stamp, stored_choices(project.study)))
+    report = _report(project.workbench, project.version.number, (project.replies_stamp, stored_choices(project.study)))
     if report.failures:
         callout("warn", "Some comparisons failed", wording.failures(report))
     if report.ranking is None:

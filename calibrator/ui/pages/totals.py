@@ -37,7 +37,7 @@ def _estimate(workbench: Workbench, stamp: object) -> Estimate:
 
 
 def page(project: Project) -> None:
-    stamp = project.stamp, project.job and project.job.state
+    stamp = project.replies_stamp, project.job and project.job.state
     ratings, rubric = _scores(project.workbench, stamp), project.version.rubric
     uncomputed = any(not project.study.computed(spec) for spec in rubric.computed)
     with st.container():
@@ -77,11 +77,12 @@ def _offer_scoring(project: Project, scored: int, stamp: object) -> None:
         f"{scored:,} of {story.plural(len(project.study.samples), 'sample')} are shown",
         "Scoring them all shows the sealed ones too, which counts as opening them. Calibrate first, if you mean to.",
     )
-    with st.container(horizontal=True, vertical_alignment="center"):
-        if st.button("Score every sample", type="secondary" if scored else "primary"):
+    # Only on request, since working out the estimate looks up every rating.
+    if st.toggle("See what scoring them all would cost"):
+        note(story.estimate_summary(_estimate(project.workbench, stamp)))
+        if st.button("Score every sample", type="primary"):
             project.start(Job(kind="score"))
             st.rerun()
-        note(story.estimate_summary(_estimate(project.workbench, stamp)))
 
 
 def _rule_form(rubric: Rubric) -> Rubric:
