@@ -170,7 +170,3 @@ def main(starts: int = APP_STARTS, seed: int = 0) -> int:
             print(f"{name:<34}{taken:5.2f} s{'  over the goal' * (taken > size.goal)}")
         missed |= max(times.values()) > size.goal
     return int(missed)
-
-
-if __name__ == "__main__":
-    sys.exit(main())

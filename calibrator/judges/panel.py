@@ -104,9 +104,11 @@ class Panel:
                         verdicts[first] if attempt else dict.fromkeys(verdicts[first], Verdict(None, "", reply.error))
                     )
                     continue
-                kept = {name: verdict for name, verdict in verdicts[first].items() if verdict.score is not None}
-                verdicts[first] = asked[first].read(request, reply) | kept
-                if any(verdict.error for verdict in verdicts[first].values()):
+                read = asked[first].read(request, reply)
+                if attempt:
+                    read |= {name: verdict for name, verdict in verdicts[first].items() if verdict.score is not None}
+                verdicts[first] = read
+                if any(verdict.error for verdict in read.values()):
                     following[asked_again(request, reply)] = first
             pending, attempt = following, attempt + 1
         return verdicts

@@ -5,6 +5,7 @@ import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 from calibrator.ratings import Verdict
@@ -266,11 +267,14 @@ def _unwrap(found: _Object) -> _Object:
     return found
 
 
+_DECODER = json.JSONDecoder(object_pairs_hook=_Object, parse_constant=str, strict=False)
+
+
 def _clean_object(text: str) -> _Object | None:
     if text.count("{") + text.count("[") > MAX_DEPTH:
         return None
     with suppress(ValueError):
-        value = json.loads(text, object_pairs_hook=_Object, parse_constant=str, strict=False)
+        value = _DECODER.decode(text)
         return value if isinstance(value, _Object) else None
     return None
 
@@ -309,5 +313,6 @@ def _as_text(value: object) -> str:
     return plain if isinstance(plain, str) else json.dumps(plain, ensure_ascii=False)
 
 
+@lru_cache(maxsize=256)
 def _fold(key: str) -> str:
     return key.strip().casefold()

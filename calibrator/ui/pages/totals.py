@@ -23,7 +23,7 @@ from calibrator.ui.markup import callout, note, show
 from calibrator.ui.session import Project, attempt
 from calibrator.workbench import Workbench
 
-ROWS_LISTED = 1000
+ROWS_LISTED = 500
 
 
 @st.cache_resource(max_entries=4, show_spinner=False, hash_funcs={Workbench: id})
