@@ -1,6 +1,6 @@
 """How long the app takes from a click to the finished page, in real Chromium.
 
-Simulated judges fill the store, so the figures say nothing about any model. Exits with 1 if a goal is missed.
+Simulated judges fill the store, so the figures say nothing about any model. Part of benchmarks.features.
 """
 
 import json
@@ -23,7 +23,6 @@ from calibrator.workbench import Workbench
 from tests import scenarios
 from tests.browser import chromium, running_app
 
-APP_STARTS = 3
 DIMENSIONS = ("clarity", "evidence", "structure", "style", "insight")
 PAGES = ("Disagreements", "Review", "Rubric", "Totals", "Ranking", "People", "Settings", "Start", "Analyze", "Overview")
 
@@ -157,7 +156,7 @@ def measure(folder: Path, starts: int) -> tuple[float, dict[str, float]]:
     return median(openings), {name: median(values) for name, values in sorted(times.items())}
 
 
-def main(starts: int = APP_STARTS, seed: int = 0) -> int:
+def main(starts: int, seed: int) -> int:
     missed = False
     for size in SIZES:
         with TemporaryDirectory() as folder:
