@@ -1,5 +1,6 @@
 """A project's settings: `calibrator.yaml`."""
 
+import re
 from itertools import combinations
 from pathlib import Path
 from typing import Any, Literal, Self
@@ -8,7 +9,7 @@ from urllib.parse import urlsplit
 from pydantic import Field, field_validator, model_validator
 
 from calibrator.errors import CalibratorError
-from calibrator.files.text import write_atomically
+from calibrator.files.text import read_text, write_atomically
 from calibrator.files.yaml import dump_yaml, load_model, validate
 from calibrator.model import Name, Strict, Text
 from calibrator.samples import SampleSource
@@ -233,8 +234,11 @@ def save_settings(folder: Path, settings: Settings, **changes: Any) -> None:
     fields = settings.model_dump(mode="json", exclude_unset=True)
     fields |= {key: as_written(value) for key, value in changes.items()}
     validate(fields, Settings, "The new settings")
+    # YAML is written afresh, so comments move to the top, each with the line that it was on.
+    commented = re.findall(r"(?m)^(?:.*[ \t])?#.*", read_text(folder / SETTINGS_FILE))
+    comments = "".join(f"{'' if line.startswith('#') else '# '}{line}\n" for line in map(str.strip, commented))
     with write_atomically(folder / SETTINGS_FILE) as temporary:
-        temporary.write_text(dump_yaml(fields), encoding="utf-8")
+        temporary.write_text(comments + dump_yaml(fields), encoding="utf-8")
 
 
 def as_written(value: object) -> object:

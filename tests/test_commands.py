@@ -197,3 +197,14 @@ def test_init_keeps_keys_out_of_git_where_the_folder_has_rules_of_its_own(tmp_pa
     (tmp_path / ".gitignore").write_text("*.log")
     calibrator("init", tmp_path)
     assert (tmp_path / ".gitignore").read_text().splitlines() == ["*.log", ".env"]
+
+
+def test_changing_settings_keeps_the_owners_comments(tmp_path):
+    settings = make_project(tmp_path, NOWHERE) / "calibrator.yaml"
+    settings.write_text(f"# For the spring essays.\nseed: 3  # as last year\n{settings.read_text()}")
+
+    for replicates in (2, 3):
+        Workbench(tmp_path).change_settings(replicates=replicates)
+
+    assert settings.read_text().startswith("# For the spring essays.\n# seed: 3  # as last year\nrubric:")
+    assert (load_settings(tmp_path).seed, load_settings(tmp_path).replicates) == (3, 3)

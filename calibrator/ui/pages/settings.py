@@ -52,6 +52,6 @@ def page(project: Project) -> None:
     if not project.busy:
         forms.judge_tests(workbench)
     return note(
-        f"Saving rewrites {workbench.folder / 'calibrator.yaml'} without its comments; more settings are there. "
+        f"Saving rewrites {workbench.folder / 'calibrator.yaml'}, comments first; more settings are there. "
         "New judges or goals start a new run, which reuses every stored reply that still applies."
     )
