@@ -206,5 +206,5 @@ def test_changing_settings_keeps_the_owners_comments(tmp_path):
     for replicates in (2, 3):
         Workbench(tmp_path).change_settings(replicates=replicates)
 
-    assert settings.read_text().startswith("# For the spring essays.\n# seed: 3  # as last year\nrubric:")
+    assert settings.read_text().startswith("# For the spring essays.\n# seed: 3  # as last year\nseed: 3\n")
     assert (load_settings(tmp_path).seed, load_settings(tmp_path).replicates) == (3, 3)
