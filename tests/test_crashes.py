@@ -2,6 +2,7 @@
 
 import functools
 import json
+import os
 import signal
 import sqlite3
 import sys
@@ -226,7 +227,10 @@ class Busy:
 
     def interrupt(self):
         self.process.send_signal(signal.SIGINT)
-        assert any("Stopping" in line for line in self.process.stderr)
+        assert self.is_stopping()
+
+    def is_stopping(self):
+        return any("Stopping" in line for line in self.process.stderr)
 
     def errors(self):
         _, errors = self.process.communicate(timeout=PATIENCE)
@@ -267,6 +271,19 @@ def test_a_second_ctrl_c_abandons_them(busy, server, undisturbed):
     assert "Interrupted" in busy.errors()
     assert stored(busy.project) == Busy.STORED
     assert_goes_on(busy.project, server, undisturbed, lost_at_most=IN_FLIGHT)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs /proc")
+def test_ctrl_c_is_noticed_whichever_thread_it_lands_on(busy):
+    # Linux offers a signal to the thread whose id it was sent to.
+    main = busy.process.pid
+    other = max(int(task.name) for task in Path(f"/proc/{main}/task").iterdir() if int(task.name) != main)
+    os.kill(other, signal.SIGINT)
+    assert busy.is_stopping()
+    os.kill(other, signal.SIGINT)
+
+    assert "Interrupted" in busy.errors()
+    assert stored(busy.project) == Busy.STORED
 
 
 def test_a_second_process_is_refused_until_the_first_is_killed(busy, server, undisturbed):

@@ -4,6 +4,7 @@ import asyncio
 import threading
 from collections import Counter, defaultdict, deque
 from collections.abc import Collection, Iterable, Mapping
+from concurrent.futures import Future, wait
 from functools import cache
 
 from calibrator.errors import CalibratorError
@@ -125,12 +126,20 @@ class Caller:
             self._listener.progress(task, name, 0, total)
         sending = asyncio.run_coroutine_threadsafe(send_all(), _event_loop())
         try:
-            sending.result()
+            _wait_for(sending)
         except KeyboardInterrupt:
-            _event_loop().call_soon_threadsafe(stop.set)
-            self._listener.warning("Stopping once the replies in flight are stored. Ctrl-C again abandons them.")
             try:
-                sending.exception()
+                _event_loop().call_soon_threadsafe(stop.set)
+                self._listener.warning("Stopping once the replies in flight are stored. Ctrl-C again abandons them.")
+                _wait_for(sending)
             finally:
                 sending.cancel()
             raise
+        sending.result()
+
+
+def _wait_for(sending: Future[None]) -> None:
+    """In short spells, because an endless wait sleeps through a Ctrl-C that lands just before it, or on another
+    thread."""
+    while not wait([sending], timeout=0.1).done:
+        pass
