@@ -55,10 +55,41 @@ def test_figures_match_scipy_and_krippendorff_with_missing_scores(tmp_path):
     assert report["alpha"] == pytest.approx(krippendorff.alpha([a, b], level_of_measurement="interval"))
 
 
-@pytest.mark.parametrize(("score", "noted"), [(-1, True), (99, True), (6, False), (0, False)])
-def test_a_likely_code_for_failure_is_pointed_out(tmp_path, score, noted):
-    found = document(write(tmp_path, {("a", "d", ""): TRUTH, ("b", "d", ""): [score, *TRUTH[1:]]}))
-    assert any(f"failed ratings, such as {score} on row" in note for note in found["notes"]) == noted
+@pytest.mark.parametrize(("code", "count"), [(-1, 1), (-1, 40), (99, 1), (-999, 60)])
+def test_a_code_for_failure_is_never_counted_unasked(tmp_path, code, count):
+    path = write(tmp_path, {("a", "d", ""): TRUTH, ("b", "d", ""): [code] * count + [*TRUTH[count:]]})
+    refused = run(path)
+    assert refused.exit_code == 1
+    assert f"row {COUNT + 2}: {code} looks like the code of a failed rating" in refused.stderr
+    [dropped] = document(path, "--scale", "1:5", "--drop-off-scale")["dimensions"]["d"]["pairs"]
+    [counted] = document(path, "--scale=-999:99")["dimensions"]["d"]["pairs"]
+    assert (dropped["n"], dropped["mad"], counted["n"]) == (COUNT - count, 0, COUNT)
+
+
+@pytest.mark.parametrize("levels", [(-1, 0, 1), (-1, 1), (-1, 0, 1, 2), (-3, -1, 0, 1, 3), (0, 40, 99), (0, 1, 6)])
+def test_true_scores_that_look_like_codes_are_counted(tmp_path, levels):
+    scores = np.resize(levels, COUNT)
+    found = document(write(tmp_path, {("a", "d", ""): scores, ("b", "d", ""): scores}))
+    assert found["dimensions"]["d"]["scale"] == {"low": levels[0], "high": levels[-1], "inferred": True}
+    assert found["doubt"] is None
+
+
+def test_stray_scores_loosen_no_threshold_and_are_named_before_the_figures(tmp_path):
+    path = write(tmp_path, {("a", "d", ""): TRUTH, ("b", "d", ""): [-1, -0.333, *TRUTH[2:]]})
+    assert document(path)["dimensions"]["d"]["max_mad"] == 0.5
+    assert "These figures count 2 scores far from the rest, such as -1" in run(path).output.split("thresholds")[0]
+
+
+def test_answers_to_one_prompt_are_resampled_together(tmp_path):
+    path = write(tmp_path, {("a", "d", ""): TRUTH[:30].repeat(4), ("b", "d", ""): noisy(1, 1)[:30].repeat(4)})
+
+    def width(column):
+        (tmp_path / "samples.csv").write_text("\n".join([f"id,{column}", *(f"s{n},p{n // 4}" for n in range(COUNT))]))
+        low, high = document(path, "--samples", tmp_path / "samples.csv")["dimensions"]["d"]["mad_interval"]
+        return high - low
+
+    # Four copies of each of 30 samples pass for 120, which halves the interval.
+    assert width("Prompt ID") / width("shelf") == pytest.approx(2, abs=0.35)
 
 
 def test_undefined_stays_undefined_and_never_passes(tmp_path):

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from calibrator.analysis.rated_samples import rated_samples
+from calibrator.analysis.scales import doubt_about_strays, inferred_scale, is_whole, refuse_failure_codes
 from calibrator.errors import CalibratorError
 from calibrator.files.ratings import RatingsFile, read_ratings_file
 from calibrator.files.tables import column_key
@@ -28,7 +29,6 @@ from calibrator.story import plural
 
 LIMITS = {"rater": 300, "dimension": 200, "version": 50}
 MAX_CELLS = 50_000_000
-RARE = 0.03
 
 
 @dataclass(frozen=True)
@@ -43,6 +43,8 @@ class Analysis:
     """The dimensions whose scale was taken from their scores."""
     rules: Rules
     notes: list[str]
+    doubt: str | None
+    """Why the figures may be wrong. It goes before them."""
 
     @property
     def versions(self) -> list[str]:
@@ -54,7 +56,7 @@ class Analysis:
         shown = version or self.versions[-1]
         latest = {name: own for each in versions.values() for name, own in each["dimensions"].items()}
         document = versions[shown] | ({} if version else {"dimensions": latest})
-        document |= {"version": shown or None, "notes": self.notes}
+        document |= {"version": shown or None, "notes": self.notes, "doubt": self.doubt}
         if shown:
             comparisons = {
                 later: {name: comparison.model_dump(mode="json") for name, comparison in own.items()}
@@ -93,6 +95,8 @@ def analyze(
     if drop_off_scale and not known:
         raise CalibratorError("No score can be off the scale until there is one. Give a rubric or a scale.")
     table = _on_scale(ratings, known, drop_off_scale, notes)
+    unscaled = table[~table["dimension"].isin(list(known))]
+    refuse_failure_codes(unscaled, ratings.source)
     listed = rated_samples(ratings, samples, group, notes)
     units = pd.factorize(np.array([f"g{s.group}" if s.group else f"s{s.id}" for s in listed], dtype=object))[0]
     study = _Recorded(ratings, listed, units, {_match(ratings, "rater", name) for name in people}, notes)
@@ -120,26 +124,11 @@ def analyze(
     inferred = [name for name in versioned if name not in known]
     if inferred:
         notes.append(
-            f"The scale of {'each dimension' if not known else ', '.join(inferred)} is inferred from its lowest and "
-            "highest score, and the thresholds on gaps follow from it. Give a rubric or a scale to set it."
+            f"The scale of {'each dimension' if not known else ', '.join(inferred)} is inferred from its scores, "
+            "and the thresholds on gaps follow from it. Give a rubric or a scale to set it."
         )
-        notes += _likely_codes(table[table["dimension"].isin(inferred)])
-    return Analysis(observed, measurements, comparisons, inferred, rules, list(dict.fromkeys(notes)))
-
-
-def _likely_codes(table: pd.DataFrame) -> list[str]:
-    """Files often record a failed rating as -1 or 99: rare, and below zero or far above the rest."""
-    scores = table["score"]
-    by_dimension = scores.groupby(table["dimension"], observed=True)
-    low, high = (by_dimension.transform("quantile", share) for share in (RARE, 1 - RARE))
-    odd = table[((scores < 0) & (low >= 0)) | ((scores > 3 * high - 2 * low) & (high > low))]
-    if odd.empty:
-        return []
-    first = odd.loc[odd["row"] == odd["row"].min()].iloc[0]
-    return [
-        f"{plural(len(odd), 'score')} may stand for failed ratings, such as {first['score']:g} on row {first['row']}. "
-        "If so, the figures are wrong and the thresholds too loose: give the scale, and drop the scores off it."
-    ]
+    doubt = doubt_about_strays(unscaled)
+    return Analysis(observed, measurements, comparisons, inferred, rules, list(dict.fromkeys(notes)), doubt)
 
 
 def _check_size(ratings: RatingsFile) -> None:
@@ -176,17 +165,13 @@ def _known_scales(
             f"{ratings.source} rates {', '.join(names[:50])}, but the rubric has {', '.join(rubric.names)}. "
             "Use the same names in both."
         )
-    whole = _is_whole(ratings.table["score"])
+    whole = is_whole(ratings.table["score"])
     for given, (low, high) in sorted(ends.items(), key=lambda item: item[0] != "*"):
         if not -math.inf < low < high < math.inf:
             raise CalibratorError(f"The scale of {given} runs from {low:g} to {high:g}. Put the lower end first.")
         for name in names if given == "*" else [_match(ratings, "dimension", given)]:
             scales[name] = Scale.between(low, high, whole)
     return scales
-
-
-def _is_whole(scores: "pd.Series[float]") -> bool:
-    return not (scores % 1 > 0).any()
 
 
 def _on_scale(ratings: RatingsFile, scales: Mapping[str, Scale], drop: bool, notes: list[str]) -> pd.DataFrame:
@@ -238,7 +223,7 @@ class _Recorded:
             raters=judges,
             samples=[self.samples[row] for row in rows.tolist()],
             units=self.units[rows],
-            scale=scale or _inferred_scale(scored["score"]),
+            scale=scale or inferred_scale(scored["score"]),
             people=scores[:, len(judges) :] if people else None,
             people_names=people,
         )
@@ -265,8 +250,3 @@ class _Recorded:
             f"and thresholds apply to the pairs that share at least {FEW_SAMPLES}. Alpha uses all raters."
         )
         return measure_shared_out(observed, rules)
-
-
-def _inferred_scale(scores: "pd.Series[float]") -> Scale:
-    low, high = (math.floor(scores.min()), math.ceil(scores.max())) if len(scores) else (0, 0)
-    return Scale.between(low, high, _is_whole(scores))

@@ -100,6 +100,8 @@ def analyze(
     people: Sequence[str] = (),
     group: str | None = None,
     scales: Mapping[str, tuple[float, float]] | None = None,
+    drop_off_scale: bool = False,
+    score_columns: Sequence[str] = (),
     **rules: Any,
 ) -> pd.DataFrame:
     """Agreement and diagnoses for long or wide ratings: a row for each version, dimension and pair of raters."""
@@ -111,9 +113,11 @@ def analyze(
             people=[people] if isinstance(people, str) else people,
             group=group,
             scales=scales,
+            drop_off_scale=drop_off_scale,
+            score_columns=score_columns,
             rules=validate(rules, Rules, "The rules"),
         )
-    for note in result.notes:
+    for note in filter(None, [result.doubt, *result.notes]):
         warnings.warn(note, stacklevel=2)
     return agreement_frame(result.measurements, "version")
 

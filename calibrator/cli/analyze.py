@@ -38,7 +38,7 @@ def _scales(context: click.Context, option: click.Parameter, given: tuple[str, .
 @click.command()
 @click.argument("ratings", type=PATH)
 @click.option("--samples", type=PATH, help="A table of the samples' attributes, and of their text if you have it.")
-@click.option("--group", metavar="COLUMN", help="An attribute shared by samples that are not independent.")
+@click.option("--group", metavar="COLUMN", help="Shared by related samples. Default: one such as prompt_id.")
 @click.option("--rubric", type=PATH, help="Gives the scales. Default: inferred from the scores.")
 @click.option(
     "--scale", "scales", metavar="NAME=LOW:HIGH", multiple=True, callback=_scales, help="Without NAME=, for all."
@@ -114,6 +114,8 @@ def _tell(terminal: "Terminal", analysis: "Analysis", version: str) -> None:
     from calibrator import story
     from calibrator.analysis import sentences
 
+    if analysis.doubt:
+        terminal.warning(analysis.doubt)
     terminal.heading(sentences.headline(analysis, version))
     for line in sentences.advice(analysis.measurements[version]):
         terminal.say(line, 2)

@@ -25,6 +25,12 @@ from calibrator.ui.explorer import Explorer
 from calibrator.ui.markup import callout, note, show
 
 PAIRS_LISTED = 100
+OPTION_LABELS = {
+    "--score-columns": "“Score columns”",
+    "--scale": "“Lowest score” and “Highest score”",
+    "--drop-off-scale": "“Drop scores off the scale”",
+    "--group": "“Group column”",
+}
 
 
 def page() -> None:
@@ -33,11 +39,14 @@ def page() -> None:
     try:
         analysis = _ask()
     except CalibratorError as error:
-        message = uploads.without_scratch_path(error)
-        for option, label in (("--score-columns", "Score columns"), ("--drop-off-scale", "Drop scores off the scale")):
-            message = message.replace(option, f"“{label}” under Options")
-        return callout("warn", "Mend this to go on", message)
+        return callout("warn", "Mend this to go on", _in_the_apps_words(uploads.without_scratch_path(error)))
     return _results(analysis) if analysis else None
+
+
+def _in_the_apps_words(message: str) -> str:
+    for option, label in OPTION_LABELS.items():
+        message = message.replace(option, f"{label} under Options")
+    return message
 
 
 @st.cache_resource(max_entries=6, show_spinner=False)
@@ -68,7 +77,7 @@ def _ask() -> Analysis | None:
 
     samples_path = uploads.saved(samples) if samples else None
     attributes = [*ratings.details, *(_columns(samples_path, samples.file_id) if samples and samples_path else ())]
-    group = left.selectbox("Group column", attributes, None, placeholder="None", help="Marks related samples.")
+    group = left.selectbox("Group column", attributes, None, placeholder="Work it out", help="Marks related samples.")
     stop = Stop(
         min_correlation=middle.number_input("Correlation at least", -1.0, 1.0, Stop().min_correlation, 0.05),
         max_mad=middle.number_input("Mean gap at most", 0.0, None, None, 0.05, placeholder="An eighth of the scale"),
@@ -108,9 +117,11 @@ def _results(analysis: Analysis) -> None:
     measurement = sentences.compared(whole)
     headline = text(sentences.headline(analysis, version), "title")
     tone = "good" if whole.passed else "warn"
+    if analysis.doubt:
+        callout("warn", "Check the scores first", _in_the_apps_words(analysis.doubt))
     show(
         div(headline, *map(text, sentences.advice(whole)), css=f"callout {tone} stack"),
-        *(text(line, "soft") for line in analysis.notes),
+        *(text(_in_the_apps_words(line), "soft") for line in analysis.notes),
         cards(map(_grid, sentences.version_grids(analysis)), 520),
     )
     st.download_button("Download each sample's summary", lambda: _summary(analysis), "summary.csv", on_click="ignore")
