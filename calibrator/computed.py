@@ -14,21 +14,22 @@ class Options(NamedTuple):
     needs: tuple[str, ...] = ()
     scale: tuple[float, float] | None = (0.0, 1.0)
     """Worst and best. None where there is no natural best."""
+    embeds: bool = False
 
 
 OPTIONS = {
     "distinct_n": Options(takes=("n", "by")),
     "ngram_entropy": Options(takes=("n", "by"), scale=None),
     "self_bleu": Options(takes=("n", "by"), scale=(1.0, 0.0)),
-    "semantic_diversity": Options(takes=("by",)),
-    "novelty": Options(needs=("corpus",)),
-    "novelty_percentile": Options(needs=("corpus",)),
-    "coherence": Options(),
+    "semantic_diversity": Options(takes=("by",), embeds=True),
+    "novelty": Options(needs=("corpus",), embeds=True),
+    "novelty_percentile": Options(needs=("corpus",), embeds=True),
+    "coherence": Options(embeds=True),
     "entity_precision": Options(needs=("source",)),
     "entity_recall": Options(needs=("source",)),
     "entity_f1": Options(needs=("source",)),
     "keyword_frequency": Options(needs=("source",)),
-    "keyword_relevance": Options(needs=("source",)),
+    "keyword_relevance": Options(needs=("source",), embeds=True),
     "quote_accuracy": Options(needs=("source",)),
 }
 _NEEDED = {"corpus": "the file of texts to compare with", "source": "the column that holds the records"}

@@ -10,7 +10,6 @@ from calibrator.rubric import Dimension, Rubric
 from calibrator.stats.agreement import Agreement, Pair
 from calibrator.stats.gain import Gain
 
-FindingKind = Literal["ambiguous", "subgroup", "offset", "spread", "collapsed", "narrow", "noisy", "too_few"]
 TrialVerdict = Literal["better", "inconclusive", "worse", "blocked"]
 RunStatus = Literal["converged", "unconfirmed", "plateau", "max_rounds", "budget", "awaiting_review"]
 ProposalStatus = Literal["drafted", "dropped", "waiting", "approved", "rejected", "revised", "superseded"]
@@ -24,7 +23,8 @@ def now() -> str:
 
 
 class Finding(BaseModel):
-    kind: FindingKind
+    kind: str
+    title: str
     sentence: str
     attribute: str | None = None
     value: str | None = None
@@ -94,7 +94,7 @@ class DimensionReport(BaseModel):
     """Each judge against itself on being asked again, where it was."""
 
     @property
-    def diagnoses(self) -> list[FindingKind]:
+    def diagnoses(self) -> list[str]:
         return list(dict.fromkeys(finding.kind for finding in self.findings))
 
 

@@ -57,11 +57,11 @@ class Scoring:
                 yield job
 
         spends = estimate_jobs(self.study, surveyed(), "scoring")
+        spends += self.study.computer.estimate(self.rubric.computed, (job.samples for job in self.jobs()))
         return Estimate(first=spends, at_most=spends)
 
     def judged(self) -> Iterator[Ratings]:
         study = self.study
-        study.listener.estimated(self.estimate)
         if self._shows_sealed:
             study.open_sealed(self.rubric, "score")
         study.caller.purpose = "scoring"
@@ -73,6 +73,7 @@ class Scoring:
 
     def parts(self) -> Iterator[Ratings]:
         """With the computed dimensions. They go first, so that a wrong column or corpus costs no judge's call."""
+        self.study.listener.estimated(self.estimate)
         specs = self.rubric.computed
         whole = {spec.name: verdicts for spec in specs if (verdicts := self._computed_at_once(spec)) is not None}
         for ratings in self.judged():

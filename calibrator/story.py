@@ -15,17 +15,6 @@ GLOSSARY = (
 
 SPEND_COLUMNS = ("For", "Model", "Calls", "Tokens", "Cost")
 
-FINDING_TITLES = {
-    "ambiguous": "Unclear levels",
-    "subgroup": "One kind of sample",
-    "offset": "One is more generous",
-    "spread": "One avoids the extremes",
-    "collapsed": "Nearly one score for all",
-    "narrow": "Samples too alike",
-    "noisy": "An erratic judge",
-    "too_few": "Too little data",
-}
-
 _ENDINGS = {
     "converged": "Version {version} meets the thresholds, and the sealed samples confirm it.",
     "unconfirmed": "Version {version} met the thresholds on the check samples, but not on the sealed ones. "

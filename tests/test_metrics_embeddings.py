@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from calibrator.errors import BudgetSpent, CalibratorError
+from calibrator.files.yaml import dump_yaml
 from calibrator.judges.caller import Caller
 from calibrator.judges.embeddings import Embedder
 from calibrator.judges.embeddings_hosted import CHUNK_BYTES, chunks
@@ -14,7 +15,9 @@ from calibrator.listener import Listener
 from calibrator.project import Judge, Settings
 from calibrator.store.database import Database
 from calibrator.store.replies import Replies
+from calibrator.workbench import Workbench
 from tests.loopback import Call, Handler
+from tests.scenarios import calibrator_json, make_project, rubric
 
 EMBEDDED = "embedded/multilingual-minilm"
 
@@ -62,6 +65,29 @@ def test_each_text_is_paid_for_once_for_each_model(opened, server):
     opened("openai/other")[0](["b"])
     assert [call.body["input"] for call in server.calls] == [["aaabbbb", "b"], ["a"], ["b"]]
     assert opened()[1].spend()[-1].cost is None
+
+
+@pytest.mark.parametrize("command", [["run"], ["score", "--out", "unused.csv"]])
+def test_estimates_count_the_embeddings_not_yet_paid_for(opened, server, tmp_path, command):
+    model = {"model": "openai/letters", "api_base": server.url, "price": {"input": 2, "output": 0}}
+    project = make_project(tmp_path / "project", server.url, count=30, embeddings=model)
+    (project / "corpus.txt").write_text("\n".join(f"Older essay {n} about boats." for n in range(20)))
+    novelty = {"name": "fresh", "metric": "novelty", "corpus": "corpus.txt"}
+    (project / "rubric.yaml").write_text(dump_yaml(rubric() | {"computed": [novelty]}))
+
+    def foreseen():
+        _, document = calibrator_json(command[0], project, *command[1:], "--dry-run")
+        return [row for row in document["estimate"]["first"]["judges"] if row["purpose"] == "embeddings"]
+
+    [row] = foreseen()
+    assert not server.calls
+    workbench = Workbench(project)
+    workbench.study.compute(workbench.version().rubric.computed[0])
+    sent = "".join(text for call in server.calls for text in call.body["input"])
+    assert row["calls"] == len(server.calls) == 5
+    assert row["prompt_tokens"] == pytest.approx(len(sent) / 4, rel=0.15)
+    assert row["cost"] == pytest.approx(row["prompt_tokens"] * 2e-6)
+    assert foreseen() == []
 
 
 def test_a_long_text_is_the_mean_of_its_chunks(opened):

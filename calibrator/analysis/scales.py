@@ -37,7 +37,7 @@ def refuse_failure_codes(table: pd.DataFrame, source: str) -> None:
         values = sorted(own["score"].dropna().unique())
         if codes := _failure_codes(values):
             coded, rest = own[own["score"].isin(codes)], [value for value in values if value not in codes]
-            first = coded.loc[coded["row"].idxmin()]
+            first = coded.nsmallest(1, "row").iloc[0]
             raise CalibratorError(
                 f"{source}, row {first['row']}: {first['score']:g} looks like the code of a failed rating, since the "
                 f"other scores of {name} run from {rest[0]:g} to {rest[-1]:g} "
@@ -64,7 +64,7 @@ def doubt_about_strays(table: pd.DataFrame) -> str | None:
     strays = table[table["score"].groupby(table["dimension"], observed=True).transform(_is_stray).astype(bool)]
     if strays.empty:
         return None
-    first = strays.loc[strays["row"].idxmin()]
+    first = strays.nsmallest(1, "row").iloc[0]
     return (
         f"These figures count {plural(len(strays), 'score')} far from the rest, such as {first['score']:g} on row "
         f"{first['row']}. If those stand for failed ratings, give the scale with --scale, and leave them out "

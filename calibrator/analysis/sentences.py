@@ -6,20 +6,11 @@ from typing import NamedTuple
 
 from calibrator import story
 from calibrator.analysis.recorded import Analysis
-from calibrator.loop.diagnosis import FEW_SAMPLES
+from calibrator.loop.diagnosis import FEW_SAMPLES, KINDS
 from calibrator.loop.stop import all_defined
 from calibrator.records import DimensionReport, Measurement
 from calibrator.stats.gain import Gain
 
-REMEDIES = {
-    "too_few": "Rate more of the same samples",
-    "collapsed": "Sharpen the levels and anchor both ends, or replace the rater",
-    "ambiguous": "Reword the levels that raters confuse",
-    "subgroup": "Add anchors from that kind of sample",
-    "offset": "Add anchors across the levels",
-    "spread": "Add anchors at both ends",
-    "narrow": "Add clearly better and worse samples",
-}
 _CHECKS = {
     "odd_one_out": ("One rater stands apart", "See which, below, before rewording"),
     "duplicate": ("Dimensions that overlap", "Define them further apart, or keep one"),
@@ -54,10 +45,10 @@ def headline(analysis: Analysis, version: str) -> str:
 def advice(measurement: Measurement) -> list[str]:
     reports = compared(measurement).dimensions
     checks, lines = compared(measurement).checks, []
-    for kind, remedy in REMEDIES.items():
+    for kind, (title, remedy) in KINDS.items():
         if names := [name for name, report in reports.items() if kind in report.diagnoses]:
             where = "every dimension" if len(names) == len(reports) > 2 else ", ".join(names)
-            lines.append(f"{story.FINDING_TITLES[kind]} ({where}). {remedy}.")
+            lines.append(f"{title} ({where}). {remedy}.")
     for sign, (title, remedy) in _CHECKS.items():
         if flagged := dict.fromkeys(name for c in checks if c.kind == sign for name in c.dimensions):
             lines.append(f"{title} ({', '.join(flagged)}). {remedy}.")

@@ -36,7 +36,10 @@ class BatchScoring(Scoring):
     def estimate(self) -> Estimate:
         """Of what is neither stored nor in a batch."""
         prices = {judge.name: batch_price(judge) for judge in self.study.panel.judges}
-        spends = [Spend.priced(*spend[:5], prices[spend.judge]) for spend in super().estimate.first]
+        spends = [
+            spend if spend.purpose == "embeddings" else Spend.priced(*spend[:5], prices[spend.judge])
+            for spend in super().estimate.first
+        ]
         return Estimate(first=spends, at_most=spends)
 
     def _advance(self) -> bool:

@@ -50,7 +50,7 @@ def _gauge(
 
 
 def finding_line(finding: Finding) -> Markup:
-    return text(tag("span", f"{story.FINDING_TITLES[finding.kind]}. ", css="strong") + finding.sentence)
+    return text(tag("span", f"{finding.title}. ", css="strong") + finding.sentence)
 
 
 def dimension_card(name: str, report: DimensionReport) -> Markup:

@@ -64,6 +64,11 @@ class Embedder:
             vectors[row] = vector / np.linalg.norm(vector)
         return vectors
 
+    def unpaid(self, texts: Sequence[str]) -> list[str]:
+        """The chunks of `texts` that a hosted model would be sent."""
+        wanted = list(dict.fromkeys(chunk for text in texts for chunk in chunks(text)))
+        return [chunk for some in _batches(wanted, _TEXTS_A_QUERY) for chunk in set(some) - self._stored(some).keys()]
+
     def _run_here(self, texts: list[str]) -> None:
         from calibrator.judges.embedded.encoder import load
 

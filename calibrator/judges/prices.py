@@ -40,10 +40,13 @@ def _prompt(request: Request) -> str:
     return frame.system + request.message + (frame.schema_text if frame.judge.structured_output else "")
 
 
-def likely_prompt_tokens(request: Request) -> int:
+def likely_tokens(text: str) -> int:
     """About four ASCII characters to a token, and about one Chinese character or two Russian letters."""
-    prompt = _prompt(request)
-    return round(len(prompt) / 4.2 + (len(prompt.encode()) - len(prompt)) * 0.3) + _OVERHEAD_TOKENS
+    return round(len(text) / 4.2 + (len(text.encode()) - len(text)) * 0.3)
+
+
+def likely_prompt_tokens(request: Request) -> int:
+    return likely_tokens(_prompt(request)) + _OVERHEAD_TOKENS
 
 
 def most_tokens(request: Request) -> tuple[int, int]:

@@ -1,22 +1,29 @@
 """A project's computed dimensions. Results for its own samples are stored, so that pages only read them."""
 
 import json
-from collections.abc import Sequence
+import math
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from calibrator.computed import Computed
+import numpy as np
+
+from calibrator.computed import OPTIONS, Computed
 from calibrator.judges.caller import Caller
 from calibrator.judges.keys import Keys
+from calibrator.judges.prices import likely_tokens, price_of
 from calibrator.listener import Listener
 from calibrator.model import digest
 from calibrator.project import Settings
 from calibrator.ratings import Verdict
 from calibrator.samples import Sample
+from calibrator.spending import Spend
+from calibrator.stats.arrays import Floats
 from calibrator.store.database import Database
 
 if TYPE_CHECKING:
+    from calibrator.judges.embeddings import Embedder
     from calibrator.metrics.compute import Context
 
 COMPUTED = "computed"
@@ -35,13 +42,39 @@ class Computer:
         self._results: dict[str, dict[str, Verdict]] = {}
 
     @cached_property
-    def _context(self) -> "Context":
+    def _embedder(self) -> "Embedder":
         from calibrator.judges.embeddings import Embedder
+
+        return Embedder(self._settings.embeddings, self._caller, self._database, Keys(self._folder), self._listener)
+
+    @cached_property
+    def _context(self) -> "Context":
         from calibrator.metrics.compute import Context
 
-        keys = Keys(self._folder)
-        model = keys.resolve(self._settings.embeddings)
-        return Context(self._folder, Embedder(model, self._caller, self._database, keys, self._listener))
+        return Context(self._folder, self._embedder)
+
+    def estimate(self, specs: Sequence[Computed], parts: Iterable[Sequence[Sample]]) -> list[Spend]:
+        """Of hosted embeddings. The metrics are rehearsed, to learn which texts they ask for."""
+        model, specs = self._settings.embeddings, [spec for spec in specs if OPTIONS[spec.metric].embeds]
+        if model.is_embedded or not specs:
+            return []
+        from calibrator.judges.embeddings_hosted import TEXTS_A_REQUEST
+        from calibrator.metrics.compute import Context, compute
+
+        unpaid: set[str] = set()
+
+        def stand_in(texts: Sequence[str]) -> Floats:
+            unpaid.update(self._embedder.unpaid(texts))
+            return np.ones((len(texts), 1))
+
+        rehearsal, calls, tokens = Context(self._folder, stand_in), 0, 0
+        for samples in parts:
+            for spec in specs:
+                compute(spec, samples, rehearsal)
+            calls += math.ceil(len(unpaid) / TEXTS_A_REQUEST)
+            tokens += sum(map(likely_tokens, unpaid))
+            unpaid.clear()
+        return [Spend.priced(model.name, "embeddings", calls, tokens, 0, price_of(model))] if calls else []
 
     def compute(self, spec: Computed, samples: Sequence[Sample]) -> dict[str, Verdict]:
         from calibrator.metrics.compute import compute

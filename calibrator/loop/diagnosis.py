@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -28,6 +29,22 @@ NARROWER = 0.7
 NOISE_SHARE = 0.7
 """A judge is noisy when its gap to itself is this share of its gap to the others, or more."""
 MAX_SUBGROUPS = 3
+
+KINDS = {
+    "too_few": ("Too little data", "Rate more of the same samples"),
+    "collapsed": ("Nearly one score for all", "Sharpen the levels and anchor both ends, or replace the rater"),
+    "ambiguous": ("Unclear levels", "Reword the levels that raters confuse"),
+    "subgroup": ("One kind of sample", "Add anchors from that kind of sample"),
+    "offset": ("One is more generous", "Add anchors across the levels"),
+    "spread": ("One avoids the extremes", "Add anchors at both ends"),
+    "narrow": ("Samples too alike", "Add clearly better and worse samples"),
+    "noisy": ("An erratic judge", "Give it replicates, or replace it"),
+}
+"""Each kind's title and remedy, in the order in which to mend them."""
+
+
+def finding_of(kind: str, sentence: str, **details: Any) -> Finding:
+    return Finding(kind=kind, title=KINDS[kind][0], sentence=sentence, **details)
 
 
 @dataclass(frozen=True)
@@ -103,9 +120,9 @@ def subgroups(observed: Observed, rules: Rules) -> list[Finding]:
     gap = rules.diagnosis.divergent_gap(observed.span)
     found = find_subgroups(observed.scores, observed.attributes(), gap, groups=observed.units)
     return [
-        Finding(
-            kind="subgroup",
-            sentence=f"Where {group.attribute} is {group.value}, the judges split on {group.divergent} of "
+        finding_of(
+            "subgroup",
+            f"Where {group.attribute} is {group.value}, the judges split on {group.divergent} of "
             f"{group.size} samples ({group.rate:.0%}), against {group.rate_elsewhere:.0%} elsewhere.",
             attribute=group.attribute,
             value=group.value,
@@ -116,26 +133,30 @@ def subgroups(observed: Observed, rules: Rules) -> list[Finding]:
 
 
 def _few_samples(count: int) -> Finding:
-    return Finding(
-        kind="too_few",
-        sentence=f"Too few samples were measured for firm figures: {count}, where {FEW_SAMPLES} are needed. "
+    return finding_of(
+        "too_few",
+        f"Too few samples were measured for firm figures: {count}, where {FEW_SAMPLES} are needed. "
         f"To calibrate, with its three splits, takes about {ADVISED_SAMPLES}.",
     )
+
+
+def is_covered(agreement: Agreement, min_coverage: float) -> bool:
+    return all(at_least(pair.n, min_coverage * agreement.n) for pair in agreement.pairs)
 
 
 def _too_little_data(case: Case) -> list[Finding]:
     agreement = case.agreement
     if not agreement.pairs:
-        return [Finding(kind="too_few", sentence="Agreement needs two raters, and only one scored this.")]
+        return [finding_of("too_few", "Agreement needs two raters, and only one scored this.")]
     if agreement.n < MIN_SAMPLES:
         return [_few_samples(agreement.n)]
     pair = min(agreement.pairs, key=lambda pair: pair.n)
-    if pair.n >= MIN_SAMPLES and at_least(pair.n / agreement.n, case.rules.stop.min_coverage):
+    if pair.n >= MIN_SAMPLES and is_covered(agreement, case.rules.stop.min_coverage):
         return []
     sentence = f"Only {pair.n} of {agreement.n} samples have a score from both {pair.a} and {pair.b}."
     for error, count in Counter(case.observed.errors).most_common(1):
         sentence += f" The commonest failure ({count} of {len(case.observed.errors)}): {error.rstrip('.')}."
-    return [Finding(kind="too_few", sentence=sentence)]
+    return [finding_of("too_few", sentence)]
 
 
 def _collapsed(case: Case) -> list[Finding]:
@@ -152,7 +173,7 @@ def _collapsed(case: Case) -> list[Finding]:
                 f"{share:.0%} of the scores from {rater} are about {round(usual, 1):g}, so they hardly tell "
                 "the samples apart, and a small gap to them proves nothing."
             )
-            findings.append(Finding(kind="collapsed", sentence=sentence))
+            findings.append(finding_of("collapsed", sentence))
     return findings
 
 
@@ -165,7 +186,7 @@ def _noisy(case: Case) -> list[Finding]:
                 f"Asked again about {own.n} samples, {own.a} differs from itself by {own.mad:.2f} on average, and from "
                 f"the others by {min(others):.2f}. Wording is unlikely to help: give it `replicates`, or replace it."
             )
-            findings.append(Finding(kind="noisy", sentence=sentence))
+            findings.append(finding_of("noisy", sentence))
     return findings
 
 
@@ -181,7 +202,7 @@ def _levels_are_confused(case: Case, pair: Pair) -> Finding:
     if count := confusion.max():
         own, other = (scale.labels[position] for position in divmod(int(confusion.argmax()), len(confusion)))
         sentence += f" The commonest split is {own} from {pair.a} against {other} from {pair.b} ({count} of {pair.n})."
-    return Finding(kind="ambiguous", sentence=sentence)
+    return finding_of("ambiguous", sentence)
 
 
 def _offset(case: Case, pair: Pair) -> Finding | None:
@@ -190,9 +211,9 @@ def _offset(case: Case, pair: Pair) -> Finding | None:
     if not at_least(pair.spearman, SAME_ORDER) or abs(bias) <= max(0.6 * (pair.mad or 0), 0.7 * case.high_mad):
         return None
     higher, lower = (pair.a, pair.b) if bias > 0 else (pair.b, pair.a)
-    return Finding(
-        kind="offset",
-        sentence=f"{higher} and {lower} order the samples alike (rank correlation {pair.spearman:.2f}), "
+    return finding_of(
+        "offset",
+        f"{higher} and {lower} order the samples alike (rank correlation {pair.spearman:.2f}), "
         f"but {higher} scores {abs(bias):.2f} higher on average.",
     )
 
@@ -202,9 +223,9 @@ def _spread(case: Case, pair: Pair) -> Finding | None:
     (least, timid), (most, bold) = sorted([(a, pair.a), (b, pair.b)])
     if not at_least(pair.spearman, SAME_ORDER) or least >= NARROWER * most:
         return None
-    return Finding(
-        kind="spread",
-        sentence=f"{timid} orders the samples as {bold} does, but uses less of the scale "
+    return finding_of(
+        "spread",
+        f"{timid} orders the samples as {bold} does, but uses less of the scale "
         f"(standard deviation {least:.2f} against {most:.2f}).",
     )
 
@@ -212,9 +233,9 @@ def _spread(case: Case, pair: Pair) -> Finding | None:
 def _narrow(case: Case, pair: Pair) -> Finding | None:
     if case.correlates(pair) or not case.is_close(pair):
         return None
-    return Finding(
-        kind="narrow",
-        sentence=f"{pair.a} and {pair.b} stay close but order the samples differently ({case.figures(pair)}): "
+    return finding_of(
+        "narrow",
+        f"{pair.a} and {pair.b} stay close but order the samples differently ({case.figures(pair)}): "
         "the samples may be too alike on this dimension. Add some that are clearly better and worse.",
     )
 

@@ -51,6 +51,7 @@ def estimate_run(study: Study) -> Estimate:
     rubric = study.history.version().rubric
     work, check, sealed = (study.split(split) for split in ("work", "check", "sealed"))
     first = estimate_jobs(study, [Job(rubric, rubric.names, work + check)], "scoring")
+    first += study.computer.estimate(rubric.computed, [study.samples])
 
     some = (check + work)[:SAMPLES_TO_SIZE_BY]
     one_pass = estimate_jobs(study, [Job(rubric, rubric.names, some)], "edits", stored_is_free=False)

@@ -23,13 +23,13 @@ DIVERGENT_KEPT = 20
 def measure(observed: Mapping[str, Observed], rules: Rules, wider: Mapping[str, Observed] | None = None) -> Measurement:
     """`wider` holds more samples of the same dimensions, for the search for subgroups and for the checks."""
     wider = wider or observed
-    reports = {name: _report(own, wider[name], rules) for name, own in observed.items()}
+    reports = {name: report_on(own, wider[name], rules) for name, own in observed.items()}
     return Measurement(
         dimensions=reports, passed=rule_is_met(reports, rules.stop), checks=run_checks(wider, rules.seed)
     )
 
 
-def _report(observed: Observed, wider: Observed, rules: Rules) -> DimensionReport:
+def report_on(observed: Observed, wider: Observed, rules: Rules) -> DimensionReport:
     stop = rules.stop
     agreement = observed.agreement(rules.seed)
     correlation = min(all_defined(getattr(pair, stop.correlation) for pair in agreement.pairs), default=None)

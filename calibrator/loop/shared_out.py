@@ -6,11 +6,11 @@ from functools import cached_property
 
 import numpy as np
 
-from calibrator.loop.diagnosis import FEW_SAMPLES
+from calibrator.loop.diagnosis import FEW_SAMPLES, finding_of
 from calibrator.loop.measure import measure
 from calibrator.loop.observed import Observed
 from calibrator.project import Rules
-from calibrator.records import Finding, Measurement
+from calibrator.records import Measurement
 from calibrator.stats.agreement import Agreement
 
 MEDIAN_COVERAGE = 0.75
@@ -53,6 +53,6 @@ def measure_shared_out(observed: Mapping[str, Observed], rules: Rules) -> Measur
                 "thresholds. Go by alpha, or have all raters score a common set."
             )
             others = [finding for finding in report.findings if finding.kind != "too_few"]
-            report.findings = [Finding(kind="too_few", sentence=sentence), *others]
+            report.findings = [finding_of("too_few", sentence), *others]
         report.agreement = every_pair
     return measurement

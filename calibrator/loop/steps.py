@@ -6,7 +6,8 @@ import numpy as np
 
 from calibrator.judges.panel import Job
 from calibrator.loop.accuracy import gain_with_people
-from calibrator.loop.measure import measure
+from calibrator.loop.diagnosis import is_covered
+from calibrator.loop.measure import measure, report_on
 from calibrator.loop.proposals import dimensions_to_mend, propose
 from calibrator.loop.study import Study
 from calibrator.loop.trials import race
@@ -42,8 +43,8 @@ def measure_round(study: Study, run: Run) -> Round:
         for name in failing:
             repeated = np.full((len(on_check.samples), len(study.panel.judges)), np.nan)
             repeated[:ASKED_AGAIN] = again.scores(name)
-            observed[name] = study.observe(on_check, rubric.dimension(name), repeated)
-        measurement = measure(observed, study.settings, wider)
+            twice = study.observe(on_check, rubric.dimension(name), repeated)
+            measurement.dimensions[name] = report_on(twice, wider[name], study.settings)
     measured = Round(run=run.id, number=run.rounds, version=run.version, measurement=measurement)
     study.history.save_round(measured)
     study.history.save_run(run, rules_hash=study.rules_hash)
@@ -157,7 +158,5 @@ def confirm(study: Study, run: Run, status: RunStatus) -> None:
         for measurement in (study.history.rounds(run.id)[-1].measurement, sealed.after)
         for report in measurement.dimensions.values()
     ]
-    short = any(
-        pair.n < study.settings.stop.min_coverage * r.agreement.n for r in reports for pair in r.agreement.pairs
-    )
+    short = not all(is_covered(report.agreement, study.settings.stop.min_coverage) for report in reports)
     study.history.save_run(run, status=status, sealed=sealed, unanswered=short and bool(study.caller.given_up))

@@ -98,12 +98,12 @@ class Base:
             return error
         return None
 
-    def _catch_up(self) -> None:
+    def _catch_up_or_warn(self) -> None:
         if problem := self.catch_up():
             self.listener.warning(f"The rubric file is left out for now. {problem}")
 
     def version(self, number: int | None = None) -> Version:
-        self._catch_up()
+        self._catch_up_or_warn()
         return self._history.version(number)
 
     def _protect_inputs(self, out: Path, *others: Path | None) -> None:

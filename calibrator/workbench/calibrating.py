@@ -38,7 +38,7 @@ class Calibrating(Base):
         """What `run` would cost, with no call made."""
         from calibrator.loop import estimates, fitness
 
-        self._catch_up()
+        self._catch_up_or_warn()
         self._need_judges()
         fitness.check_fit(self.study, self._history.version().rubric)
         return estimates.estimate_run(self.study)
@@ -49,7 +49,7 @@ class Calibrating(Base):
 
     def current_run(self) -> Run | None:
         """The latest run, if it still speaks for today's rubric, judges and samples."""
-        self._catch_up()
+        self._catch_up_or_warn()
         return self.study.current_run()
 
     def waiting(self) -> list[Proposal]:

@@ -40,7 +40,7 @@ class RatingSamples(Base):
     def estimate_scoring(
         self, version: int | None = None, samples: Path | None = None, batch: bool = False
     ) -> Estimate:
-        self._catch_up()
+        self._catch_up_or_warn()
         return (self._batch_scoring if batch else self._scoring)(version, samples).estimate
 
     def stored_ratings(self, dimension: str, version: int | None = None) -> Ratings:

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 class Versions(Base):
     def history(self) -> list[Version]:
-        self._catch_up()
+        self._catch_up_or_warn()
         return self._history.versions()
 
     def diff(self, old: int = 1, new: int | None = None) -> list[Change]:
@@ -72,7 +72,7 @@ class Versions(Base):
         """The project as one offline HTML page, with no call made."""
         from calibrator.export.report import render
 
-        self._catch_up()
+        self._catch_up_or_warn()
         page = render(self.study)
         if out:
             self._protect_inputs(Path(out))
