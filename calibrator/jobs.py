@@ -5,8 +5,10 @@ A project has one job at a time, recorded in its store. `python -m calibrator.jo
 
 import subprocess
 import sys
+import threading
 import time
 from collections import deque
+from contextlib import suppress
 from typing import Literal
 
 from pydantic import BaseModel, Field
@@ -19,10 +21,12 @@ from calibrator.records import Decision, JudgeTest, Trial
 from calibrator.rubric import Rubric
 from calibrator.workbench import Workbench
 
-SECONDS_TO_START = 30
+SECONDS_TO_START = 180
+SECONDS_FOR_THE_LOCK = 30
 SECONDS_BETWEEN_REPORTS = 0.25
 
 _JOB, _PAUSE = "job", "pause"
+_DIED = "The work stopped unexpectedly. Every reply so far is stored, so just resume."
 
 
 class Step(BaseModel):
@@ -66,11 +70,9 @@ def latest_job(workbench: Workbench) -> Job | None:
         return job
     if workbench.lock.is_taken():
         return job
-    # It may have ended properly since it was read.
-    job = _stored(workbench) or job
-    if job.is_active:
-        job.state, job.error = "failed", "The work stopped unexpectedly. Every reply so far is stored, so just resume."
-    return job
+    # It may have ended properly since it was read, and another may have begun.
+    now = _stored(workbench)
+    return job.model_copy(update={"state": "failed", "error": _DIED}) if now == job else now
 
 
 def start(workbench: Workbench, job: Job) -> bool:
@@ -84,14 +86,24 @@ def start(workbench: Workbench, job: Job) -> bool:
         if earlier and earlier.state == "working" and workbench.lock.is_taken():
             return False
         workbench.database.set_note(_JOB, job.model_dump_json())
-    subprocess.Popen(
+    worker = subprocess.Popen(
         [sys.executable, "-P", "-m", __spec__.name, str(workbench.folder.resolve())],
         stdin=subprocess.DEVNULL,
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,
         start_new_session=True,
     )
+    threading.Thread(target=_await_end, args=(workbench, job, worker), daemon=True).start()
     return True
+
+
+def _await_end(workbench: Workbench, job: Job, worker: subprocess.Popen[bytes]) -> None:
+    """A worker that dies before it takes the lock would otherwise pass for a slow one."""
+    if worker.wait():
+        with suppress(CalibratorError), workbench.database.transaction():
+            if _stored(workbench) == job:
+                failed = job.model_copy(update={"state": "failed", "error": _DIED})
+                workbench.database.set_note(_JOB, failed.model_dump_json())
 
 
 def pause(workbench: Workbench) -> None:
@@ -136,7 +148,7 @@ class _Worker(Listener):
 
     def work(self) -> None:
         try:
-            with self._workbench.lock.held(wait=5):
+            with self._workbench.lock.held(wait=SECONDS_FOR_THE_LOCK):
                 self._report(state="working")
                 self._report(**self._outcome())
         except ProjectBusy as error:

@@ -16,7 +16,22 @@ from calibrator.loop.steps import ASKED_AGAIN
 from calibrator.rubric import Rubric
 from calibrator.workbench import Workbench
 from tests import scenarios
-from tests.browser import CHROMIUM, button, choose, chromium, fill, go, running_app, settle, upload, wait_until
+from tests.browser import (
+    CHROMIUM,
+    PATIENCE,
+    button,
+    choose,
+    chromium,
+    click,
+    fill,
+    go,
+    press,
+    rerun,
+    running_app,
+    settle,
+    upload,
+    wait_until,
+)
 from tests.loopback import Failure
 from tests.scenarios import CLEAR, calibrator_json, make_project
 
@@ -55,15 +70,16 @@ def only_the_check_for_noise_was_sent_twice(server):
 
 
 def wait_for_the_worker(project):
+    """Only while no tab is acting: a look at the lock holds it for a moment, which the app takes for work."""
     workbench = Workbench(project)
-    wait_until(lambda: (job := jobs.latest_job(workbench)) and not job.is_active)
+    wait_until(lambda: (job := jobs.latest_job(workbench)) and not job.is_active and not workbench.lock.is_taken())
     return workbench
 
 
 def held_back(answer, after):
     """Answers `after` calls, and then none until the returned event is set."""
     gate, count = threading.Event(), iter(range(10**6))
-    return gate, lambda call: (next(count) < after or gate.wait(90)) and answer(call)
+    return gate, lambda call: (next(count) < after or gate.wait(PATIENCE)) and answer(call)
 
 
 def test_from_upload_to_run_revise_approve_convergence_and_download(tab, server, tmp_path):
@@ -81,20 +97,20 @@ def test_from_upload_to_run_revise_approve_convergence_and_download(tab, server,
         choose(page, f"Judge {number + 1}", f"openai/judge-{name}")
         fill(page, page.get_by_label("Server address (optional)").nth(number), server.url)
     fill(page, page.locator("input[type=password]").first, KEY)
-    button(page, "Test the judges").click()
+    press(page, "Test the judges")
     expect(page.get_by_text("Works", exact=True)).to_have_count(2)
     fill(page, page.get_by_label("Folder for the project"), str(tmp_path / "made"))
-    button(page, "Make the project").click()
+    press(page, "Make the project")
 
-    button(page, "Start calibrating").click()
-    button(page, "Review the edits").click(timeout=90_000)
+    press(page, "Start calibrating")
+    press(page, "Review the edits")
     expect(page.locator("ins").first).to_contain_text("Exactly one step")
-    page.get_by_text("Revise it").click()
+    click(page.get_by_text("Revise it"))
     fill(page, page.get_by_label("Description").nth(2), f"{CLEAR} No more.")
-    button(page, "Try my revision").click()
+    press(page, "Try my revision")
     expect(page.get_by_text("(revised)")).to_be_visible()
-    button(page, "Approve").click(timeout=90_000)
-    button(page, "See the result").click(timeout=90_000)
+    press(page, "Approve")
+    press(page, "See the result")
     expect(page.get_by_text("Your rubric is calibrated")).to_be_visible()
     with page.expect_download() as download:
         button(page, "Download the rubric").click()
@@ -112,7 +128,7 @@ def test_a_double_click_and_a_second_tab_start_one_run(tab, server, tmp_path):
     first, second = tab(project), tab(project)
 
     button(first, "Start calibrating").dblclick()
-    button(second, "Start calibrating").click()
+    press(second, "Start calibrating")
 
     for page in (first, second):
         expect(button(page, "Review the edits")).to_be_visible()
@@ -127,17 +143,24 @@ def test_a_double_click_or_a_stale_tab_never_approves_an_unseen_proposal(tab, se
     calibrator_json("run", project)
     first, stale = tab(project, "review"), tab(project, "review")
 
-    button(first, "Approve").first.dblclick(delay=120)
-    workbench = wait_for_the_worker(project)
-    button(stale, "Approve").first.click()
+    # The next proposal moves up under the pointer, but cannot be approved while a decision is being recorded.
+    workbench = Workbench(project)
+    with workbench.lock.held():
+        busy = tab(project, "review")
+        expect(button(busy, "Approve").last).to_be_disabled()
+        busy.close()
+    button(first, "Approve").first.dblclick()
+    expect(first.get_by_text("as version 2")).to_be_visible()
+    expect(button(first, "Approve")).to_be_enabled()
+    click(button(stale, "Approve").first)
 
     expect(stale.get_by_text("is not waiting for review")).to_be_visible()
     assert [proposal.dimension for proposal in workbench.waiting()] == ["style"]
     assert workbench.version().number == 2
 
     button(first, "Reject").click()
-    fill(first, first.get_by_label("Why? The proposer is told"), "Not about steps.")
-    button(first, "Reject this edit").click()
+    first.get_by_label("Why? The proposer is told").fill("Not about steps.")
+    press(first, "Reject this edit")
     wait_until(lambda: any("Not about steps." in call.user for call in server.calls))
     wait_for_the_worker(project)
 
@@ -146,7 +169,7 @@ def test_work_goes_on_when_the_tab_is_closed(tab, server, tmp_path):
     gate, server.answer = held_back(scenarios.agreeing, after=10)
     project = make_project(tmp_path, server.url, count=60)
     page = tab(project)
-    button(page, "Start calibrating").click()
+    press(page, "Start calibrating")
     wait_until(lambda: len(server.calls) > 10)
 
     page.close()
@@ -161,16 +184,17 @@ def test_pausing_keeps_the_replies_in_flight_and_resuming_repeats_none(tab, serv
     gate, server.answer = held_back(scenarios.agreeing, after=10)
     project = make_project(tmp_path, server.url, count=60)
     page = tab(project)
-    button(page, "Start calibrating").click()
+    press(page, "Start calibrating")
     wait_until(lambda: len(server.calls) > 10)
+    expect(page.get_by_text("of 42").first).to_be_visible()
 
-    button(page, "Pause").click()
+    press(page, "Pause")
     expect(page.get_by_text("Pausing once")).to_be_visible()
     gate.set()
     expect(button(page, "Resume")).to_be_visible()
     assert sum(spend.calls for spend in Workbench(project).spend()) == len(server.calls) < 40
 
-    button(page, "Resume").click()
+    press(page, "Resume")
     expect(page.get_by_text("Your rubric is calibrated")).to_be_visible()
     assert len(server.calls) == 120 + 1
 
@@ -201,6 +225,7 @@ def test_markup_in_users_and_models_text_stays_text_and_causes_no_request(tab, s
         go(page, name)
         for summary in page.locator("summary").all():
             summary.click()
+            settle(page)
         expect(page.get_by_test_id("stException")).to_have_count(0)
         expect(page.get_by_test_id("stMain").locator("img, strong, .katex")).to_have_count(0)
 
@@ -225,12 +250,12 @@ def test_a_failed_rating_shows_as_one_and_a_sample_becomes_an_anchor_that_is_tri
     page.get_by_text("Make it an anchor").click()
     settle(page)
     choose(page, "Score", "4")
-    button(page, "Add it to my edit of the rubric").click()
+    press(page, "Add it to my edit of the rubric")
 
     fill(page, page.get_by_label("Description").nth(2), CLEAR)
-    button(page, "Try this edit").click()
+    press(page, "Try this edit")
     expect(page.get_by_text("Better", exact=True)).to_be_visible()
-    button(page, "Keep it as a new version").click()
+    press(page, "Keep it as a new version")
     expect(page.get_by_text("Kept as version 2")).to_be_visible()
     kept = workbench.version()
     assert [(anchor.sample, anchor.score) for anchor in kept.rubric.dimensions[0].anchors] == [(sample.id, 4)]
@@ -238,21 +263,21 @@ def test_a_failed_rating_shows_as_one_and_a_sample_becomes_an_anchor_that_is_tri
 
     page.get_by_role("tab", name="History and download").click()
     choose(page, "Version", "1")
-    button(page, "Go back to version 1").click()
-    wait_until(lambda: workbench.version().number == 3)
+    press(page, "Go back to version 1")
+    assert workbench.version().number == 3
 
 
 def test_a_judge_that_fails_is_named_and_the_goals_can_be_changed(tab, server, tmp_path):
     server.answer = lambda call: Failure(401, "Wrong key")
     project = make_project(tmp_path, server.url, count=60)
     page = tab(project)
-    button(page, "Start calibrating").click()
+    press(page, "Start calibrating")
     expect(page.get_by_text("was denied access")).to_be_visible()
 
     go(page, "Settings")
     expect(page.get_by_text("was denied access")).to_have_count(0)
     fill(page, page.get_by_label("Rounds of edits at most"), "9")
-    button(page, "Save").click()
+    press(page, "Save")
     expect(page.get_by_text("The settings are saved.")).to_be_visible()
     settings = Workbench(project).settings
     assert (settings.stop.max_rounds, settings.writer.name, settings.judges[1].api_base) == (9, "writer", server.url)
@@ -266,9 +291,9 @@ def test_a_person_rates_by_keyboard_without_seeing_the_judges_and_is_then_compar
 
     for count in range(12):
         expect(page.get_by_text(f"You have rated {count} sample")).to_be_visible()
-        settle(page)
         number = int(page.locator(".reading").inner_text().split()[1])
-        page.keyboard.press(str(scenarios.truth(number)))
+        with rerun(page):
+            page.keyboard.press(str(scenarios.truth(number)))
     expect(page.get_by_text("You have rated 12 samples")).to_be_visible()
     assert "It reads as" not in page.content()
     page.keyboard.press("u")
@@ -277,13 +302,13 @@ def test_a_person_rates_by_keyboard_without_seeing_the_judges_and_is_then_compar
     ratings = Workbench(project).study.people.ratings
     assert [rating.score for rating in ratings] == [scenarios.truth(int(rating.sample_id)) for rating in ratings]
     assert sorted(ratings) != ratings
-    page.get_by_text("Judges against people").click()
+    click(page.get_by_text("Judges against people"))
     expect(page.get_by_text("Same level on 100%")).to_have_count(3)
 
     (tmp_path / "theirs.csv").write_text(f"sample_id,rater,dimension,score\n{ratings[0].sample_id},second,clarity,3\n")
-    page.get_by_text("Import and download").click()
-    page.locator("input[type=file]").set_input_files(tmp_path / "theirs.csv")
-    button(page, "Use these ratings").click()
+    click(page.get_by_text("Import and download"))
+    upload(page, "A table with the columns", tmp_path / "theirs.csv")
+    press(page, "Use these ratings")
     expect(page.get_by_text("12 ratings by people")).to_be_visible()
     with page.expect_download() as download:
         button(page, "Download a summary by sample").click()
@@ -300,16 +325,15 @@ def test_totals_and_grades_move_with_the_temperature(tab, server, tmp_path):
     (project / "rubric.yaml").write_text(dump_yaml(rubric))
     page = tab(project, "totals")
 
-    page.get_by_text("See what scoring them all would cost").click()
-    button(page, "Score every sample").click()
+    click(page.get_by_text("See what scoring them all would cost"))
+    press(page, "Score every sample")
     expect(page.get_by_text("mean total is 4.00, on 1 to 5. 20 of 20 pass.")).to_be_visible()
-    page.get_by_role("slider").focus()
-    page.keyboard.press("Home")
+    with rerun(page):
+        page.get_by_role("slider").press("Home")
     expect(page.get_by_text("12 of 20 pass.")).to_be_visible()
-    page.wait_for_timeout(900)
-    button(page, "Keep these as a new version").click()
+    press(page, "Keep these as a new version")
 
-    wait_until(lambda: Workbench(project).version().rubric.total.temperature == 0.1)
+    assert Workbench(project).version().rubric.total.temperature == 0.1
     assert len(server.calls) == 80
 
 
@@ -317,25 +341,23 @@ def test_a_project_made_with_no_keys_gets_its_judges_in_the_app(tab, tmp_path):
     scenarios.calibrator("init", tmp_path)
     page = tab(tmp_path)
 
-    button(page, "Choose judges").click()
+    press(page, "Choose judges")
     choose(page, "Judge 1", "embedded/flan-t5-base")
     choose(page, "Judge 2", "embedded/smollm2-360m")
-    button(page, "Save").click()
+    press(page, "Save")
 
     expect(button(page, "Start calibrating")).to_be_visible()
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
-@pytest.mark.parametrize(
-    ("command", "flag"), [(("calibrator", "ui"), "--port"), (("streamlit", "run", ROOT / "app.py"), "--server.port")]
-)
-def test_both_ways_of_starting_listen_on_loopback_only(tmp_path, command, flag):
-    with running_app(tmp_path, command, flag) as url:
+@pytest.mark.parametrize("command", [("calibrator", "ui"), ("streamlit", "run", ROOT / "app.py")])
+def test_both_ways_of_starting_listen_on_loopback_only(tmp_path, command):
+    with running_app(tmp_path, command) as url:
         sockets = [
             line.split() for name in ("tcp", "tcp6") for line in Path("/proc/net", name).read_text().splitlines()
         ]
     port = f":{urlsplit(url).port:04X}"
-    assert [fields[1] for fields in sockets if fields[1].endswith(port) and fields[3] == "0A"] == [f"0100007F{port}"]
+    assert {fields[1] for fields in sockets if fields[1].endswith(port) and fields[3] == "0A"} == {f"0100007F{port}"}
 
 
 def test_usage_statistics_and_the_email_prompt_are_off():

@@ -3,6 +3,7 @@ from streamlit.testing.v1 import AppTest
 
 from calibrator.starters import starters
 from calibrator.workbench import Workbench
+from tests.browser import PATIENCE
 from tests.test_totals import any_valid_reply, starter_project
 
 
@@ -26,7 +27,7 @@ def test_every_starter_shows_on_every_page(tmp_path, server, name):
     workbench.score(tmp_path / "out.csv")
 
     for page in PROJECT_PAGES:
-        app = AppTest.from_function(every_page, args=(str(tmp_path),), default_timeout=60)
+        app = AppTest.from_function(every_page, args=(str(tmp_path),), default_timeout=PATIENCE)
         app.session_state["page"] = page
         assert not app.run().exception, page
         if page == "totals":

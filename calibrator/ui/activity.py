@@ -6,6 +6,7 @@ from calibrator import jobs, story
 from calibrator.html.figures import progress_bar
 from calibrator.html.markup import cards, div, text
 from calibrator.ui.markup import show
+from calibrator.ui.session import TURN
 from calibrator.workbench import Workbench
 
 _STARTING = {
@@ -22,9 +23,11 @@ _STARTING = {
 @st.fragment(run_every=0.7)
 def watch(workbench: Workbench, seen: object) -> None:
     """Redraws the whole page when the work ends, or when the store no longer looks as `seen`."""
-    job = jobs.latest_job(workbench)
-    own = job if job and job.is_active else None
-    if not (own or workbench.lock.is_taken()) or workbench.study.history.stamp() != seen:
+    with TURN:
+        job = jobs.latest_job(workbench)
+        own = job if job and job.is_active else None
+        busy = own or workbench.lock.is_taken()
+    if not busy or workbench.study.history.stamp() != seen:
         st.rerun()
     with st.container(border=True):
         summary, action = st.columns([6, 1], vertical_alignment="center")

@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path
 
 import streamlit as st
-from streamlit import net_util
+from streamlit import config, net_util
 
 from calibrator import story
 from calibrator.errors import CalibratorError, EditsWouldBeLost
@@ -46,6 +46,8 @@ PROJECT_PAGES: dict[str, Callable[[Project], None]] = {
 def main() -> None:
     # Streamlit would ask a web service for this machine's address when another site's page knocks.
     net_util.get_external_ip = lambda: None  # type: ignore[assignment]
+    # Otherwise a double click draws the page on two threads at once, and one can use up the other's click.
+    config.set_option("runner.fastReruns", False)
     st.set_page_config(page_title="Calibrator", page_icon="🎯", layout="wide")
     st.html(f"<style>{_STYLE}</style>")
     folder = session.project_folder()
@@ -67,14 +69,8 @@ def _drawer(name: str, folder: Path | None) -> Callable[[], None]:
     def draw() -> None:
         try:
             if folder and name in PROJECT_PAGES:
-                project = Project(folder)
-                _frame(name, project)
-                if project.study.panel.judges or name == "settings":
-                    PROJECT_PAGES[name](project)
-                else:
-                    callout("info", "This project has no judges yet", "Choose two, and you can begin.")
-                    if st.button("Choose judges", type="primary"):
-                        session.go_to("settings")
+                with session.TURN:
+                    _project_page(name, Project(folder))
             elif name == "analyze":
                 analyze.page()
             else:
@@ -84,6 +80,16 @@ def _drawer(name: str, folder: Path | None) -> Callable[[], None]:
             st.button("Check again")
 
     return draw
+
+
+def _project_page(name: str, project: Project) -> None:
+    _frame(name, project)
+    if project.study.panel.judges or name == "settings":
+        PROJECT_PAGES[name](project)
+    else:
+        callout("info", "This project has no judges yet", "Choose two, and you can begin.")
+        if st.button("Choose judges", type="primary"):
+            session.go_to("settings")
 
 
 def _frame(name: str, project: Project) -> None:

@@ -1,6 +1,7 @@
 """The open project, as one run of a page sees it. The truth is in the store; the browser holds only its path."""
 
 import sys
+import threading
 from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
@@ -17,6 +18,9 @@ from calibrator.records import Proposal, Run, Version
 from calibrator.ui.markup import callout
 from calibrator.ui.uploads import without_scratch_path
 from calibrator.workbench import Workbench
+
+# Reading a project takes its lock for a moment. Tabs take turns, or one would mistake another for work under way.
+TURN = threading.RLock()
 
 
 def project_folder() -> Path | None:
@@ -74,7 +78,8 @@ def show_message() -> None:
 
 def attempt(action: Callable[[], object], success: str = "") -> bool:
     try:
-        action()
+        with TURN:
+            action()
     except CalibratorError as error:
         tell("bad", "That did not work", without_scratch_path(error))
         return False
@@ -117,4 +122,5 @@ class Project:
 
     def start(self, job: Job) -> None:
         """A second click, or a second tab, finds the work under way and adds nothing."""
-        jobs.start(self.workbench, job)
+        with TURN:
+            jobs.start(self.workbench, job)
