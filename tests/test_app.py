@@ -85,7 +85,6 @@ def held_back(answer, after):
 def test_from_upload_to_run_revise_approve_convergence_and_download(tab, server, tmp_path):
     scenarios.write_samples(tmp_path / "essays.csv", 80)
     (tmp_path / "mine.yaml").write_text(dump_yaml(scenarios.rubric()))
-    # The first judge is also the proposer.
     server.answer = lambda c: scenarios.rewordings(CLEAR) if "You improve" in c.system else scenarios.ambiguous(c)
     page = tab()
 
@@ -97,6 +96,7 @@ def test_from_upload_to_run_revise_approve_convergence_and_download(tab, server,
         choose(page, f"Judge {number + 1}", f"openai/judge-{name}")
         fill(page, page.get_by_label("Server address (optional)").nth(number), server.url)
     fill(page, page.locator("input[type=password]").first, KEY)
+    choose(page, "Proposer, which writes the edits", "Same as judge 2")
     press(page, "Test the judges")
     expect(page.get_by_text("Works", exact=True)).to_have_count(2)
     fill(page, page.get_by_label("Folder for the project"), str(tmp_path / "made"))
@@ -120,6 +120,7 @@ def test_from_upload_to_run_revise_approve_convergence_and_download(tab, server,
     assert [call for call in server.calls if call.model == "judge-a"][-1].headers["authorization"] == f"Bearer {KEY}"
     assert not any(KEY.encode() in path.read_bytes() for path in (tmp_path / "made").rglob("*") if path.is_file())
     assert KEY not in page.content()
+    assert {call.model for call in server.calls if "You improve" in call.system} == {"judge-b"}
 
 
 def test_a_double_click_and_a_second_tab_start_one_run(tab, server, tmp_path):

@@ -1,4 +1,4 @@
-"""Choosing judges and thresholds, for a new project and an existing one alike."""
+"""Choosing judges, the proposer and thresholds, for a new project and an existing one alike."""
 
 import os
 from collections.abc import Sequence
@@ -7,18 +7,20 @@ from pathlib import Path
 import streamlit as st
 
 from calibrator import jobs, story
+from calibrator.errors import CalibratorError
 from calibrator.files.yaml import validate
 from calibrator.html.markup import card, cards, div, pill, text
 from calibrator.judges.families import DEFAULT_MODELS, EMBEDDED_JUDGES
 from calibrator.judges.keys import Keys
 from calibrator.model import digest
-from calibrator.project import Budget, Judge, Stop
+from calibrator.project import Budget, Judge, Settings, Stop
 from calibrator.records import JudgeTest
 from calibrator.ui import activity
 from calibrator.ui.markup import callout, note, show
 from calibrator.workbench import Workbench
 
 _KEY_HELP = "Held in memory until the app stops, and never written down. To keep it, put it in the project's .env."
+_ANOTHER, _NO_PROPOSER = "Another model", "None: anchor examples only"
 
 
 def _key_input(label: str, variable: str, widget_key: str) -> None:
@@ -57,7 +59,8 @@ def judges_form(key: str, initial: Sequence[Judge], folder: Path) -> list[Judge]
     count = st.number_input("How many judges", 1, 12, len(initial) or 2, key=f"{key} count", width=170)
     suggestions = [judge.model for judge in (*initial, *DEFAULT_MODELS.values(), *EMBEDDED_JUDGES)]
     rows = [
-        _judge_row(f"{key} {n}", n, initial[n] if n < len(initial) else None, suggestions, folder) for n in range(count)
+        _model_row(f"{key} {n}", f"Judge {n + 1}", initial[n] if n < len(initial) else None, suggestions, folder)
+        for n in range(count)
     ]
     note(
         "Pick models of different families, or type any provider/model. For Ollama, vLLM or llama.cpp, type "
@@ -67,13 +70,39 @@ def judges_form(key: str, initial: Sequence[Judge], folder: Path) -> list[Judge]
     return [validate(row, Judge, f"Judge {number}") for number, row in enumerate(rows, 1) if row]
 
 
-def _judge_row(
-    key: str, position: int, old: Judge | None, suggestions: list[str], folder: Path
+def proposer_form(key: str, judges: Sequence[Judge], old: Settings | None, folder: Path) -> dict[str, Judge | None]:
+    """The setting to write. There is none while the default, the first judge that can write, has never been left."""
+    writers = {f"Same as judge {number}": judge for number, judge in enumerate(judges, 1) if judge.is_chat}
+    options = [*writers, _ANOTHER, _NO_PROPOSER]
+    first = default = next(iter(writers), _NO_PROPOSER)
+    named = old is not None and "proposer" in old.model_fields_set
+    own = old.proposer if old else None
+    if old and named:
+        same = [f"Same as judge {n}" for n, judge in enumerate(old.judges, 1) if own and dict(judge) == dict(own)]
+        first = next((label for label in same if label in writers), _ANOTHER if own else _NO_PROPOSER)
+    choice = st.columns(3)[0].selectbox(
+        "Proposer, which writes the edits",
+        options,
+        options.index(first),
+        key=f"{key} proposer {bool(writers)}",
+        help="It reads where the judges split, and rewords levels. It is called far less often than a judge.",
+    )
+    if choice != _ANOTHER:
+        return {"proposer": writers.get(choice)} if named or choice != default else {}
+    suggestions = [model.model for model in (own, *DEFAULT_MODELS.values()) if model]
+    row = _model_row(f"{key} proposer", "The proposer's model", own, suggestions, folder)
+    if row is None:
+        raise CalibratorError("Choose the proposer's model, or type provider/model.")
+    return {"proposer": validate(row, Judge, "The proposer")}
+
+
+def _model_row(
+    key: str, label: str, old: Judge | None, suggestions: list[str], folder: Path
 ) -> dict[str, object] | None:
     options = list(dict.fromkeys(suggestions))
     model_column, address_column, key_column = st.columns([4, 3, 3])
     model = model_column.selectbox(
-        f"Judge {position + 1}",
+        label,
         options,
         index=options.index(old.model) if old else None,
         accept_new_options=True,

@@ -31,6 +31,7 @@ def page(project: Project) -> None:
     st.header("Judges", anchor=False)
     try:
         judges = forms.judges_form("settings", settings.judges, workbench.folder)
+        proposer = forms.proposer_form("settings", judges, settings, workbench.folder)
     except CalibratorError as error:
         return callout("warn", "Not finished yet", str(error))
 
@@ -40,7 +41,7 @@ def page(project: Project) -> None:
     if save or test:
         saved = attempt(
             lambda: workbench.change_settings(
-                judges=judges, stop=stop, budget=budget, target=target, replicates=replicates
+                judges=judges, stop=stop, budget=budget, target=target, replicates=replicates, **proposer
             ),
             "The settings are saved.",
         )

@@ -105,8 +105,9 @@ def _new_project() -> None:
     # Chosen once, so that typing a key does not swap the rows.
     initial = st.session_state.setdefault("first judges", [*judges_for(Keys(Path())), *EMBEDDED_JUDGES][:2])
     judges = forms.judges_form("new", initial, Path())
+    proposer = forms.proposer_form("new", judges, None, Path())
     source = source or starter.samples
-    _test_judges(rubric_path, source, judges, stamp)
+    _test_judges(rubric_path, source, judges, proposer, stamp)
 
     st.subheader("4. Goals", anchor=False)
     stop = forms.thresholds_form("new", Stop())
@@ -114,7 +115,7 @@ def _new_project() -> None:
     place, action = st.columns([3, 1], vertical_alignment="bottom")
     folder = Path(place.text_input("Folder for the project", "my-project")).expanduser()
     if action.button("Make the project", type="primary", width="stretch", disabled=not judges):
-        create_project(folder, rubric_path, source, judges, stop=stop, budget=budget)
+        create_project(folder, rubric_path, source, judges, stop=stop, budget=budget, **proposer)
         open_project(folder)
 
 
@@ -143,12 +144,16 @@ def _map_columns(path: Path, stamp: str) -> SampleSource:
     return source
 
 
-def _test_judges(rubric: Path, source: SampleSource, judges: list[Judge], stamp: str) -> None:
+def _test_judges(
+    rubric: Path, source: SampleSource, judges: list[Judge], proposer: dict[str, Judge | None], stamp: str
+) -> None:
     """In a project of its own, named after its inputs, so that a result is shown only for the judges that gave it."""
-    folder = uploads.scratch_folder() / digest([stamp, rubric.read_bytes().hex(), repr(source), repr(judges)])
+    folder = uploads.scratch_folder() / digest(
+        [stamp, rubric.read_bytes().hex(), repr(source), repr([judges, proposer])]
+    )
     if st.button("Test the judges", disabled=not judges, help="Each scores one sample."):
         if not folder.exists():
-            create_project(folder, rubric, source, judges)
+            create_project(folder, rubric, source, judges, **proposer)
         jobs.start(workbench_for(folder), Job(kind="test"))
     with st.container():
         if (folder / SETTINGS_FILE).exists():
