@@ -17,6 +17,20 @@ _ID_NAMES = ("id", "sample_id", "uid", "uuid", "key", "code", "编号", "序号"
 _TEXT_NAMES = ("text", "文本", "正文", "内容")
 _ID_ENDING = re.compile(r"(?i:[\W_](?:id|code|no\.?))$|[a-z]I[dD]$|编号$|代码$")
 _PROSE_LENGTH = 40
+_GROUP_NAMES = (
+    "group_id",
+    "prompt_id",
+    "question_id",
+    "task_id",
+    "group",
+    "prompt",
+    "question",
+    "题号",
+    "题目",
+    "问题",
+)
+_GROUPS_TO_SPLIT = 40
+"""With fewer, a split could have too few groups for an interval."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -103,7 +117,7 @@ def load_samples(source: SampleSource, folder: Path) -> list[Sample]:
 
 
 def guess_source(path: Path) -> SampleSource:
-    """The likely id and text columns, for a person to confirm."""
+    """The likely id, text and group columns, for a person to confirm."""
     table = read_samples_table(path, _ID_NAMES + _TEXT_NAMES)
     rows = [cells for _, cells in table.rows]
     if not rows:
@@ -120,7 +134,17 @@ def guess_source(path: Path) -> SampleSource:
         raise CalibratorError(f"{table.source} has only ids. Add a column with the text to score.")
     prose = [name for name, length in lengths.items() if length >= _PROSE_LENGTH]
     text = present(_TEXT_NAMES)[:1] or prose or [max(lengths, key=lengths.__getitem__)]
-    return SampleSource(path=str(path), id=id_name, text=tuple(text))
+    return SampleSource(path=str(path), id=id_name, text=tuple(text), group=likely_group(values, _GROUPS_TO_SPLIT))
+
+
+def likely_group(columns: Mapping[str, list[str]], fewest: int) -> str | None:
+    """Answers to one prompt tend to score alike, and intervals that take them for independent are too narrow."""
+    by_key = {column_key(name): name for name in columns}
+    for name in filter(None, (by_key.get(column_key(usual)) for usual in _GROUP_NAMES)):
+        filled = [value for value in columns[name] if value]
+        if fewest <= len(set(filled)) < len(filled):
+            return name
+    return None
 
 
 def encoding_note(source: SampleSource) -> str | None:

@@ -208,3 +208,9 @@ def test_changing_settings_keeps_the_owners_comments(tmp_path):
 
     assert settings.read_text().startswith("# For the spring essays.\n# seed: 3  # as last year\nseed: 3\n")
     assert (load_settings(tmp_path).seed, load_settings(tmp_path).replicates) == (3, 3)
+
+
+def test_too_few_groups_for_any_trial_are_named_before_the_scoring(tmp_path, server):
+    server.answer = scenarios.agreeing
+    project = make_project(tmp_path, server.url, count=60, samples={"path": "samples.csv", "group": "topic"})
+    assert "check samples count as only 1," in calibrator("run", project).stderr

@@ -225,6 +225,12 @@ def test_a_key_that_the_server_echoes_reaches_no_output_and_no_file(tmp_path, se
     assert not any(KEY.encode() in path.read_bytes() for path in (project / ".calibrator").iterdir())
 
 
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "gbk"])
+def test_keys_are_read_as_windows_saves_them(tmp_path, encoding):
+    (tmp_path / ".env").write_text(f"# 服务器的密钥\r\nMY_SERVER={KEY}\r\n", encoding=encoding)
+    assert Keys(tmp_path).key_for(Judge(model="openai/a", api_key_env="MY_SERVER")) == KEY
+
+
 def test_a_missing_key_is_named_before_any_call(tmp_path, server):
     judges = [{"model": "openai/judge-a", "api_base": server.url}, {"model": "anthropic/claude-haiku-4-5"}]
     assert "needs ANTHROPIC_API_KEY" in score(make_project(tmp_path, server.url, judges=judges))

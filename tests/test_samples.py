@@ -76,3 +76,19 @@ def test_likely_columns_are_guessed(tmp_path, content, id_column, text):
     path.write_text(content, encoding="utf-8")
     source = guess_source(path)
     assert (source.id, source.text) == (id_column, text)
+
+
+@pytest.mark.parametrize(
+    ("column", "groups", "guessed"),
+    [
+        ("Prompt ID", 50, "Prompt ID"),
+        ("题目", 40, "题目"),
+        ("group", 3, None),
+        ("prompt", 100, None),
+        ("city", 50, None),
+    ],
+)
+def test_many_shared_prompts_are_guessed_to_be_groups(tmp_path, column, groups, guessed):
+    path = tmp_path / "s.csv"
+    path.write_text("\n".join([f"text,{column}", *(f"Answer {n},p{n % groups}" for n in range(100))]), encoding="utf-8")
+    assert guess_source(path).group == guessed

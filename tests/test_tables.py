@@ -76,6 +76,22 @@ def test_common_encodings_are_read(read, encoding, text):
     assert cells(read(f"id,text\n1,{text}\n".encode(encoding))) == [["1", text]]
 
 
+@pytest.mark.parametrize(
+    ("encoding", "words"),
+    [
+        ("cp1252", ["José"]),
+        ("cp1252", ["naïve", "café", "Zoë"]),
+        ("cp1252", ["it’s", "£5"]),
+        ("gbk", ["好", "评分"]),
+        ("cp1251", ["да", "Иван"]),
+    ],
+)
+@pytest.mark.parametrize("rows", [3, 60])
+def test_a_few_words_amid_english_keep_their_letters(read, encoding, words, rows):
+    texts = [f"The reviewer wrote {words[n % len(words)]} in the margin" for n in range(rows)]
+    assert cells(read("\n".join(["text", *texts]).encode(encoding))) == [[text] for text in texts]
+
+
 @given(st.text(st.characters(codec="utf-8", exclude_categories=["Cc"])))
 def test_valid_utf8_is_never_misread(tmp_path_factory, text):
     path = tmp_path_factory.getbasetemp() / "utf8.txt"

@@ -7,21 +7,9 @@ from calibrator.files.columns import ID_NAMES, TEXT_NAMES, is_row_numbers, read_
 from calibrator.files.folders import read_samples_table
 from calibrator.files.ratings import RatingsFile
 from calibrator.files.tables import Table, column_key
-from calibrator.samples import Sample
+from calibrator.samples import Sample, likely_group
 
 _PROSE_BYTES = 80
-_GROUP_NAMES = (
-    "group_id",
-    "prompt_id",
-    "question_id",
-    "task_id",
-    "group",
-    "prompt",
-    "question",
-    "题号",
-    "题目",
-    "问题",
-)
 _FEWEST_GROUPS = 20
 """Fewer, such as two classes, are more likely kinds of sample than draws from many."""
 
@@ -31,7 +19,12 @@ def rated_samples(ratings: RatingsFile, path: Path | None, group: str | None, no
     ids = ratings.names("sample_id")
     details = ratings.details | (_details(path, ids, notes) if path else {})
     groups = [""] * len(ids)
-    if group := group or _likely_group(details, notes):
+    if not group and (group := likely_group(details, _FEWEST_GROUPS)):
+        notes.append(
+            f"Samples with the same {group} are taken to be related, so intervals resample them together. "
+            "Name another column with --group."
+        )
+    if group:
         if not details:
             raise CalibratorError(f"There is no attribute {group!r} to group by. Give the samples' file that has it.")
         groups = list(details.values())[Table(str(path or ratings.source), list(details), ()).index(group)]
@@ -42,20 +35,6 @@ def rated_samples(ratings: RatingsFile, path: Path | None, group: str | None, no
         Sample(id_, details[text][row] if text else "", {n: v[row] for n, v in attributes.items()}, groups[row] or None)
         for row, id_ in enumerate(ids)
     ]
-
-
-def _likely_group(details: dict[str, list[str]], notes: list[str]) -> str | None:
-    """Answers to one prompt tend to score alike, and intervals that take them for independent are too narrow."""
-    by_key = {column_key(name): name for name in details}
-    for name in filter(None, (by_key.get(column_key(usual)) for usual in _GROUP_NAMES)):
-        filled = [value for value in details[name] if value]
-        if _FEWEST_GROUPS <= (count := len(set(filled))) < len(filled):
-            notes.append(
-                f"Samples with the same {name} are taken to be related, so intervals resample those {count:,} groups. "
-                "Name another column with --group."
-            )
-            return name
-    return None
 
 
 def _is_prose(values: list[str]) -> bool:

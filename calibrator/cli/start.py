@@ -43,6 +43,7 @@ class _ListsStarters(click.Command):
 @click.option("--samples", type=PATH, help="Your samples: a table such as CSV or XLSX, or a folder of text files.")
 @click.option("--id", "id_column", metavar="COLUMN", help="The samples' id column.")
 @click.option("--text", multiple=True, metavar="COLUMN", help="A column that judges read. Repeat it for several.")
+@click.option("--group", metavar="COLUMN", help="Shared by related samples. Default: one such as prompt_id.")
 @click.option("--judge", "models", multiple=True, metavar="PROVIDER/MODEL", help="Default: from the keys found.")
 @json_option
 def init(
@@ -52,6 +53,7 @@ def init(
     samples: Path | None,
     id_column: str | None,
     text: tuple[str, ...],
+    group: str | None,
     models: tuple[str, ...],
     as_json: bool,
 ) -> None:
@@ -67,7 +69,8 @@ def init(
     if starter not in examples:
         raise click.BadParameter(f"choose one of {', '.join(examples)}.", param_hint="--starter")
     source = guess_source(samples) if samples else examples[starter].samples
-    source = source.model_copy(update={"id": id_column or source.id, "text": text or source.text})
+    named = {"id": id_column, "text": text, "group": group}
+    source = source.model_copy(update={role: column for role, column in named.items() if column})
     judges = [validate({"model": model}, Judge, "--judge") for model in models] or judges_for(Keys(folder))[:2]
     create_project(folder, rubric or examples[starter].rubric, source, judges)
     if note := encoding_note(source):
@@ -78,6 +81,8 @@ def init(
     click.echo(f"Made the project {folder}.")
     click.echo(f"  Rubric:  {rubric or f'the {starter} starter; edit it to fit your samples'}")
     click.echo(f"  Samples: {samples or f'the model-written {starter} example'}; judges read {', '.join(source.text)}")
+    if source.group:
+        click.echo(f"  Groups:  samples with the same {source.group} stay in one split")
     click.echo(f"  Judges:  {', '.join(judge.model for judge in judges) or 'none yet'}")
     if len(judges) < 2:
         click.echo(

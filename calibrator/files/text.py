@@ -20,6 +20,7 @@ Lines = Callable[[], Iterator[str]]
 """Each call starts from the first line."""
 
 _ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "gb18030", "cp1251", "cp1252")
+_TELLING_WORD = re.compile(rb"(?<![A-Za-z])[A-Za-z]*+[\x80-\xff][\x40-\xff]*")
 _LINE = re.compile(r"[^\n]*\n|[^\n]+")
 
 
@@ -43,8 +44,8 @@ def _decoded(path: Path, limit: int) -> tuple[str, str]:
     import chardet
 
     data = read_bytes(path, limit)
-    # Only the bytes beyond ASCII tell encodings apart, and a page of plain English would outvote them.
-    telling = b" ".join(re.findall(rb"[\x80-\xff][\x40-\xff]*", data))
+    # Only words beyond ASCII tell encodings apart. Plain English, or one repeated name, would outvote them.
+    telling = b"\n".join(dict.fromkeys(_TELLING_WORD.findall(data)))
     found = chardet.detect(telling, include_encodings=_ENCODINGS, max_bytes=limit)
     encoding = found["encoding"] or "utf-8"
     try:

@@ -1,5 +1,6 @@
 """API keys: where they come from, which host may get them, and keeping them out of everything else."""
 
+import io
 import os
 import re
 from pathlib import Path
@@ -7,6 +8,7 @@ from pathlib import Path
 from dotenv import dotenv_values
 
 from calibrator.errors import CalibratorError
+from calibrator.files.text import read_text
 from calibrator.project import Judge
 
 NO_KEY = "not-needed"
@@ -20,7 +22,8 @@ class Keys:
 
     def __init__(self, folder: Path) -> None:
         self.env_file = folder / ".env"
-        stored = dotenv_values(self.env_file, encoding="utf-8-sig", interpolate=False)
+        written = read_text(self.env_file) if self.env_file.is_file() else ""
+        stored = dotenv_values(stream=io.StringIO(written), interpolate=False)
         self._values = {
             name: value.strip() for source in (stored, os.environ) for name, value in source.items() if value
         }

@@ -11,6 +11,7 @@ from calibrator.loop.observed import PEOPLE
 from calibrator.loop.study import Study
 from calibrator.project import SETTINGS_FILE
 from calibrator.rubric import Rubric
+from calibrator.stats.bootstrap import MIN_UNITS
 from calibrator.store.people import check_people
 from calibrator.store.splits import SHARES
 from calibrator.totals import PANEL
@@ -62,6 +63,13 @@ def warnings(study: Study) -> list[str]:
         texts.append(
             f"With {len(study.usable_samples)} {kind}, intervals are wide and only large gains can be shown. "
             f"{ADVISED_SAMPLES} or more are advised."
+        )
+    check = study.split("check")
+    if (units := len({study.placements[sample.id].unit for sample in check})) < min(MIN_UNITS, len(check)):
+        texts.append(
+            f"The {len(check)} check samples count as only {units}, being copies or of one group, and an edit can be "
+            f"shown to help only on {MIN_UNITS} or more. Add samples of other groups. If the groups are kinds "
+            f"of sample, such as topics, remove `group` from {SETTINGS_FILE}."
         )
     if tied := len(study.usable_samples) - sum(len(study.split(split)) for split in SHARES):
         texts.append(

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from calibrator.diff import Change, rubric_changes
 from calibrator.errors import CalibratorError
@@ -12,9 +11,6 @@ from calibrator.files.text import write_atomically
 from calibrator.records import Trial, Version
 from calibrator.rubric import Rubric
 from calibrator.workbench.base import Base, person
-
-if TYPE_CHECKING:
-    pass
 
 
 class Versions(Base):
