@@ -2,7 +2,7 @@
 
 import re
 from itertools import combinations
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import Any, Literal, Self
 from urllib.parse import urlsplit
 
@@ -109,6 +109,13 @@ class Judge(Strict):
     @property
     def provider(self) -> str:
         return self.model.split("/", 1)[0]
+
+    @property
+    def public_model(self) -> str:
+        """For files that are passed on. A local server often names its model by a file's path."""
+        name = self.model.split("/", 1)[1]
+        is_path = PureWindowsPath(name).anchor or name.startswith(("~", "."))
+        return f"{self.provider}/{PureWindowsPath(name).name}" if is_path else self.model
 
     @property
     def is_embedded(self) -> bool:

@@ -60,6 +60,8 @@ class PeopleReport(BaseModel):
     levels: list[str]
     judges: list[AgainstPeople]
     panel: AgainstPeople | None
+    rated_twice: int
+    """Samples that two or more people rated, on which their own agreement rests."""
     among_people: Agreement | None
     """None with a single person."""
 
@@ -209,6 +211,8 @@ class Sealed(BaseModel):
     gains_with_people: dict[str, Gain]
     samples: int
     openings: int
+    removed: int
+    """Samples that were once sealed, and are no longer in the project."""
 
 
 class Run(BaseModel):
@@ -218,9 +222,9 @@ class Run(BaseModel):
     rules_hash: str
     """Of the settings that steer the loop. When it changes, a finished run is worth repeating."""
     version: int
-    judges: dict[str, str] = {}
-    """Each judge's model, by name. Empty, like `calls`, in a run stored before these were recorded."""
-    calls: Literal["per_dimension", "joint"] | None = None
+    judges: dict[str, str]
+    """Each judge's model, by name."""
+    calls: Literal["per_dimension", "joint"]
     rounds: int = 0
     status: RunStatus | None = None
     """None while there is work to do."""

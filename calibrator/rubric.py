@@ -200,8 +200,10 @@ class Rubric(Strict):
             low, high = self.total_scale
             if low >= high:
                 raise ValueError("total: write the scale as [lowest, highest]")
-            for mark in (*self.total.grades.values(), self.total.pass_mark):
-                if mark is not None and not min(low, 0) <= mark <= high:
+            # Only the lowest of several grades may begin below the scale, as F: 0 does on a scale of 1 to 5.
+            floors = list(self.total.grades.values())
+            for mark in (*(floors[:-1] or floors), self.total.pass_mark):
+                if mark is not None and not low <= mark <= high:
                     raise ValueError(
                         f"total: {mark:g} is off the total's scale, {low:g} to {high:g}. Change it, or set total.scale"
                     )

@@ -9,13 +9,15 @@ from pydantic import Field, field_validator, model_validator
 
 from calibrator.errors import CalibratorError
 from calibrator.files.folders import read_samples_table, text_files
-from calibrator.files.tables import column_key, parse_number
+from calibrator.files.tables import Table, column_key, parse_number
 from calibrator.files.text import encoding_of, is_streamed, read_text
 from calibrator.model import Strict, Text
 
-_ID_NAMES = ("id", "sample_id", "uid", "uuid", "key", "code", "编号", "序号", "代码", "编码")
-_TEXT_NAMES = ("text", "文本", "正文", "内容")
+_PLAIN_ID_NAMES = ("id", "sample_id")
+_ID_NAMES = (*_PLAIN_ID_NAMES, "uid", "uuid", "key", "code", "编号", "序号", "代码", "编码", "№", "номер")
+_TEXT_NAMES = ("text", "文本", "正文", "内容", "текст")
 _ID_ENDING = re.compile(r"(?i:[\W_](?:id|code|no\.?))$|[a-z]I[dD]$|编号$|代码$")
+_SERIAL = re.compile(r"[\w-]{0,20}\d")
 _PROSE_LENGTH = 40
 _GROUP_NAMES = (
     "group_id",
@@ -58,7 +60,7 @@ class Sample:
 class SampleSource(Strict):
     path: Text
     id: Text | None = None
-    """None means the column "id" or, without one, the numbers 1, 2, 3..."""
+    """None means the column "id" or "sample_id" or, without one, the numbers 1, 2, 3..."""
     text: tuple[Text, ...] = Field(default=("text",), min_length=1)
     attributes: tuple[Text, ...] | None = None
     """None means every column other than the id and the text."""
@@ -75,13 +77,25 @@ class SampleSource(Strict):
         return (columns,) if isinstance(columns, str) else columns
 
 
+def source_table(source: SampleSource, folder: Path) -> Table:
+    named = [source.id or "id", *source.text, *(source.attributes or ()), source.group]
+    return read_samples_table(folder / source.path, [name for name in named if name])
+
+
+def _plain_id_column(table: Table) -> int | None:
+    return next((column for column in map(table.find, _PLAIN_ID_NAMES) if column is not None), None)
+
+
+def is_numbered_by_row(source: SampleSource, folder: Path) -> bool:
+    return source.id is None and _plain_id_column(source_table(source, folder)) is None
+
+
 def iter_samples(source: SampleSource, folder: Path) -> Iterator[Sample]:
     """A relative path starts at `folder`. A bad row raises when it is reached."""
-    named = [source.id or "id", *source.text, *(source.attributes or ()), source.group]
-    table = read_samples_table(folder / source.path, [name for name in named if name])
+    table = source_table(source, folder)
     # A folder has no headers to match: its files stand in for the id and for a single text column.
     is_folder = (folder / source.path).is_dir() and len(source.text) == 1
-    id_column = table.index(source.id) if source.id and not is_folder else table.find("id")
+    id_column = table.index(source.id) if source.id and not is_folder else _plain_id_column(table)
     group_column = table.index(source.group) if source.group else None
     # Labelled as the source spells them, so that retyping a header changes no prompt.
     text_columns = {name: table.index("text" if is_folder else name) for name in source.text}
@@ -128,6 +142,8 @@ def guess_source(path: Path) -> SampleSource:
         return [column for name in names for column in values if column_key(column) == column_key(name)]
 
     likely_ids = present(_ID_NAMES) + [name for name in values if _ID_ENDING.search(name)]
+    first, *others = values
+    likely_ids += [first] if others and all(map(_SERIAL.fullmatch, values[first])) else []
     id_name = next((name for name in likely_ids if len(set(values[name]) - {""}) == len(rows)), None)
     lengths = {name: _mean_length(cells) for name, cells in values.items() if name != id_name}
     if not lengths:

@@ -12,7 +12,7 @@ from calibrator.loop.estimates import estimate_jobs
 from calibrator.loop.study import Study
 from calibrator.ratings import Ratings, Verdict
 from calibrator.rubric import Rubric
-from calibrator.samples import iter_samples, load_samples
+from calibrator.samples import iter_samples, load_samples, source_table
 from calibrator.spending import Estimate
 from calibrator.store.splits import sealed_texts, text_key
 
@@ -27,13 +27,15 @@ class Scoring:
         self._source = study.settings.samples
         self._own_samples = samples is None
         if samples:
-            # Only computed dimensions need more of another file than its text.
-            unused = {} if rubric.computed else {"attributes": (), "group": None}
-            self._source = self._source.model_copy(
-                update={"path": str(samples.absolute()), "attributes": None, **unused}
-            )
+            own_group = self._source.group
+            other = self._source.model_copy(update={"path": str(samples.absolute()), "attributes": None})
+            # Only computed dimensions need another file's attributes, and only they insist on its groups.
+            if not rubric.computed:
+                grouped = own_group and source_table(other, study.folder).find(own_group) is not None
+                other = other.model_copy(update={"attributes": (), "group": own_group if grouped else None})
+            self._source = other
         self._count = 0
-        self._shows_sealed = False
+        self._shows_sealed = self._own_samples
 
     def jobs(self) -> Iterator[Job]:
         panel, names = self.study.panel, self.rubric.names
@@ -53,7 +55,9 @@ class Scoring:
         def surveyed() -> Iterator[Job]:
             for job in self.jobs():
                 self._count += len(job.samples)
-                self._shows_sealed |= bool(sealed) and any(text_key(s.text) in sealed for s in job.samples)
+                self._shows_sealed = self._shows_sealed or (
+                    bool(sealed) and any(text_key(s.text) in sealed for s in job.samples)
+                )
                 yield job
 
         spends = estimate_jobs(self.study, surveyed(), "scoring")

@@ -19,7 +19,7 @@ _ENDINGS = {
     "converged": "Version {version} meets the thresholds, and the sealed samples confirm it.",
     "unconfirmed": "Version {version} met the thresholds on the check samples, but not on the sealed ones. "
     "More samples would settle it.",
-    "plateau": "Stopped at version {version} without meeting the thresholds: no further edit helped.",
+    "plateau": "Stopped at version {version} without meeting the thresholds: no further edit was kept.",
     "max_rounds": "Stopped at version {version} without meeting the thresholds: the round limit was reached. "
     "Raise stop.max_rounds to go on.",
     "budget": "Stopped at version {version}: the budget is spent. Raise it to go on.",
@@ -50,6 +50,8 @@ def ending(run: Run) -> str:
             f"Stopped at version {run.version}: too many ratings failed to judge the rubric. "
             "Mend the cause and run again, which asks only for what is missing."
         )
+    if run.status == "converged" and run.sealed and not all(r.passed for r in run.sealed.after.dimensions.values()):
+        return f"Version {run.version} meets only the looser “either” rule, on the sealed samples too."
     return _ENDINGS[run.status].format(version=run.version)
 
 
@@ -115,8 +117,16 @@ def sealed_outcome(sealed: Sealed, name: str) -> str:
 
 def against_people(report: PeopleReport) -> str:
     figures = ", ".join(f"{row.a} {number(row.ccc)}" for row in (*report.judges, report.panel) if row)
-    among = f" People's own agreement (alpha) is {number(report.among_people.alpha)}." if report.among_people else ""
-    return f"Agreement (CCC) with people, on {plural(report.n, 'sample')}: {figures}.{among}"
+    return f"Agreement (CCC) with people, on {plural(report.n, 'sample')}: {figures}. {among_people(report)}".strip()
+
+
+def among_people(report: PeopleReport) -> str:
+    if not (among := report.among_people):
+        return ""
+    return (
+        f"People's own agreement (alpha) is {with_interval(among.alpha, among.alpha_interval)}, "
+        f"on the {plural(report.rated_twice, 'sample')} that two or more of them rated."
+    )
 
 
 def agreement_on_totals(on_totals: Agreement, on_grades: Sequence[GradeAgreement]) -> list[str]:
@@ -143,8 +153,9 @@ def accuracy_caveat(measurement: Measurement) -> str:
 def openings(sealed: Sealed) -> str:
     if sealed.openings == 1:
         return "The sealed samples have been opened once."
+    removed = f"{sealed.removed:,} of them were removed from the project, which can flatter the rest. "
     return (
-        f"The sealed samples have been opened {sealed.openings} times. "
+        f"The sealed samples have been opened {sealed.openings} times. {removed * bool(sealed.removed)}"
         "Each look makes a pass by luck more likely, so report this count with the figures."
     )
 

@@ -61,6 +61,8 @@ class GradeAgreement(NamedTuple):
 class Totals:
     rule: Total
     sample_ids: Sequence[str]
+    units: Sequence[str]
+    """Equal for samples of one group, which are not independent."""
     judges: Sequence[str]
     names: Sequence[str]
     scores: Floats
@@ -125,8 +127,9 @@ def total_up(rubric: Rubric, ratings: Ratings, rule: Total | None = None) -> Tot
     means = power_means(np.stack(shares, axis=-1), weights, rule.temperature, rule.penalty)
     low, high = rubric.total_scale
     ids = [sample.id for sample in ratings.samples]
+    units = [f"group {sample.group}" if sample.group else f"id {sample.id}" for sample in ratings.samples]
     return Totals(
-        rule, ids, judges, [part.name for part in parts], np.stack(scores, axis=-1), low + means * (high - low)
+        rule, ids, units, judges, [part.name for part in parts], np.stack(scores, axis=-1), low + means * (high - low)
     )
 
 
@@ -138,7 +141,9 @@ def panel_totals(rubric: Rubric, ratings: Ratings) -> dict[str, float]:
     }
 
 
-def agreement_on_totals(rule: Total, totals: Floats, judges: Sequence[str]) -> tuple[Agreement, list[GradeAgreement]]:
+def agreement_on_totals(
+    rule: Total, totals: Floats, judges: Sequence[str], units: Sequence[str]
+) -> tuple[Agreement, list[GradeAgreement]]:
     floors = np.array(sorted(rule.grades.values()))
     size = len(floors) + 1
     bands = np.searchsorted(floors - _SLACK, totals, side="right")
@@ -150,4 +155,4 @@ def agreement_on_totals(rule: Total, totals: Floats, judges: Sequence[str]) -> t
         same = float(confusion.trace() / count) if count else None
         kappa = weighted_kappa(confusion, np.arange(size, dtype=float))
         on_grades.append(GradeAgreement(judges[a], judges[b], count, same, kappa))
-    return measure_agreement(totals, judges), on_grades
+    return measure_agreement(totals, judges, groups=np.unique(units, return_inverse=True)[1]), on_grades

@@ -194,3 +194,22 @@ def test_the_page_analyses_an_upload_with_no_project(tmp_path):
             button(page, "Download each sample's summary").click()
         assert len(download.value.path().read_text().splitlines()) == 1 + 2 * COUNT
         expect(page.get_by_test_id("stException")).to_have_count(0)
+
+
+def test_the_raters_own_mean_is_no_rater(tmp_path):
+    a, b = noisy(1, 1), noisy(2, 1)
+    found = document(write(tmp_path, {("a", "d", ""): a, ("b", "d", ""): b, ("Panel", "d", ""): (a + b) / 2}))
+    assert found["dimensions"]["d"]["alpha"] == pytest.approx(krippendorff.alpha([a, b]))
+    assert any("mean or vote: Panel" in note for note in found["notes"])
+
+
+def test_russian_headers_are_understood(tmp_path):
+    (tmp_path / "ru.csv").write_text("Номер,Эксперт,Критерий,Оценка\n1,а,стиль,2\n1,б,стиль,3\n", encoding="utf-8")
+    assert document(tmp_path / "ru.csv")["dimensions"]["стиль"]["raters"] == ["а", "б"]
+
+
+@pytest.mark.parametrize(("usual", "rare", "passes"), [(5, 1, True), (3, 4, False)])
+def test_agreeing_on_rare_failures_is_no_collapse(tmp_path, usual, rare, passes):
+    scores = np.where(np.arange(COUNT) % 20 == 0, rare, usual)
+    path = write(tmp_path, {("a", "d", ""): scores, ("b", "d", ""): scores})
+    assert document(path, "--scale", "1:5")["passed"] == passes

@@ -1,8 +1,11 @@
 import asyncio
 import json
+import re
 import subprocess
 import sys
+from types import SimpleNamespace
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -148,3 +151,74 @@ print(json.dumps([before, state()]))
     before, after = json.loads(subprocess.check_output([sys.executable, "-c", program], stderr=subprocess.DEVNULL))
     assert after == before
     assert len(server.calls) == 60
+
+
+@pytest.mark.parametrize("blank", ["", " ", None, float("nan")])
+def test_an_empty_text_never_shifts_the_later_samples_numbers(blank):
+    for samples in (["Essay 1", blank, "Essay 3"], pd.DataFrame({"text": ["Essay 1", blank, "Essay 3"]})):
+        with pytest.raises(calibrator.CalibratorError, match="Sample 2 has no text"):
+            calibrator.score(scenarios.rubric(), samples, exact)
+
+
+def test_a_column_of_sample_ids_is_kept():
+    samples = pd.DataFrame({"sample_id": [3, 1], "text": ["Essay 3", "Essay 1"]})
+    ratings = calibrator.score(scenarios.rubric(), samples, exact)
+    assert ratings[["sample_id", "score"]].values.tolist() == [["3", 4], ["1", 2]]
+
+
+@pytest.mark.parametrize(
+    "holding",
+    [lambda n: {n}, lambda n: re.compile(str(n)), lambda n: np.array([n]), np.int64, lambda n: SimpleNamespace(n=n)],
+)
+def test_a_function_whose_data_changed_is_asked_again(holding):
+    def given(held):
+        def judge(text, dimension):
+            return 4 if "4" in str(held).replace("64", "") else 2
+
+        return calibrator.score(scenarios.rubric(), ["x"], [judge])["score"].item()
+
+    assert [given(holding(2)), given(holding(4))] == [2, 4]
+
+
+def test_a_function_judges_statement_by_statement():
+    def judge(text, dimension):
+        return 0 if "Mars" in text.partition("Statement: ")[2] else 10
+
+    dimension = {"name": "true", "definition": "True?", "levels": "verdicts", "statements": "text", "temperature": 0.1}
+    texts = ["Paris is in France. Rome is on Mars.", "Paris is in France. Rome is in Italy."]
+    assert calibrator.score({"name": "r", "dimensions": [dimension]}, texts, [judge])["score"].tolist() == [0, 10]
+
+
+def test_pandas_own_ways_with_missing_values_are_understood():
+    comparisons = pd.DataFrame({"a": [1, 1, 1], "b": [2, 2, 2], "winner": [1, None, 1]})
+    with pytest.warns(UserWarning, match="Skipped 1|Undefeated|Winless|never lost"):
+        assert calibrator.rank(comparisons)["id"].tolist() == ["1", "2"]
+    ratings = pd.DataFrame({"sample_id": ["x", "y"], "rater": "a", "dimension": "clarity", "score": [4, None]})
+    totals = calibrator.grade(scenarios.rubric(), ratings.astype({"score": "Int64"}))["total"]
+    assert totals.fillna(-1).tolist() == [4, -1]
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda: calibrator.rank([("a", "b", "a")]),
+        lambda: calibrator.analyze({"a": [1]}),
+        lambda: calibrator.grade(scenarios.rubric(), "ratings.csv"),
+        lambda: calibrator.score(scenarios.rubric(), ["Essay \ud800"], exact),
+    ],
+)
+def test_input_of_another_kind_gets_our_own_error(call):
+    with pytest.raises(calibrator.CalibratorError):
+        call()
+
+
+@pytest.mark.filterwarnings("ignore:With ")
+def test_a_project_of_functions_scores_plain_texts_and_is_checked():
+    def again(text, dimension):
+        return exact(text, dimension)
+
+    samples = SAMPLES.reset_index().rename(columns={"id": "code", "text": "essay"})
+    project = calibrator.Project.create("p", scenarios.rubric(), samples, [exact, again], id="code", text=["essay"])
+    project.run()
+    assert project.score(["Essay 3"])["score"].tolist() == [4, 4]
+    assert project.check().status == "steady"

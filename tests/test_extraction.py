@@ -135,6 +135,11 @@ def test_light_rewording_is_correct(record, quote):
         ("The oven is not cheap but it is good.", "The oven is cheap but it is not good", "negation"),
         ("We are unhappy with the new oven.", "We are happy with the new oven", "negation"),
         ("我们对这批烤箱很满意。", "我们对这批烤箱很不满意", "negation"),
+        ("We wont renew the oven contract.", "We will renew the oven contract", "negation"),
+        ("We dont want the new oven.", "We want the new oven", "negation"),
+        ("The new oven costs $5K in all.", "The new oven costs $5M in all", "number"),
+        ("The dose in the recipe is .5 mg a day.", "The dose in the recipe is 5 mg a day", "number"),
+        ("Новая печь стоит 5 тыс. рублей.", "Новая печь стоит 5 млн рублей", "number"),
         ("Мы не довольны новой печью.", "Мы довольны новой печью", "negation"),
     ],
 )
@@ -161,6 +166,8 @@ def test_the_best_match_decides_and_the_named_entity_wins_a_tie():
         ("十五", "15"),
         ("二〇二四", "2024"),
         ("3.5万", "35000"),
+        ("35K", "35000"),
+        ("2 млн", "2000000"),
         ("двести сорок пять", "245"),
     ],
 )

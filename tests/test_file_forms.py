@@ -150,7 +150,8 @@ def test_a_repeated_id_is_refused_with_both_rows(tmp_path, kind):
 @pytest.mark.parametrize("rows", [[["id", "rater", "score"], [1, "a", 2], [2, "a", 9]], [["id", "a"], [1, 2], [2, 9]]])
 def test_a_score_off_the_scale_is_refused(tmp_path, rows):
     def read(path):
-        check_people(People(ratings_in_file(path, ["clarity"]), path), Rubric.model_validate(rubric()), [])
+        own = Rubric.model_validate(rubric())
+        check_people(People(ratings_in_file(path, [own]), path), own, [])
 
     assert "t.csv, row 3: 9 is off the scale" in refusal(tmp_path, read, rows)
 

@@ -58,6 +58,11 @@ def test_a_header_that_is_no_level_is_refused(tmp_path, header, suffix, cause):
         read(tmp_path, [["Criteria", header, 0], ["tone", "Warm.", "Cold."]], suffix)
 
 
+def test_a_weight_that_lost_its_percent_sign_is_refused(tmp_path):
+    with pytest.raises(CalibratorError, match="row 3: the weight 40 lacks the %"):
+        read(tmp_path, [["Criteria", "Weight", 1, 0], ["a", "60%", "x", "y"], ["b", "40", "x", "y"]])
+
+
 def test_init_takes_a_grid(tmp_path):
     read(tmp_path, [["Criteria", 1, 0], ["tone", "Warm.", "Cold."]], ".xlsx")
     assert calibrator("init", tmp_path / "p", "--rubric", tmp_path / "grid.xlsx", "--judge", "openai/a").exit_code == 0

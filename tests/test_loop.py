@@ -290,7 +290,7 @@ def test_groups_named_after_the_split_cannot_leak_into_it(tmp_path, server):
     server.answer = scenarios.agreeing
     calibrator("run", make_project(tmp_path, server.url))
     result = calibrator("run", make_project(tmp_path, server.url, samples={"path": "samples.csv", "group": "topic"}))
-    assert "split is empty" in result.stderr
+    assert "the split is fixed once it has been used" in result.stderr
 
 
 def test_every_new_look_at_the_sealed_samples_is_counted(tmp_path, server):

@@ -68,6 +68,7 @@ def test_bad_samples_are_refused(load, content, columns, message):
             ("question", "answer"),
         ),
         ("编号,类别,作文\n1,甲,春天来了\n", "编号", ("作文",)),
+        (f"idx,essay\n0,{LONG}\n7,{LONG}\n", "idx", ("essay",)),
         ("paid,link,review\n12345.67,https://example.org/a,Fine\n", None, ("review",)),
     ],
 )

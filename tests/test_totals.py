@@ -107,6 +107,8 @@ def test_totals_on_mixed_scales_with_a_computed_dimension_and_a_missing_rating(t
     ("change", "message"),
     [
         ({"total": {"grades": {"A": 90}}}, "off the total's scale"),
+        ({"total": {"grades": {"A": 0.9, "B": 0.7, "F": 0}}}, "off the total's scale"),
+        ({"total": {"pass": 0.6}}, "off the total's scale"),
         ({"total": {"temperature": 2}}, "temperature"),
         ({"computed": [{"name": "Clarity", "metric": "distinct_n"}]}, "2 dimensions are named"),
     ],
@@ -114,6 +116,24 @@ def test_totals_on_mixed_scales_with_a_computed_dimension_and_a_missing_rating(t
 def test_a_total_that_cannot_work_is_refused(change, message):
     with pytest.raises(CalibratorError, match=message):
         parse_model(dump_yaml(scenarios.rubric() | change), Rubric, "rubric.yaml")
+
+
+@pytest.mark.parametrize("another_file", [False, True])
+def test_intervals_on_totals_resample_the_groups(tmp_path, server, another_file):
+    server.answer = lambda call: verdict(1 + essay_number(call) // 4 * (3 if call.model == "judge-a" else 7) % 5)
+
+    def width(**source):
+        project = with_rubric(tmp_path, server.url, scenarios.rubric() | {"total": {}}, samples=source)
+        (project / "s.csv").write_text("\n".join(["text,prompt", *(f"Essay {n},{n // 4}" for n in range(120))]))
+        other = ["--samples", project / "s.csv"] * another_file
+        [pair] = calibrator_json("score", project, "--out", tmp_path / "o.csv", *other)[1]["totals"]["agreement"][
+            "pairs"
+        ]
+        low, high = pair["intervals"]["mad"]
+        return high - low
+
+    # Four copies of each of 30 scores pass for 120, which halves the interval.
+    assert width(path="s.csv", group="prompt") / width(path="s.csv") == pytest.approx(2, abs=0.35)
 
 
 def test_a_missing_column_is_found_before_any_call(tmp_path, server):

@@ -1,6 +1,7 @@
 """Agreement and diagnoses from ratings that already exist: no project, and no LLM."""
 
 import math
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -29,6 +30,10 @@ from calibrator.story import plural
 
 LIMITS = {"rater": 300, "dimension": 200, "version": 50}
 MAX_CELLS = 50_000_000
+_SUMMARY = re.compile(
+    r"(?:panel|consensus|majority|ensemble|mean|average|avg|median|консенсус|среднее)(?:[\W_].*)?|均分|平均|共识|多数票",
+    re.IGNORECASE,
+)
 
 
 @dataclass(frozen=True)
@@ -95,11 +100,13 @@ def analyze(
     if drop_off_scale and not known:
         raise CalibratorError("No score can be off the scale until there is one. Give a rubric or a scale.")
     table = _on_scale(ratings, known, drop_off_scale, notes)
+    humans = {_match(ratings, "rater", name) for name in people}
+    table = _without_summaries(table, humans, notes)
     unscaled = table[~table["dimension"].isin(list(known))]
     refuse_failure_codes(unscaled, ratings.source)
     listed = rated_samples(ratings, samples, group, notes)
     units = pd.factorize(np.array([f"g{s.group}" if s.group else f"s{s.id}" for s in listed], dtype=object))[0]
-    study = _Recorded(ratings, listed, units, {_match(ratings, "rater", name) for name in people}, notes)
+    study = _Recorded(ratings, listed, units, humans, notes)
 
     versions = ratings.versions() or [""]
     observed: dict[str, dict[str, Observed]] = {version: {} for version in versions}
@@ -129,6 +136,16 @@ def analyze(
         )
     doubt = doubt_about_strays(unscaled)
     return Analysis(observed, measurements, comparisons, inferred, rules, list(dict.fromkeys(notes)), doubt)
+
+
+def _without_summaries(table: pd.DataFrame, people: set[str], notes: list[str]) -> pd.DataFrame:
+    """The raters' own mean or vote agrees with each of them, and would flatter every figure."""
+    raters = list(table["rater"].cat.categories)
+    summaries = [name for name in raters if _SUMMARY.fullmatch(name) and name not in people]
+    if not summaries or len(raters) - len(summaries) < 2:
+        return table
+    notes.append(f"Left out, as the other raters' mean or vote: {', '.join(summaries)}. Rename any that is a rater.")
+    return table[~table["rater"].isin(summaries)]
 
 
 def _check_size(ratings: RatingsFile) -> None:

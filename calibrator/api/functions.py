@@ -34,7 +34,7 @@ def load_rubric(path: Path | str) -> Rubric:
 def score(
     rubric: inputs.RubricLike,
     samples: inputs.SamplesLike,
-    judges: Sequence[inputs.JudgeLike],
+    judges: inputs.JudgeLike | Sequence[inputs.JudgeLike],
     *,
     text: Sequence[str] = ("text",),
     id: str | None = None,
@@ -45,13 +45,14 @@ def score(
 
     Replies are kept in the folder `store`, so nothing is paid for twice. `settings` are those of calibrator.yaml.
     """
+    judges = judges if isinstance(judges, Sequence) and not isinstance(judges, str) else [judges]
     folder, loaded = Path(store), inputs.as_rubric(rubric)
     home = Path(rubric).parent if isinstance(rubric, Path | str) else Path()
     computed = [s.model_copy(update={"corpus": s.corpus and str((home / s.corpus).resolve())}) for s in loaded.computed]
     written = dump_yaml(loaded.model_copy(update={"computed": tuple(computed)}).model_dump(exclude_defaults=True))
     with leaving_no_trace(), inputs.as_file(inputs.as_table(samples)) as path:
         source = {"path": str(path.absolute()), "id": id, "text": text}
-        panel = [inputs.as_judge(judge) for judge in ([judges] if isinstance(judges, str) else judges)]
+        panel = [inputs.as_judge(judge) for judge in judges]
         fields = {"rubric": "scored-with.yaml", "samples": source, "judges": panel, **settings}
         checked = validate(fields, Settings, "The settings")
         if (folder / "calibrator.yaml").exists():
@@ -68,8 +69,14 @@ def grade(rubric: inputs.RubricLike, ratings: pd.DataFrame) -> pd.DataFrame:
     """Totals and grades, by judge and for the panel, from ratings as `score` returns them."""
     loaded = inputs.as_rubric(rubric)
     keys = ["dimension", "rater", "sample_id"]
+    if not isinstance(ratings, pd.DataFrame):
+        raise CalibratorError("Ratings are a DataFrame here. Read a file with pandas first.")
     if not {*keys, "score"} <= set(ratings.columns) or ratings.duplicated(keys).any():
         raise CalibratorError("Ratings need the columns sample_id, rater, dimension and score, with each rating once.")
+    try:
+        ratings = ratings.assign(score=pd.to_numeric(ratings["score"]).astype(float))
+    except (TypeError, ValueError) as error:
+        raise CalibratorError(f"A score is not a number ({error}). Mend it, or leave it missing.") from None
     for dimension in loaded.dimensions:
         own = ratings.loc[ratings["dimension"] == dimension.name, "score"]
         if own.empty or not own.dropna().between(dimension.scores[0], dimension.scores[-1]).all():

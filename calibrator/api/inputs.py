@@ -53,23 +53,29 @@ def backends_of(functions: Sequence[JudgeLike], judges: Sequence[Judge]) -> dict
 @contextmanager
 def as_file(table: TableLike) -> Iterator[Path]:
     """A DataFrame goes through the same reader as a file, so both obey the same rules."""
-    if not isinstance(table, pd.DataFrame):
+    if isinstance(table, Path | str):
         yield Path(table)
         return
+    if not isinstance(table, pd.DataFrame):
+        raise CalibratorError(f"A table is a DataFrame or a file's path, not a {type(table).__name__}.")
     if not table.columns.is_unique:
         raise CalibratorError("The DataFrame has two columns of one name. Rename one of them.")
     named_index = any(table.index.names) and not set(table.index.names) & set(table.columns)
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "table.jsonl")
         rows = table.reset_index() if named_index else table
-        rows.to_json(path, orient="records", lines=True, double_precision=15, date_format="iso")
+        try:
+            # One missing value makes pandas hold the id 1 as 1.0.
+            rows.convert_dtypes().to_json(path, orient="records", lines=True, double_precision=15, date_format="iso")
+        except UnicodeError:
+            raise CalibratorError("A text holds half of a character (a lone surrogate). Remove it.") from None
         try:
             yield path
         except CalibratorError as error:
             raise type(error)(str(error).replace(str(path), "The DataFrame")) from None
 
 
-def as_table(samples: SamplesLike) -> TableLike:
+def as_table(samples: SamplesLike, column: str = "text") -> TableLike:
     if (
         isinstance(samples, str)
         and len(samples) < 250
@@ -78,6 +84,12 @@ def as_table(samples: SamplesLike) -> TableLike:
         and Path(samples).is_file()
     ):
         raise CalibratorError(f"{samples!r} could be a text or a file. Pass Path({samples!r}), or [{samples!r}].")
-    if isinstance(samples, pd.DataFrame | Path):
+    if isinstance(samples, Path):
         return samples
-    return pd.DataFrame({"text": [samples] if isinstance(samples, str) else list(samples)})
+    if not isinstance(samples, pd.DataFrame):
+        samples = pd.DataFrame({column: [samples] if isinstance(samples, str) else list(samples)}, dtype=object)
+    # A file's empty rows are skipped. Here, that would give every later sample its neighbour's number.
+    for number, row in enumerate(samples.itertuples(index=False, name=None), 1):
+        if all(not cell.strip() if isinstance(cell, str) else pd.isna(cell) is True for cell in row):
+            raise CalibratorError(f"Sample {number} has no text. Give it some, or leave it out.")
+    return samples

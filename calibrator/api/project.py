@@ -14,6 +14,7 @@ from calibrator.api.guest import Warner, leaving_no_trace
 from calibrator.errors import CalibratorError
 from calibrator.files.yaml import dump_yaml, validate
 from calibrator.judges.function import JudgeFunction
+from calibrator.loop.drift import Drift
 from calibrator.project import load_settings
 from calibrator.records import Decision, Proposal, Run
 from calibrator.rubric import Dimension, Rubric
@@ -118,13 +119,22 @@ class Project:
         with self._open(asks_judges=True) as workbench:
             if samples is None:
                 return ratings_frame(workbench.ratings(version))
-            with inputs.as_file(inputs.as_table(samples)) as path:
+            source = workbench.settings.samples
+            table = inputs.as_table(samples, source.text[0])
+            if isinstance(table, pd.DataFrame) and table is not samples and source.id:
+                table[source.id] = range(1, len(table) + 1)
+            with inputs.as_file(table) as path:
                 return ratings_frame(workbench.ratings(version, path))
 
     def compare(self, *, pairs_per_sample: int | None = None, version: int | None = None) -> pd.DataFrame:
         """Has the judges choose between samples. The result is what `rank` takes."""
         with self._open(asks_judges=True) as workbench:
             return pd.DataFrame(workbench.compare(None, version, pairs_per_sample).comparisons)
+
+    def check(self, *, version: int | None = None, samples: int | None = None) -> Drift:
+        """Asks the judges afresh. The result's `status` is "steady", "drifted" or "unknown"."""
+        with self._open(asks_judges=True) as workbench:
+            return workbench.check(version, samples)
 
     def rubric(self, version: int | None = None) -> Rubric:
         with self._open() as workbench:

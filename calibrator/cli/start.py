@@ -62,7 +62,7 @@ def init(
     from calibrator.judges.families import DEFAULT_MODELS, judges_for
     from calibrator.judges.keys import Keys
     from calibrator.project import SETTINGS_FILE, Judge
-    from calibrator.samples import encoding_note, guess_source
+    from calibrator.samples import encoding_note, guess_source, is_numbered_by_row
     from calibrator.starters import create_project, starters
 
     examples = starters()
@@ -81,6 +81,7 @@ def init(
     click.echo(f"Made the project {folder}.")
     click.echo(f"  Rubric:  {rubric or f'the {starter} starter; edit it to fit your samples'}")
     click.echo(f"  Samples: {samples or f'the model-written {starter} example'}; judges read {', '.join(source.text)}")
+    click.echo(f"  Ids:     {'row numbers' if is_numbered_by_row(source, Path()) else source.id or 'id'}")
     if source.group:
         click.echo(f"  Groups:  samples with the same {source.group} stay in one split")
     click.echo(f"  Judges:  {', '.join(judge.model for judge in judges) or 'none yet'}")

@@ -119,8 +119,8 @@ class Terminal(Listener):
         ]
         self.say("")
         self.table((f"{name}: against people", "n", "Correlation", "Mean gap", "Bias", "CCC", "Kappa"), rows)
-        if among := report.among_people:
-            self.say(f"People with each other: alpha {story.with_interval(among.alpha, among.alpha_interval)}.", 2)
+        if report.among_people:
+            self.say(story.among_people(report), 2)
         if misses := (report.panel or report.judges[0]).misses[:3]:
             worst = "; ".join(f"{m.sample_id} got {m.score:.2g}, and {m.people:.2g} from people" for m in misses)
             self.say(_text(f"Worst misses: {worst}.", "dim"), 2)

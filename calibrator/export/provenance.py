@@ -55,7 +55,7 @@ class Source:
             return ["No run has ended on this version, so it has no sealed agreement."]
         judges = ", ".join(f"{name} ({model})" for name, model in run.judges.items())
         return [
-            f"Calibrated on {judges}, with {_CALLS[run.calls]}." if run.calls else "The run did not record its judges.",
+            f"Calibrated on {judges}, with {_CALLS[run.calls]}.",
             f"Agreement on {sealed.samples:,} sealed samples, for the worst pair, with 95% intervals:",
             *(
                 f"{name}: correlation {story.with_interval(report.correlation, report.correlation_interval)}, "

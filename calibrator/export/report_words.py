@@ -1,7 +1,6 @@
 """The report's verdict and its methods paragraph."""
 
 from importlib.metadata import version as installed_version
-from pathlib import PureWindowsPath
 
 from calibrator import story
 from calibrator.export.report_facts import Facts
@@ -10,7 +9,7 @@ from calibrator.loop.stop import at_least, at_most
 from calibrator.loop.verdicts import FALSE_GAIN_RATE
 from calibrator.project import Judge, Stop
 from calibrator.records import AUTO, DimensionReport, Sealed
-from calibrator.store.splits import SHARES
+from calibrator.store.splits import SEED_NOTE, SHARES
 
 _OUTCOMES = {
     "improved": "Agreement improved on {}.",
@@ -22,7 +21,7 @@ _OUTCOMES = {
 _STOPS = {
     "converged": "when the check samples met the thresholds",
     "unconfirmed": "when the check samples met the thresholds",
-    "plateau": "when no further edit helped, short of the thresholds on the check samples",
+    "plateau": "when no further edit was kept, short of the thresholds on the check samples",
     "max_rounds": "at the round limit, short of the thresholds on the check samples",
 }
 
@@ -99,18 +98,14 @@ def _no_verdict(facts: Facts) -> tuple[str, list[str]]:
     ]
 
 
-def _model(judge: Judge) -> str:
-    """A local server often names its model by a file's path."""
-    name = judge.model.split("/", 1)[1]
-    is_path = PureWindowsPath(name).anchor or name.startswith(("~", "."))
-    return f"{judge.provider}/{PureWindowsPath(name).name}" if is_path else judge.model
-
-
 def _judge(judge: Judge, refused: set[str]) -> str:
     if judge.is_embedded:
-        return f"{judge.name} ({_model(judge)}, run locally, scored as the expected level)"
+        return f"{judge.name} ({judge.public_model}, run locally, scored as the expected level)"
     default = judge.temperature is None or "temperature" in refused
-    details = [_model(judge), "the provider's default temperature" if default else f"temperature {judge.temperature:g}"]
+    details = [
+        judge.public_model,
+        "the provider's default temperature" if default else f"temperature {judge.temperature:g}",
+    ]
     details += [f"reasoning effort {judge.reasoning_effort}"] * bool(judge.reasoning_effort)
     details += [f"the mean of {judge.replicates} replies"] * ((judge.replicates or 1) > 1)
     details += ["weighted by token probabilities where given"] * (judge.logprobs and "logprobs" not in refused)
@@ -125,6 +120,7 @@ def methods(facts: Facts) -> str:
     judges = "; ".join(_judge(judge, refused.get(judge.name, set())) for judge in study.panel.judges)
     joint = study.panel.joint and not all(judge.is_embedded for judge in study.panel.judges)
     work, check, sealed = (len(study.split(split)) for split in SHARES)
+    seed = study.database.note(SEED_NOTE)
     target = "each judge and people's mean rating" if settings.target == "humans" else "each pair of judges"
     gaps = " or ".join(dict.fromkeys(f"{stop.mad_limit(d.span):g}" for d in facts.rubric.dimensions))
     correlation = f"{stop.correlation.capitalize()} correlation of at least {stop.min_correlation:g}"
@@ -134,12 +130,12 @@ def methods(facts: Facts) -> str:
         if stop.rule == "both"
         else f"either a mean {correlation}, or a {gap} for every pair and dimension"
     )
-    source = f"drafted by {_model(study.proposer)} or built" if study.proposer else "anchor examples built"
+    source = f"drafted by {study.proposer.public_model} or built" if study.proposer else "anchor examples built"
     sentences = [
         f"The rubric “{facts.rubric.name}” (version {facts.version.number}, content hash {facts.rubric.content_hash}) "
         f"has {story.plural(len(facts.rubric.dimensions), 'judged dimension')}, scored independently by {judges}, "
         f"with {'all dimensions in one request' if joint else 'each dimension asked separately'}.",
-        f"Of {story.plural(len(study.samples), 'sample')}, a random split (seed {settings.seed}; duplicates and groups "
+        f"Of {story.plural(len(study.samples), 'sample')}, a random split (seed {seed}; duplicates and groups "
         f"kept together) gives {work:,} for drafting edits, {check:,} for testing them, and {sealed:,} sealed.",
         f"Agreement is Lin's concordance (CCC) between {target}, averaged over pairs. The thresholds are {rule}.",
         f"Candidate edits, up to {settings.edits.candidates} a dimension in each of at most "

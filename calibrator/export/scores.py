@@ -62,7 +62,7 @@ def write_scores(
         check_row_count(str(out), 1 + samples * (1 if wide else len(asked)))
         if written.totals:
             check_row_count(str(written.totals), 1 + samples * (len(judges) + (len(judges) > 1)))
-    collected = []
+    collected, units = [], list[str]()
     with ExitStack() as files:
         write_rating = files.enter_context(_writer(out, _wide_columns(asked) if wide else COLUMNS))
         if written.totals:
@@ -76,10 +76,12 @@ def write_scores(
             if written.totals:
                 totals = total_up(rubric, ratings)
                 collected.append(totals.totals)
+                units += totals.units
                 for row in totals.rows():
                     write_total((*row, version.number))
     if rubric.total and collected and len(totals.judges) > 1:
-        written.on_totals, written.on_grades = agreement_on_totals(rubric.total, np.vstack(collected), totals.judges)
+        agreement = agreement_on_totals(rubric.total, np.vstack(collected), totals.judges, units)
+        written.on_totals, written.on_grades = agreement
     return written
 
 

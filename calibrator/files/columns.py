@@ -16,9 +16,9 @@ from calibrator.stats.arrays import Floats, Ints, Mask
 
 ID_NAMES = (
     *("sample_id", "sample", "item_id", "item", "id", "uid", "uuid", "doc_id", "unit", "key", "code"),
-    *("样本编号", "样本id", "样本", "编号", "序号"),
+    *("样本编号", "样本id", "样本", "编号", "序号", "номер", "№", "образец"),
 )
-TEXT_NAMES = ("text", "文本", "正文", "内容")
+TEXT_NAMES = ("text", "文本", "正文", "内容", "текст")
 
 _MISSING = {"", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "null", "none", "missing", "-", "--", "–", "—", ".", "无"}
 _ID_ENDING = re.compile(r"(?i:[\W_]id)$|[a-z]I[dD]$")

@@ -13,23 +13,15 @@ from calibrator.files.tables import column_key
 
 _RATER = (
     *("rater", "rater_id", "rater_name", "judge", "judge_id", "judge_name", "judge_model", "annotator", "annotator_id"),
-    *(
-        "coder",
-        "reviewer",
-        "grader",
-        "evaluator",
-        "worker",
-        "worker_id",
-        "评分者",
-        "评分人",
-        "评分员",
-        "评委",
-        "标注员",
-    ),
+    *("coder", "reviewer", "grader", "evaluator", "worker", "worker_id"),
+    *("评分者", "评分人", "评分员", "评委", "标注员", "эксперт", "оценщик", "судья", "аннотатор", "проверяющий"),
 )
-_DIMENSION = ("dimension", "dimension_name", "criterion", "criteria", "aspect", "metric", "trait", "维度", "指标")
-_SCORE = ("score", "rating", "value", "grade", "label", "分数", "得分", "评分")
-_VERSION = ("rubric_version", "version", "prompt_version", "版本")
+_DIMENSION = (
+    *("dimension", "dimension_name", "criterion", "criteria", "aspect", "metric", "trait"),
+    *("维度", "指标", "критерий", "аспект", "метрика"),
+)
+_SCORE = ("score", "rating", "value", "grade", "label", "分数", "得分", "评分", "оценка", "балл", "баллы")
+_VERSION = ("rubric_version", "version", "prompt_version", "版本", "версия")
 HEADER_NAMES = (*ID_NAMES, *_RATER, *_DIMENSION, *_SCORE, *_VERSION)
 
 ONLY_RATER = "rater"

@@ -20,6 +20,7 @@ _ROLES = {
     "weight": ("weight", "weights", "weight (%)", "weight %", "权重", "权重(%)", "вес"),
 }
 _ROLE_OF = {column_key(name): role for role, names in _ROLES.items() for name in names}
+_PERCENT = ("%", "％")
 _PLAIN = str.maketrans("（）：－～−—", "():-~--")
 _SCORE = r"(?P<label>[+-]?\d{1,6}(?:\s*[-–~]\s*[+-]?\d{1,6})?)\s*(?:(?:points?|pts?|marks?|分|балл(?:а|ов)?)\b\.?)?"
 _LEVEL_HEADERS = [
@@ -58,6 +59,7 @@ def _read_grid(path: Path) -> Rubric:
     roles = _roles(headers, table.source)
     dimensions: list[Dimension] = []
     row_of: dict[str, int] = {}
+    in_percent = "weight" in roles and any(text(raw[roles["weight"]]).endswith(_PERCENT) for _, raw in table.rows)
     for row, raw in table.rows:
         place, cells = f"{table.source}, row {row}", [text(cell) for cell in raw]
         given = {role: cells[i] for role, i in roles.items()}
@@ -71,7 +73,7 @@ def _read_grid(path: Path) -> Rubric:
         fields = {
             "name": name,
             "definition": given.get("definition") or name,
-            "weight": _weight(given.get("weight", "1"), place),
+            "weight": _weight(given.get("weight", "1"), place, in_percent),
             "levels": _levels(described, place),
         }
         dimensions.append(validate(fields, Dimension, place))
@@ -89,11 +91,15 @@ def _roles(headers: list[str], source: str) -> dict[str, int]:
     return {"name": 0} | roles
 
 
-def _weight(cell: str, place: str) -> float:
+def _weight(cell: str, place: str, others_in_percent: bool) -> float:
     number = parse_number(cell.rstrip("%％"))
     if number is None:
         raise CalibratorError(f"{place}: the weight {cell[:60]!r} is not a number. Write one such as 2, 0.3 or 30%.")
-    return number / 100 if cell.endswith(("%", "％")) else number
+    if cell.endswith(_PERCENT):
+        return number / 100
+    if others_in_percent and number >= 1:
+        raise CalibratorError(f"{place}: the weight {cell} lacks the % that others have. Write it on all, or on none.")
+    return number
 
 
 def _levels(described: list[tuple[str, str]], place: str) -> dict[str, object]:

@@ -14,6 +14,7 @@ from calibrator.stats.agreement import Agreement, Pair
 from calibrator.stats.arrays import Ints
 
 _WORST_PAIR = "Order and gap are each the worst of any pair of judges."
+CHECKS_SHOWN = 5
 
 
 def stretch(css: str, start: float, end: float, scale: tuple[float, float]) -> Markup:
@@ -34,7 +35,13 @@ def _gauge(
     goal_text: str,
 ) -> Markup:
     """The green stretch is the goal, the dot the figure, and the line its 95% interval."""
-    tone: Tone = "good" if value is not None and goal[0] - 1e-9 <= value <= goal[1] + 1e-9 else "warn"
+
+    def meets(figure: float | None) -> bool:
+        return figure is not None and goal[0] - 1e-9 <= figure <= goal[1] + 1e-9
+
+    tone: Tone = "good" if meets(value) else "warn"
+    # 0.748 must not read as the 0.75 that it falls short of.
+    shown = story.number(value) if value is None or meets(round(value, 2)) == meets(value) else f"{value:.4f}"
     marks = [stretch("zone", *goal, scale)]
     if interval:
         marks.append(stretch("range", *interval, scale))
@@ -43,7 +50,7 @@ def _gauge(
     likely = f"likely {story.number(interval[0])} to {story.number(interval[1])}" if interval else ""
     return div(
         div(question, css="soft"),
-        div(tag("span", story.number(value), css="figure"), tag("span", likely, css="soft"), css="row"),
+        div(tag("span", shown, css="figure"), tag("span", likely, css="soft"), css="row"),
         div(*marks, css=f"gauge {tone}"),
         div(goal_text, css="soft"),
     )
@@ -84,11 +91,16 @@ def measurement_cards(measurement: Measurement) -> Markup:
     return div(
         text(f"{key} {_WORST_PAIR}" if several else key, "soft"),
         cards(dimension_card(name, report) for name, report in reports),
-        card(text("Worth a look", "title"), *(text(c.sentence) for c in measurement.checks))
-        if measurement.checks
-        else "",
+        _worth_a_look([text(check.sentence) for check in measurement.checks]) if measurement.checks else "",
         css="stack",
     )
+
+
+def _worth_a_look(lines: list[Markup]) -> Markup:
+    """Ten dimensions that the judges cannot tell apart make 45 lines."""
+    rest = lines[CHECKS_SHOWN:]
+    more = tag("details", tag("summary", f"{len(rest)} more", css="soft"), *rest, css="stack") if rest else ""
+    return card(text("Worth a look", "title"), *lines[:CHECKS_SHOWN], more)
 
 
 def _above_interval(value: float | None, interval: tuple[float, float] | None) -> Markup:
@@ -200,7 +212,7 @@ def people_section(name: str, report: PeopleReport, texts: Mapping[str, str] | N
         [text(f"{pair.a} with {pair.b}", "soft"), *figures(pair), ""] for pair in (among.pairs if among else [])[:10]
     ]
     ceiling = (
-        f"People's agreement with each other (alpha) is {story.with_interval(among.alpha, among.alpha_interval)}."
+        story.among_people(report)
         if among
         else "Only one person rated these, so it is not known how far people agree with each other."
     )

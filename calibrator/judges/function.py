@@ -3,12 +3,20 @@
 import asyncio
 import inspect
 import json
+import re
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import is_dataclass
+from datetime import date
+from enum import Enum
 from functools import lru_cache, partial
-from numbers import Real
-from types import CodeType, FunctionType
+from numbers import Number, Real
+from pathlib import PurePath
+from types import CodeType, FunctionType, SimpleNamespace
+
+import numpy as np
 
 from calibrator.judges.backend import Refused
+from calibrator.judges.statements import combined, one_at_a_time
 from calibrator.model import digest
 from calibrator.project import Judge
 from calibrator.ratings import Verdict
@@ -29,16 +37,17 @@ def name_of(function: JudgeFunction) -> str:
 
 def revision_of(function: object) -> str:
     """Changes with the function's code, and with the constants and functions that it refers to."""
-    return digest(list(_traits(function, set())))[:12]
+    return digest(list(_traits(function, {})))[:12]
 
 
-def _traits(value: object, seen: set[int]) -> Iterator[str]:
-    if value is None or isinstance(value, str | bytes | int | float):
+def _traits(value: object, seen: dict[int, object]) -> Iterator[str]:
+    """`seen` holds on to each value, since a freed one's id is given to the next."""
+    if value is None or isinstance(value, str | bytes | Number | Enum | PurePath | date | range):
         yield repr(value)
-    elif isinstance(value, frozenset):
+    elif isinstance(value, set | frozenset):
         yield from sorted(map(repr, value))
     elif id(value) not in seen:
-        seen.add(id(value))
+        seen[id(value)] = value
         for part in _parts(value):
             yield from _traits(part, seen)
 
@@ -48,6 +57,12 @@ def _parts(value: object) -> Sequence[object]:
         return value
     if isinstance(value, dict):
         return [*value.keys(), *value.values()]
+    if isinstance(value, re.Pattern):
+        return [value.pattern, value.flags]
+    if isinstance(value, np.ndarray):
+        return [value.tolist()]
+    if isinstance(value, SimpleNamespace) or (is_dataclass(value) and not callable(value)):
+        return [getattr(value, "__dict__", None)]
     if isinstance(value, CodeType):
         return [value.co_code, value.co_consts, value.co_names]
     if isinstance(value, partial):
@@ -95,11 +110,12 @@ class FunctionQuestion:
     def __init__(self, judge: Judge, dimension: Dimension) -> None:
         self.judge = judge
         self.names: Sequence[str] = [dimension.name]
+        self._dimension = dimension
         self._low, self._high = dimension.scores[0], dimension.scores[-1]
         self._frame = Frame(judge, dimension.model_dump_json(exclude_defaults=True, exclude={"weight"}))
 
     def requests(self, sample: Sample, replicate: int) -> list[Request]:
-        return [Request(self._frame, sample.text, replicate)]
+        return [Request(self._frame, text, replicate) for text in one_at_a_time(sample, self._dimension)]
 
     def read(self, request: Request, reply: Reply) -> dict[str, Verdict]:
         answer = json.loads(reply.content or "")
@@ -110,4 +126,4 @@ class FunctionQuestion:
         return {self.names[0]: Verdict(None, answer["reason"], error)}
 
     def combine(self, sample: Sample, answers: Sequence[dict[str, Verdict]]) -> dict[str, Verdict]:
-        return answers[0]
+        return combined(sample, self._dimension, answers)

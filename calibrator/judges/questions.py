@@ -8,7 +8,7 @@ from calibrator.judges import prompts
 from calibrator.judges.embedded import prompt as embedded_prompt
 from calibrator.judges.function import FunctionQuestion
 from calibrator.judges.reading import read_joint, read_verdict
-from calibrator.judges.statements import StatementsQuestion, joined, statements_of
+from calibrator.judges.statements import StatementsQuestion, combined, one_at_a_time
 from calibrator.judges.weighting import weighted_score
 from calibrator.project import Judge
 from calibrator.ratings import Verdict
@@ -73,19 +73,11 @@ class LabelQuestion:
         self.frame = Frame(judge, self._prompt.prefix, labels=self._prompt.labels)
 
     def requests(self, sample: Sample, replicate: int) -> list[Request]:
-        texts = [sample.text]
-        if self._dimension.statements:
-            texts = [f"{sample.text} Statement: {statement}" for statement in statements_of(sample, self._dimension)]
+        texts = one_at_a_time(sample, self._dimension)
         return [Request(self.frame, self._prompt.tail(text), replicate) for text in texts]
 
     def combine(self, sample: Sample, answers: Sequence[dict[str, Verdict]]) -> dict[str, Verdict]:
-        [name] = self.names
-        by_statement = self._dimension.statements
-        return (
-            {name: joined(sample, self._dimension, [answer[name] for answer in answers])}
-            if by_statement
-            else answers[0]
-        )
+        return combined(sample, self._dimension, answers)
 
     def read(self, request: Request, reply: Reply) -> dict[str, Verdict]:
         chances = reply.probabilities or {}

@@ -41,6 +41,19 @@ def joined(sample: Sample, dimension: Dimension, verdicts: Sequence[Verdict]) ->
     return Verdict(round(from_share(dimension, share), 4), "\n".join(lines))
 
 
+def one_at_a_time(sample: Sample, dimension: Dimension) -> list[str]:
+    """For a judge that gives one score a call: the text, or the text with each statement after it."""
+    if not dimension.statements:
+        return [sample.text]
+    return [f"{sample.text} Statement: {statement}" for statement in statements_of(sample, dimension)]
+
+
+def combined(sample: Sample, dimension: Dimension, answers: Sequence[dict[str, Verdict]]) -> dict[str, Verdict]:
+    """From the answers to `one_at_a_time`."""
+    name = dimension.name
+    return {name: joined(sample, dimension, [own[name] for own in answers])} if dimension.statements else answers[0]
+
+
 def _level_name(dimension: Dimension, score: float) -> str:
     nearest = dimension.nearest_score(score)
     return next(level.name or label for label, level in dimension.levels.items() if nearest in level_scores(label))

@@ -32,6 +32,7 @@ def against_people(observed: Observed, seed: int) -> PeopleReport | None:
         levels=list(rated.scale.labels),
         judges=judges,
         panel=panel,
+        rated_twice=int(((~np.isnan(rated.people)).sum(axis=1) > 1).sum()),
         among_people=among,
     )
 

@@ -25,6 +25,8 @@ SAME_ORDER = 0.5
 COLLAPSED_SHARE = 0.9
 NEARLY_COLLAPSED_SHARE = 0.75
 """Counts as collapsed too, when the rest of the rater's scores match no one else's."""
+RARE_CASES = 5
+"""Raters who agree on so many scores at the scale's other end, as on a rare "unsafe", are not collapsed."""
 NARROWER = 0.7
 NOISE_SHARE = 0.7
 """A judge is noisy when its gap to itself is this share of its gap to the others, or more."""
@@ -167,7 +169,11 @@ def _collapsed(case: Case) -> list[Finding]:
             continue
         usual = float(np.median(scores))
         share = float(np.mean(np.abs(scores - usual) <= case.observed.span / 16))
-        matched = any(at_least(p.pearson, SAME_ORDER) for p in case.agreement.pairs if rater in (p.a, p.b))
+        pairs = [pair for pair in case.agreement.pairs if rater in (pair.a, pair.b)]
+        far = int(np.sum(np.abs(scores - usual) > case.observed.span / 2))
+        if far >= RARE_CASES and any(map(case.correlates, pairs)):
+            continue
+        matched = any(at_least(pair.pearson, SAME_ORDER) for pair in pairs)
         if share >= (COLLAPSED_SHARE if matched else NEARLY_COLLAPSED_SHARE):
             sentence = (
                 f"{share:.0%} of the scores from {rater} are about {round(usual, 1):g}, so they hardly tell "

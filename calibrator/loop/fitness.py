@@ -30,6 +30,11 @@ def check_fit(study: Study, rubric: Rubric) -> None:
     _check_people(study, rubric)
     for split in SHARES:
         if not study.split(split):
+            if any(study.placements[sample.id].split == split for sample in study.usable_samples):
+                raise CalibratorError(
+                    f"{settings}: every {split} sample has come to share a group or a text with a more exposed one, "
+                    "and the split is fixed once it has been used. Undo the change, or start a new project."
+                )
             raise CalibratorError(
                 f"{study.folder / study.settings.samples.path}: the {split} split is empty, as there are "
                 f"too few distinct samples or groups. Add more: about {ADVISED_SAMPLES} give firm figures."
@@ -38,7 +43,7 @@ def check_fit(study: Study, rubric: Rubric) -> None:
 
 def _check_people(study: Study, rubric: Rubric) -> None:
     if study.settings.human_ratings:
-        check_people(study.people, rubric, study.samples)
+        check_people(study.people, study.history.version().rubric, study.samples)
     for dimension in rubric.dimensions:
         if study.settings.target == "humans":
             rated = {rating.sample_id for rating in study.people.of(dimension)}

@@ -72,7 +72,7 @@ def _start(study: Study) -> Run:
         for proposal in left:
             history.save_proposal(proposal, status="superseded")
         hashes = {"evidence_hash": study.evidence_hash, "rules_hash": study.rules_hash}
-        judges = {judge.name: judge.model for judge in study.panel.judges}
+        judges = {judge.name: judge.public_model for judge in study.panel.judges}
         started = history.save_run(
             Run(version=history.latest_number(), judges=judges, calls=study.settings.calls, **hashes)
         )

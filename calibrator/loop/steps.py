@@ -15,6 +15,7 @@ from calibrator.ratings import Ratings
 from calibrator.records import Decision, Proposal, Round, Run, RunStatus, Sealed
 from calibrator.stats.agreement import TAIL
 from calibrator.stats.gain import paired_gain
+from calibrator.store.splits import sealed_ids
 
 ASKED_AGAIN = 20
 """Samples that are scored twice on a failing dimension, to see whether each judge agrees with itself."""
@@ -124,7 +125,8 @@ def confirm(study: Study, run: Run, status: RunStatus) -> None:
     """Opens the sealed split for the first and the final version, and ends the run."""
     final = study.history.version(run.version).rubric
     # A version with none of today's dimensions, such as a starter since replaced, is another rubric.
-    first_version = next(v for v in study.history.versions() if set(v.rubric.names) & set(final.names))
+    related = (version for version in study.history.versions() if set(version.rubric.names) & set(final.names))
+    first_version = next(version for version in related if study.can_ask(version.rubric))
     first = first_version.rubric
     study.caller.purpose = "sealed"
     samples = study.split("sealed", first, final)
@@ -150,6 +152,7 @@ def confirm(study: Study, run: Run, status: RunStatus) -> None:
         gains_with_people=with_people,
         samples=len(samples),
         openings=study.open_sealed(final, f"run {run.id}"),
+        removed=len(sealed_ids(study.database) - study.placements.keys()),
     )
     if status == "converged" and not sealed.after.passed:
         status = "unconfirmed"

@@ -17,17 +17,17 @@ from calibrator.listener import Listener
 from calibrator.loop.computing import COMPUTED, Computer
 from calibrator.loop.observed import Observed
 from calibrator.model import digest
-from calibrator.project import Judge, Settings
+from calibrator.project import SETTINGS_FILE, Judge, Settings
 from calibrator.ratings import Ratings, Scores, Verdict
 from calibrator.records import JudgeTest, Run, Version
 from calibrator.rubric import Dimension, Rubric
-from calibrator.samples import Sample, load_samples
+from calibrator.samples import Sample, is_numbered_by_row, iter_samples, load_samples
 from calibrator.scale import Scale
 from calibrator.store.database import Database
 from calibrator.store.history import History
 from calibrator.store.people import HumanRating, People, last_rating_id, ratings_in_file, stored_ratings
 from calibrator.store.replies import Frame, Replies, Request
-from calibrator.store.splits import SHARES, Placement, Split, fold, place_samples, sealed_texts
+from calibrator.store.splits import SHARES, Placement, Split, fold, place_samples
 
 _PACE = {"max_rounds", "patience"}
 
@@ -64,12 +64,23 @@ class Study:
     @cached_property
     def placements(self) -> dict[str, Placement]:
         anchors = [anchor.text for d in self.history.version().rubric.dimensions for anchor in d.anchors]
-        return place_samples(self.database, self.samples, self.settings.seed, anchors)
+        return place_samples(
+            self.database, self.samples, self.settings.seed, anchors, self.history.has_used_the_split()
+        )
 
     @cached_property
     def _ratings_in_file(self) -> list[HumanRating]:
         name = self.settings.human_ratings
-        return ratings_in_file(self.folder / name, self.history.version().rubric.names) if name else []
+        return self.ratings_in(self.folder / name) if name else []
+
+    def ratings_in(self, path: Path) -> list[HumanRating]:
+        source = self.settings.samples
+        if is_numbered_by_row(source, self.folder):
+            raise CalibratorError(
+                f"{self.folder / source.path} has no column 'id', so the ratings in {path.name} could be matched to "
+                f"the wrong samples. Add one, or name the column of ids in {SETTINGS_FILE}, as `id` under `samples`."
+            )
+        return ratings_in_file(path, [version.rubric for version in self.history.versions()])
 
     @property
     def people(self) -> People:
@@ -99,6 +110,15 @@ class Study:
             exposed |= {placements[s.id].unit for s in members if s.id in ids or _is_among(fold(s.text), texts)}
         kept = [sample for sample in members if placements[sample.id].unit not in exposed]
         return sorted(kept, key=lambda sample: (placements[sample.id].unit, sample.id))
+
+    def can_ask(self, rubric: Rubric) -> bool:
+        """Whether the samples have every column that it judges statement by statement."""
+        try:
+            for column in filter(None, (dimension.statements for dimension in rubric.dimensions)):
+                self.samples[0].column(column)
+        except CalibratorError:
+            return False
+        return True
 
     def computed(self, spec: Computed) -> dict[str, Verdict]:
         """By sample id; empty until `compute` has run."""
@@ -198,10 +218,15 @@ class Study:
         request = Request(Frame(proposer, "Reply with one word."), "Ready?", asking)
         return self.caller.fetch([request], "Testing the proposer")[request].error
 
+    @cached_property
+    def _texts_hash(self) -> int:
+        """Streamed, so that scoring a large file needs no room for all of it."""
+        return sum(int(digest(sample.text), 16) for sample in iter_samples(self.settings.samples, self.folder))
+
     def _look(self, rubric: Rubric) -> str:
-        """Weights and grades change no rating, so a change to them is no new look."""
+        """Weights and grades change no rating, so a change to them is no new look. A change of samples is."""
         judged = [(describe(d), d.statements, d.temperature) for d in rubric.dimensions]
-        return digest([self.panel_hash, rubric.name, rubric.instructions, judged, sorted(sealed_texts(self.database))])
+        return digest([self.panel_hash, rubric.name, rubric.instructions, judged, self._texts_hash])
 
     def open_sealed(self, rubric: Rubric, cause: str) -> int:
         return self.history.open_sealed(self._look(rubric), cause)

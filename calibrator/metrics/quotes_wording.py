@@ -31,7 +31,7 @@ _NUMBER_WORDS = _numbered(
     [*_COUNTING, *range(200, 1000, 100)],
 )
 _NUMERALS = _numbered("零/〇 一 二/两 三 四 五 六 七 八 九 十 百 千 万 亿", [*range(11), 100, 1000, 10**4, 10**8])
-_DIGITS = r"(?:(?<![\da-zа-я%])[-−])?\d+(?:,\d{3}(?!\d))*(?:\.\d+)?"
+_DIGITS = r"(?:(?<![\da-zа-я%])[-−])?(?:\d+(?:,\d{3}(?!\d))*(?:\.\d+)?|(?<![\w.])\.\d+)"
 _SPELLED = rf"\b(?:{'|'.join(_NUMBER_WORDS)})\b"
 _NUMERAL = f"[{''.join(_NUMERALS)}]"
 _PIECE = re.compile(
@@ -45,6 +45,9 @@ _PIECE = re.compile(
     r"|(?P<pause>[,.;:!?。\n—]|但是?|而且|因为|所以|\b(?:and|but|because|so|although|while|и|но|а)\b)"
 )
 _LONG_FORMS = {"can't": "can not", "cannot": "can not", "won't": "will not", "no one": "nobody", "%": " percent "}
+_SHORT_NEGATION = re.compile(r"\b(do|does|did|is|are|was|were|has|have|had|could|would|should)nt\b|\b(ca|wo)nt\b")
+_MULTIPLES = {"k": "thousand", "m": "million", "bn": "billion", "тыс": "тысяч", "млн": "миллион", "млрд": "миллиард"}
+_SHORT_MULTIPLE = re.compile(r"(?<=\d)(?:(k|m|bn)\b| ?(тыс|млн|млрд)\b(?:\.(?= [a-zа-я]))?)")
 _WEIGHTLESS = {"a", "an", "the", "的", "了", "呢", "吧", "啊"}
 
 
@@ -57,6 +60,8 @@ class Wording(NamedTuple):
 
 def wording(text: str) -> Wording:
     text = unicodedata.normalize("NFKC", text.replace("，", ", ")).casefold().replace("’", "'").replace("ё", "е")
+    text = _SHORT_NEGATION.sub(lambda typed: f"{typed[1] or typed[2]}n't", text)
+    text = _SHORT_MULTIPLE.sub(lambda short: f" {_MULTIPLES[short[1] or short[2]]}", text)
     for short, long in _LONG_FORMS.items():
         text = text.replace(short, long)
     clauses: list[list[str]] = [[]]

@@ -13,7 +13,6 @@ from calibrator.pairwise.question import frame_for, message, read_choice
 from calibrator.rubric import Rubric
 from calibrator.spending import Estimate, Spend
 from calibrator.store.replies import Reply, Request
-from calibrator.store.splits import sealed_texts
 
 PURPOSE = "comparing"
 PAIRS_AT_ONCE = 2000
@@ -32,7 +31,7 @@ class Judging:
     def _check(self) -> None:
         if not self.judges:
             raise CalibratorError(
-                "The embedded judges cannot compare two samples: they only weigh up a rubric's levels. "
+                "Embedded models and functions cannot compare two samples: they only score one at a time. "
                 "Add a chat model to the project's judges, or compare pairs yourself in the app."
             )
         if not self.pairs:
@@ -69,10 +68,9 @@ class Judging:
         """Sends whatever the store lacks."""
         study = self.study
         study.listener.estimated(self.estimate())
-        if embedded := [judge.name for judge in study.panel.judges if not judge.is_chat]:
-            study.listener.warning(f"Embedded judges cannot compare, and are left out: {', '.join(embedded)}.")
-        if sealed_texts(study.database):
-            study.open_sealed(self.rubric, "compare")
+        if unable := [judge.name for judge in study.panel.judges if not judge.is_chat]:
+            study.listener.warning(f"Only chat models can compare, so these are left out: {', '.join(unable)}.")
+        study.open_sealed(self.rubric, "compare")
         study.caller.purpose = PURPOSE
         deque(self._answers(lambda requests: study.caller.fetch(requests, "Comparing")), maxlen=0)
 

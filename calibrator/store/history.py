@@ -80,6 +80,11 @@ class History:
         )
         return rows[0][0] if rows else None
 
+    def has_used_the_split(self) -> bool:
+        """Whether a round was measured on it, or a person's own edit tried."""
+        query = "SELECT 1 FROM rounds UNION ALL SELECT 1 FROM replies WHERE purpose = 'own edits' LIMIT 1"
+        return bool(self._database.query(query))
+
     def stamp(self) -> object:
         """Changes whenever there is a new version, round or outcome to show."""
         run = self.latest_run()

@@ -27,7 +27,7 @@ class HumanRating(NamedTuple):
     row: int | None = None
     """In the file; None for a rating given in the app."""
     scale: str | None = None
-    """The scale that it was given on in the app. On any other, it does not count."""
+    """The scale that it was given on. On any other, it does not count. None if it is off every scale."""
 
 
 def _scale_of(dimension: Dimension) -> str:
@@ -59,10 +59,11 @@ def stored_ratings(database: Database, samples: Iterable[Sample]) -> list[HumanR
     return [HumanRating(*key[:3], score, scale=key[3]) for key, score in latest.items() if score is not None]
 
 
-def ratings_in_file(path: Path, dimensions: Sequence[str]) -> list[HumanRating]:
+def ratings_in_file(path: Path, rubrics: Sequence[Rubric]) -> list[HumanRating]:
+    """`rubrics` are the project's versions, first to last."""
     from calibrator.files.ratings import read_ratings
 
-    table = read_ratings(path, dimensions).dropna(subset="score")
+    table = read_ratings(path, rubrics[-1].names).dropna(subset="score")
     repeated = table[table.duplicated(["sample_id", "rater", "dimension"])]
     if len(repeated):
         raise CalibratorError(
@@ -70,7 +71,16 @@ def ratings_in_file(path: Path, dimensions: Sequence[str]) -> list[HumanRating]:
             "Keep the ratings of one version."
         )
     columns = ["sample_id", "rater", "dimension", "score", "row"]
-    return [HumanRating(*row) for row in table[columns].itertuples(index=False, name=None)]
+    ends = table.groupby("dimension", observed=True)["score"].agg(["min", "max"])
+    scales = {name: _likeliest_scale(name, low, high, rubrics) for name, low, high in ends.itertuples(name=None)}
+    return [HumanRating._make((*row, scales[row[2]])) for row in table[columns].itertuples(index=False, name=None)]
+
+
+def _likeliest_scale(name: str, low: float, high: float, rubrics: Sequence[Rubric]) -> str | None:
+    """A file does not say which version people rated under. Scores of 1 to 5 are hardly on a scale of 1 to 10."""
+    versions = (d for rubric in reversed(rubrics) for d in rubric.dimensions if column_key(d.name) == column_key(name))
+    fitting = [dimension for dimension in versions if dimension.scores[0] <= low and high <= dimension.scores[-1]]
+    return _scale_of(min(fitting, key=lambda dimension: dimension.span)) if fitting else None
 
 
 class People:
@@ -100,6 +110,15 @@ class People:
                 )
         return None
 
+    def on_another_scale(self, dimension: Dimension) -> CalibratorError | None:
+        for rating in self._by_dimension.get(column_key(dimension.name), []):
+            if rating.row and rating.scale not in (None, _scale_of(dimension)):
+                return CalibratorError(
+                    f"{self.source}: the ratings of {dimension.name} seem to be on its earlier scale, {rating.scale}, "
+                    f"and it now runs from {_scale_of(dimension)}. Rate on the new scale, or take them out of the file."
+                )
+        return None
+
     def scores(self, dimension: Dimension, samples: Sequence[Sample]) -> tuple[list[str], Scores | None]:
         """The raters' names, and a column for each. Ratings on another version's scale are not compared."""
         ratings = [] if self.off_the_scale(dimension) else self.of(dimension)
@@ -117,7 +136,7 @@ class People:
 def check_people(people: People, rubric: Rubric, samples: Sequence[Sample]) -> None:
     """Refuses a file with a score off the scale, or with nothing that the project can use."""
     for dimension in rubric.dimensions:
-        if error := people.off_the_scale(dimension):
+        if error := people.off_the_scale(dimension) or people.on_another_scale(dimension):
             raise error
     ids = {sample.id for sample in samples}
     if not any(r.row and r.sample_id in ids for dimension in rubric.dimensions for r in people.of(dimension)):

@@ -12,6 +12,7 @@ Split = Literal["work", "check", "sealed"]
 
 # From the most exposed to the least.
 SHARES: dict[Split, float] = {"work": 0.25, "check": 0.45, "sealed": 0.30}
+SEED_NOTE = "split seed"
 
 
 class Placement(NamedTuple):
@@ -34,10 +35,18 @@ def sealed_texts(database: Database) -> set[str]:
     return {key for (key,) in database.query("SELECT key FROM splits WHERE split = 'sealed' AND key LIKE 'text:%'")}
 
 
+def sealed_ids(database: Database) -> set[str]:
+    rows = database.query("SELECT key FROM splits WHERE split = 'sealed' AND key LIKE 'id:%'")
+    return {key.removeprefix("id:") for (key,) in rows}
+
+
 def place_samples(
-    database: Database, samples: Sequence[Sample], seed: int, anchor_texts: Collection[str] = ()
+    database: Database, samples: Sequence[Sample], seed: int, anchor_texts: Collection[str] = (), fixed: bool = True
 ) -> dict[str, Placement]:
-    """Each sample's place, by id. Samples seen before stay where they are; new ones keep the shares even."""
+    """Each sample's place, by id. Samples seen before stay where they are; new ones keep the shares even.
+
+    Until the split is `fixed`, all are dealt afresh, so that a changed seed or group still counts.
+    """
     texts = [text_key(sample.text) for sample in samples]
     anchors = set(map(text_key, anchor_texts))
     units = sorted(_units(samples, texts), key=lambda unit: digest(f"{seed}/{min(texts[i] for i in unit)}"))
@@ -47,6 +56,9 @@ def place_samples(
         for sample, text in zip(samples, texts, strict=True)
     ]
     with database.transaction() as connection:
+        if not fixed:
+            connection.execute("DELETE FROM splits")
+            database.set_note(SEED_NOTE, str(seed))
         known: dict[str, Split] = dict(connection.execute("SELECT key, split FROM splits"))
         chosen = {i: known[text] for i, text in enumerate(texts) if text in known}
         counts = Counter(chosen.values())

@@ -9,7 +9,7 @@ from calibrator.export.ratings import as_csv
 from calibrator.files.text import write_atomically
 from calibrator.model import digest
 from calibrator.stats.summary import Summary, summarise
-from calibrator.store.people import People, check_people, ratings_in_file, save_rating
+from calibrator.store.people import People, check_people, save_rating
 from calibrator.workbench.base import Base, person
 
 if TYPE_CHECKING:
@@ -38,7 +38,7 @@ class ByPeople(Base):
         """Copies a file of people's ratings into the project, as its `human_ratings`."""
         with self._writing():
             rubric = self._history.version().rubric
-            check_people(People(ratings_in_file(path, rubric.names), Path(path.name)), rubric, self.study.samples)
+            check_people(People(self.study.ratings_in(path), Path(path.name)), rubric, self.study.samples)
             name = f"people-{digest(path.read_bytes().hex())[:6]}{path.suffix.lower()}"
             with write_atomically(self.folder / name) as temporary:
                 shutil.copyfile(path, temporary)
