@@ -144,7 +144,9 @@ def test_concurrency_gives_way_to_a_server_that_takes_few_at_once(tmp_path, serv
     assert len(server.calls) < 250
 
 
-def test_concurrency_halves_once_for_a_burst_of_429s_and_recovers():
+def test_concurrency_halves_once_for_a_burst_of_429s_and_recovers(monkeypatch):
+    monkeypatch.setattr("calibrator.judges.throttle.LONGEST_STAGGER_SECONDS", 0)
+
     async def seats(throttle):
         """How many requests may enter before one has to wait."""
         taken, stop = 0, asyncio.Event()
@@ -195,7 +197,7 @@ def test_a_slow_judge_does_not_hold_up_the_other(tmp_path, server):
 
 
 def test_a_hang_times_out_and_is_tried_again(tmp_path, server):
-    server.answer = lambda call: (len(server.calls) == 3 and time.sleep(3)) or verdict(3)
+    server.answer = lambda call: (any(third is call for third in server.calls[2:3]) and time.sleep(3)) or verdict(3)
     project = make_project(tmp_path, server.url, count=3, judge={"timeout": 1})
     score(project)
     assert {row["score"] for row in read_ratings(project / "out.csv")} == {"3"}
