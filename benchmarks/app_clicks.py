@@ -11,6 +11,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
+from shutil import copytree
 from statistics import median
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
@@ -147,7 +148,12 @@ def measure(folder: Path, starts: int) -> tuple[float, dict[str, float]]:
     """The median time to open a freshly started app, and that of each click."""
     openings, times = [], defaultdict(list)
     for _ in range(starts):
-        with running_app(folder) as url, chromium() as browser:
+        # On a copy, since a person's rating sets the waiting proposals aside.
+        with (
+            TemporaryDirectory() as scratch,
+            running_app(copytree(folder, Path(scratch, "project"))) as url,
+            chromium() as browser,
+        ):
             page = browser.new_page(viewport={"width": 1280, "height": 1000})
             page.add_init_script(STOPWATCH)
             openings.append(seconds(page, partial(page.goto, url)))

@@ -316,6 +316,10 @@ def test_a_person_rates_by_keyboard_without_seeing_the_judges_and_is_then_compar
     [both] = [row for row in scenarios.read_ratings(download.value.path()) if row["raters"] == "2"]
     assert float(both["mean"]) == (ratings[0].score + 3) / 2
 
+    go(page, "Overview")
+    expect(page.get_by_text("The last result, from before the change")).to_be_visible()
+    expect(button(page, "Run again")).to_be_visible()
+
 
 def test_totals_and_grades_move_with_the_temperature(tab, server, tmp_path):
     server.answer = lambda call: scenarios.agreeing(call) if "style" in call.system else scenarios.verdict(5)
@@ -328,7 +332,8 @@ def test_totals_and_grades_move_with_the_temperature(tab, server, tmp_path):
 
     click(page.get_by_text("See what scoring them all would cost"))
     press(page, "Score every sample")
-    expect(page.get_by_text("mean total is 4.00, on 1 to 5. 20 of 20 pass.")).to_be_visible()
+    expect(page.get_by_text("20 of 20 pass.")).to_be_visible()
+    expect(page.get_by_text("mean total is 4.00, on 1 to 5.")).to_be_visible()
     with rerun(page):
         page.get_by_role("slider").press("Home")
     expect(page.get_by_text("12 of 20 pass.")).to_be_visible()

@@ -40,7 +40,7 @@ def watch(workbench: Workbench, seen: object) -> None:
         task = next((step.task for step in own.steps.values()), _STARTING[own.kind])
         bars = [
             div(
-                div(text(name, "soft"), text(f"{step.done:,} of {step.total:,}", "soft"), css="row"),
+                div(text(name, "soft"), div(f"{step.done:,} of {step.total:,}", css="soft whole"), css="row"),
                 progress_bar(step.done, step.total),
             )
             for name, step in own.steps.items()
@@ -48,7 +48,7 @@ def watch(workbench: Workbench, seen: object) -> None:
         with summary:
             show(
                 text("Pausing once the replies in flight are stored…" if pausing else f"{task}…", "title"),
-                cards(bars, 180),
+                cards(bars, 280),
                 text(f"{spent} You can close this tab; the work goes on.", "soft"),
             )
         action.button("Pause", on_click=jobs.pause, args=(workbench,), disabled=pausing, width="stretch")

@@ -52,21 +52,19 @@ class DimensionEditor(Editor):
 
     def _levels(self, levels: list[Fields]) -> None:
         st.subheader("Levels", anchor=False)
-        widths = [1, 2, 8, 1]
-        for column, title in zip(st.columns(widths), ("Score", "Name (optional)", "Description", ""), strict=True):
-            with column:
-                note(title)
         for position, level in enumerate(levels):
             place = f"level {position}"
-            shown = {"label_visibility": "collapsed"}
-            score, name, description, remove = st.columns(widths)
+            shown = {"label_visibility": "collapsed" if position else "visible"}
+            score, name, description, remove = st.columns([1, 2, 8, 1])
             with score:
                 self.field(st.text_input, "Score", level, "label", place, **shown)
             with name:
-                self.field(st.text_input, "Name (optional)", level, "name", place, **shown)
+                self.field(st.text_input, "Name (optional)", level, "name", place, placeholder="No name", **shown)
             with description:
                 self.field(st.text_area, "Description", level, "description", place, height="content", **shown)
             with remove:
+                if not position:
+                    st.space(12)  # Level with the fields, which have a label above them.
                 self._remove_button(levels, position, place)
         self.button("Add a level", lambda: levels.append(new_level(_next_score(levels))))
 

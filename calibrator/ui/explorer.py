@@ -10,7 +10,7 @@ import streamlit as st
 
 from calibrator import disagreements, story
 from calibrator.html import charts, figures
-from calibrator.html.markup import cards, div, table
+from calibrator.html.markup import cards, div, table, text
 from calibrator.loop.observed import Observed
 from calibrator.model import digest
 from calibrator.stats.divergence import gaps, is_divergent
@@ -55,6 +55,8 @@ class Explorer:
         ]
         if len(maps) > 1:
             show(cards(maps, 300))
+        if len(pairs) > PAIRS_DRAWN:
+            note(f"The first {PAIRS_DRAWN} of {len(pairs):,} pairs.")
         columns = st.columns(3 if len(maps) == 1 else 2, gap="medium")
         if len(maps) == 1:
             with columns[0]:
@@ -90,6 +92,8 @@ class Explorer:
         listed, samples = rows[:ROWS_LISTED], self.observed.samples
         names = [f"{samples[row].id} · {story.snippet(samples[row].text, 80)}".strip(" ·") for row in listed]
         key = f"samples {digest(names)}"
+        # The chooser comes below the list, next to the sample that it opens.
+        listing = st.container()
         with st.container(horizontal=True, vertical_alignment="bottom"):
             place = st.selectbox("Open a sample", range(len(listed)), format_func=names.__getitem__, key=key)
             for label, to in (("Previous", place - 1), ("Next", place + 1)):
@@ -98,9 +102,10 @@ class Explorer:
         shown = listed[start : start + ROWS_SHOWN]
         header = ["id", "gap", *map(_short, self.observed.raters), "text"]
         lines = (self._cells(row, is_open=row == listed[place]) for row in shown)
-        show(div(table(header, lines), style="overflow-x: auto"))
         rest = f" Filter to reach those after the first {ROWS_LISTED}." if len(rows) > ROWS_LISTED else ""
-        note(f"{start + 1} to {start + len(shown)} of {story.plural(len(rows), 'sample')}.{rest}")
+        count = f"{start + 1} to {start + len(shown)} of {story.plural(len(rows), 'sample')}.{rest}"
+        with listing:
+            show(div(table(header, lines, "lines"), style="overflow-x: auto"), text(count, "soft"))
         return listed[place]
 
     def _cells(self, row: int, is_open: bool) -> list[str]:

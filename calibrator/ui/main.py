@@ -11,6 +11,7 @@ from calibrator import story
 from calibrator.errors import CalibratorError, EditsWouldBeLost
 from calibrator.html import STYLE
 from calibrator.jobs import Job
+from calibrator.process import collect_garbage_rarely
 from calibrator.store.rubric_file import Choice
 from calibrator.ui import activity, session
 from calibrator.ui.markup import callout, note
@@ -43,11 +44,18 @@ PROJECT_PAGES: dict[str, Callable[[Project], None]] = {
 }
 
 
-def main() -> None:
+@st.cache_resource(show_spinner=False)
+def _prepare_process() -> None:
+    """Once, however the app was started."""
+    collect_garbage_rarely()
     # Streamlit would ask a web service for this machine's address when another site's page knocks.
     net_util.get_external_ip = lambda: None  # type: ignore[assignment]
     # Otherwise a double click draws the page on two threads at once, and one can use up the other's click.
     config.set_option("runner.fastReruns", False)
+
+
+def main() -> None:
+    _prepare_process()
     st.set_page_config(page_title="Calibrator", page_icon="🎯", layout="wide")
     st.html(f"<style>{_STYLE}</style>")
     folder = session.project_folder()

@@ -14,6 +14,7 @@ from calibrator.files.folders import folder_stamp
 from calibrator.html.markup import Tone
 from calibrator.jobs import Job
 from calibrator.project import SETTINGS_FILE, load_settings
+from calibrator.ratings import Ratings
 from calibrator.records import Proposal, Run, Version
 from calibrator.ui.markup import callout
 from calibrator.ui.uploads import without_scratch_path
@@ -62,6 +63,11 @@ def workbench_for(folder: Path) -> Workbench:
     inputs = filter(None, (SETTINGS_FILE, ".env", settings.samples.path, settings.human_ratings))
     store = folder / ".calibrator" / "store.db"
     return _workbench(folder, ([_stamp(folder / name) for name in inputs], store.exists() and store.stat().st_ino))
+
+
+@st.cache_resource(max_entries=4, show_spinner=False, hash_funcs={Workbench: id})
+def _scores(workbench: Workbench, stamp: object) -> Ratings:
+    return workbench.stored_scores()
 
 
 def tell(tone: Tone, title: str, body: str = "") -> None:
@@ -119,6 +125,11 @@ class Project:
     def stamp(self) -> object:
         """Changes whenever anything worked out from the store might."""
         return self.replies_stamp, self.study.evidence_hash
+
+    @property
+    def scores(self) -> Ratings:
+        """The current version's, on every dimension. A job may have computed some without any reply."""
+        return _scores(self.workbench, (self.replies_stamp, self.job and (self.job.started, self.job.state)))
 
     def start(self, job: Job) -> None:
         """A second click, or a second tab, finds the work under way and adds nothing."""

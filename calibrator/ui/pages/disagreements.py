@@ -18,6 +18,8 @@ from calibrator.ui.markup import callout, note, show
 from calibrator.ui.session import Project, go_to, tell
 from calibrator.workbench import Workbench
 
+_SPLITS = {"work": "Used to draft edits", "check": "Used to try edits", "sealed": "Sealed for the final result"}
+
 
 @st.cache_resource(max_entries=12, show_spinner=False, hash_funcs={Workbench: id})
 def _explored(workbench: Workbench, number: int, name: str, stamp: object) -> tuple[Ratings, Explorer]:
@@ -48,19 +50,22 @@ def page(project: Project) -> None:
         if not project.busy and st.button("Go to the overview to run", type="primary"):
             go_to("overview")
         return
-    hidden = "" if project.run and project.run.sealed else " The sealed ones stay hidden until the run ends."
+    placements = project.study.placements
+    opened = any(placements[sample.id].split == "sealed" for sample in ratings.samples)
+    hidden = "" if opened or (project.run and project.run.sealed) else " Sealed samples stay hidden until a run ends."
     failures = len(explorer.observed.errors)
     failed = f" {story.plural(failures, 'rating')} failed, and no figure counts a failure." if failures else ""
     note(f"{story.plural(len(ratings.samples), 'scored sample')}.{failed}{hidden}")
     if (
         ratings.errors(name)
         and version == project.version
-        and st.button("Ask again for failed ratings", disabled=project.busy)
+        and st.button("Ask again for failed ratings", disabled=project.busy, help="The run then goes on from there.")
     ):
         project.start(Job(kind="retry"))
         st.rerun()
     if own := findings.get(name):
-        show(div(*map(figures.finding_line, own), css="callout warn stack"))
+        scope = text("The run's diagnosis, from the check samples alone. Below are all the scored samples.", "soft")
+        show(div(*map(figures.finding_line, own), scope, css="callout warn stack"))
     explorer.patterns(next((finding.attribute for finding in own or [] if finding.attribute), None))
     row = explorer.pick_sample()
     if row is not None:
@@ -90,7 +95,7 @@ def _sample(
     attributes = " · ".join(f"{name}: {story.snippet(value, 60)}" for name, value in sample.attributes.items() if value)
     show(
         card(
-            div(text(f"Sample {sample.id}", "title"), pill(f"{split} sample", "plain"), css="row"),
+            div(text(f"Sample {sample.id}", "title"), pill(_SPLITS[split], "plain"), css="row"),
             text(sample.text, "reading"),
             text(attributes, "soft"),
         ),

@@ -33,16 +33,21 @@ def page(project: Project) -> None:
         for warning in dict.fromkeys(
             [*fitness.warnings(project.study), *(project.job.warnings if project.job else [])]
         ):
-            note(f"Note: {warning}")
+            note(f"Note: {warning.replace('run the command again', 'resume')}")
     run = project.run
     rounds = project.study.history.rounds(run.id) if run else []
     if run and run.sealed:
         _sealed(run.sealed, run.version)
     elif rounds:
         latest = rounds[-1]
-        count = next(iter(latest.measurement.dimensions.values())).agreement.n
+        count = max(report.agreement.n for report in latest.measurement.dimensions.values())
         st.header(f"Version {latest.version} on {count:,} check samples", anchor=False)
+        note("Edits are tried on these. The final word goes to other samples, which stay sealed until the end.")
         show(figures.measurement_cards(latest.measurement))
+    elif (last := project.study.history.latest_run()) and last.sealed:
+        st.header("The last result, from before the change", anchor=False)
+        note(f"{story.sealed_title(last.sealed, last.version)}.")
+        show(figures.sealed_card(last.sealed))
     else:
         _how_it_works(project)
     _history(project)
@@ -54,15 +59,13 @@ def page(project: Project) -> None:
 
 
 def _next_action(project: Project) -> None:
-    run = project.run
+    run, last = project.run, project.study.history.latest_run()
     if run and run.sealed and not run.unanswered:
         return _finished(project, run)
     if project.waiting:
         count = len(project.waiting)
         subject = f"{story.plural(count, 'edit')} {'is' if count == 1 else 'are'}"
-        callout(
-            "info", f"{subject} waiting for your review", "Each has been measured. Nothing changes until you decide."
-        )
+        callout("info", f"{subject} waiting for your review", "Nothing changes until you decide.")
         if st.button("Review the edits", type="primary"):
             go_to("review")
         return None
@@ -70,11 +73,24 @@ def _next_action(project: Project) -> None:
         return None
     if run and run.status == "budget":
         callout("warn", "The budget was reached", "Raise it in Settings, then resume. Nothing is paid for twice.")
+        if st.button("Raise the budget"):
+            go_to("settings")
     elif run:
         callout(
             "info",
             "The run is paused",
             story.ending(run) if run.sealed else "Nothing is paid for twice when it resumes.",
+        )
+    elif last:
+        changed = (
+            "The settings, the samples or people's ratings have"
+            if last.version == project.version.number
+            else "The rubric has"
+        )
+        callout(
+            "info",
+            "Run again to bring the figures up to date",
+            f"{changed} changed since the last run. Every stored reply that still applies is reused.",
         )
     else:
         callout(
@@ -83,7 +99,7 @@ def _next_action(project: Project) -> None:
             "The judges will score your samples, and you will see where they split and what might mend it.",
         )
     with st.container(horizontal=True, vertical_alignment="center", gap="medium"):
-        clicked = st.button("Resume" if run else "Start calibrating", type="primary")
+        clicked = st.button("Resume" if run else "Run again" if last else "Start calibrating", type="primary")
         resumed_auto = bool(run and project.job and project.job.approve == "auto")
         automatic = st.checkbox("Approve edits for me when they measure better", value=resumed_auto)
     try:
@@ -106,6 +122,8 @@ def _finished(project: Project, run: Run) -> None:
     better = "improved" in outcomes and "worse" not in outcomes
     unmet = "The judges agree more, but the goals are not met yet" if better else "The goals are not met"
     tone, title = _ENDING_TITLES.get(run.status, ("warn", unmet))
+    if run.status == "converged" and run.sealed and not all(r.passed for r in run.sealed.after.dimensions.values()):
+        tone, title = "warn", "Only some of the goals are met"
     callout(tone, title, story.ending(run).replace("stop.max_rounds", "it in Settings"))
     with st.container(horizontal=True):
         if run.status == "max_rounds" and st.button("Allow more rounds", type="primary"):
@@ -165,10 +183,10 @@ def _history(project: Project) -> None:
             note("On the check samples. 1 means identical scores, and 0 no more alike than chance.")
             charts.agreement_over_rounds(round_points(rounds))
         else:
-            note("The first point appears once the samples are scored.")
+            note("The first point appears once a run has measured the rubric.")
     with bill:
         st.header("Spend", anchor=False)
-        show(table(story.SPEND_COLUMNS[1:], (row[1:] for row in story.spend_rows(sum_by(spends, "judge")))))
+        show(table(story.SPEND_COLUMNS[1:], sorted(row[1:] for row in story.spend_rows(sum_by(spends, "judge")))))
         note(story.spend_summary(spends) + _budget_line(project))
         with st.expander("By round"):
             show(table(story.SPEND_COLUMNS, story.spend_rows(spends)))

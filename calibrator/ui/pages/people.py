@@ -14,7 +14,7 @@ from calibrator.rubric import Dimension
 from calibrator.samples import Sample
 from calibrator.ui import uploads
 from calibrator.ui.markup import callout, note, show
-from calibrator.ui.session import Project, attempt
+from calibrator.ui.session import Project, attempt, tell
 from calibrator.workbench import person
 
 MOST_BUTTONS = 21
@@ -50,8 +50,14 @@ def _rate(project: Project) -> None:
     if project.busy:
         return callout("plain", "Rating waits until the judges have finished", "Or pause them, above.")
     if project.waiting:
-        note("Edits are waiting for review. New ratings are new evidence, so the next run will try them again.")
+        note("Review the waiting edits first: a new rating sets them aside until the next run tries them again.")
     sample, dimension = next(_unrated(project, rater, dimensions), (None, None))
+    # Above the text, so that they are in sight and in one place however long it is.
+    with st.container(horizontal=True, vertical_alignment="center"):
+        if sample and dimension:
+            _score_buttons(project, rater, sample, dimension)
+        given = st.session_state.setdefault("given", [])
+        st.button("Undo", shortcut="U", type="tertiary", disabled=not given, on_click=_undo, args=(project,))
     if sample is None or dimension is None:
         callout("good", "Nothing is left to rate", "See how the judges compare, above.")
     else:
@@ -60,31 +66,43 @@ def _rate(project: Project) -> None:
             show(card(text(sample.text, "reading")))
         with scale:
             show(card(text(dimension.name, "title"), text(dimension.definition), figures.levels_table(dimension)))
-    with st.container(horizontal=True):
-        if sample and dimension:
-            _score_buttons(project, rater, sample, dimension)
-        given = st.session_state.setdefault("given", [])
-        st.button("Undo", shortcut="U", type="tertiary", disabled=not given, on_click=_undo, args=(project,))
     return note(
         f"You have rated {story.plural(count, 'sample')}; about {ADVISED_RATINGS} give a first picture. "
-        "Samples come at random, and the judges' scores are hidden."
+        "Samples come at random, and the judges' scores are hidden. You can type a score instead of clicking."
     )
 
 
 def _score_buttons(project: Project, rater: str, sample: Sample, dimension: Dimension) -> None:
     # Each button belongs to one sample, so a late click cannot land on the next.
-    key = digest([sample.id, dimension.name, rater])
+    key, scores = digest([sample.id, dimension.name, rater]), dimension.scores
 
-    def give(score: int | None) -> None:
-        if score is not None and attempt(lambda: project.workbench.rate(sample.id, dimension.name, score, rater)):
+    def give(score: int) -> None:
+        if attempt(lambda: project.workbench.rate(sample.id, dimension.name, score, rater)):
             st.session_state["given"].append((sample.id, dimension.name, rater))
 
-    scores = dimension.scores
-    if len(scores) > MOST_BUTTONS:
-        st.number_input("Score", scores[0], scores[-1], None, key=key, on_change=lambda: give(st.session_state[key]))
+    def give_typed() -> None:
+        typed, st.session_state["typed score"] = st.session_state["typed score"].strip(), ""
+        if typed in map(str, scores):
+            give(int(typed))
+        elif typed:
+            tell("warn", f"{typed} is not a score", f"Give a whole number from {scores[0]} to {scores[-1]}.")
+
+    # With a key for each digit, typing 10 would give this sample 1 and the next 0.
+    digits = all(0 <= score <= 9 for score in scores)
+    if not digits:
+        # The same box for every sample, so that it keeps the cursor.
+        st.text_input(
+            "Score",
+            key="typed score",
+            on_change=give_typed,
+            placeholder="Type, then Enter",
+            label_visibility="collapsed",
+            autocomplete="off",
+            width=140,
+        )
     for score in scores if len(scores) <= MOST_BUTTONS else ():
-        shortcut = str(score) if 0 <= score <= 9 else None
-        st.button(f"Give {score}", key=f"{key}-{score}", shortcut=shortcut, on_click=give, args=(score,))
+        label, shortcut = (f"Give {score}", str(score)) if digits else (str(score), None)
+        st.button(label, key=f"give-{key}-{score}", shortcut=shortcut, on_click=give, args=(score,))
     skipped = st.session_state.setdefault("skipped", set())
     st.button(
         "Skip",
@@ -117,6 +135,9 @@ def _compare(project: Project) -> None:
     report = against_people(study.as_judged(fair, version.rubric.dimension(name)), study.settings.seed)
     if report is None:
         return callout("plain", "The judges have not scored these samples yet", "Start a run from the overview.")
+    if report.n < ADVISED_RATINGS / 2:
+        few = f"These figures rest on {story.plural(report.n, 'sample')}"
+        callout("warn", few, f"That is too few to trust them. About {ADVISED_RATINGS} give a first picture.")
     note(f"Version {version.number}, on every rated sample that is neither sealed at present nor an anchor.")
     return show(figures.people_section(name, report, project.texts))
 

@@ -17,8 +17,9 @@ from calibrator.pairwise.design import Pair
 from calibrator.pairwise.judging import Judging
 from calibrator.pairwise.people import stored_choices
 from calibrator.pairwise.ranking import Ranked, Ranking, rank
-from calibrator.pairwise.report import Report
+from calibrator.pairwise.report import Report, report_on
 from calibrator.spending import Estimate
+from calibrator.totals import panel_totals
 from calibrator.ui.markup import callout, note, show
 from calibrator.ui.session import Project, attempt
 from calibrator.workbench import Workbench, person
@@ -48,8 +49,17 @@ def _estimate(workbench: Workbench, version: int, stamp: object) -> Estimate:
 
 
 @st.cache_resource(max_entries=4, show_spinner=False, hash_funcs={Workbench: id})
-def _report(workbench: Workbench, version: int, stamp: object) -> Report:
-    return workbench.comparison_report(version)
+def _recalled(workbench: Workbench, version: int, stamp: object) -> list[Comparison]:
+    return _judging(workbench, version).recall()
+
+
+@st.cache_resource(max_entries=4, show_spinner=False, hash_funcs={Workbench: id})
+def _report(workbench: Workbench, stamp: object, _project: Project) -> Report:
+    """As `Workbench.comparison_report`, from parts that a person's choice leaves in the cache."""
+    version, study = _project.version, _project.study
+    comparisons = [*_recalled(workbench, version.number, _project.replies_stamp), *stored_choices(study)]
+    totals = panel_totals(version.rubric, _project.scores) if comparisons else {}
+    return report_on(comparisons, totals, study.panel.names)
 
 
 def _offer(project: Project) -> None:
@@ -62,6 +72,10 @@ def _offer(project: Project) -> None:
         return None
     pairs = story.plural(len(_judging(workbench, version).pairs), "pair")
     note(f"Each judge chooses the better sample in {pairs}, in both orders. {story.estimate_summary(estimate)}")
+    if not (project.run and project.run.sealed):
+        note(
+            "Comparing opens the samples that are sealed for a calibration's final result, so finish calibrating first."
+        )
     if st.button("Have the judges compare", type="primary"):
         project.start(Job(kind="compare"))
         st.rerun()
@@ -72,7 +86,7 @@ def _results(project: Project) -> None:
     if project.busy:
         return note("The ranking appears when the work has ended.")
     _offer(project)
-    report = _report(project.workbench, project.version.number, (project.replies_stamp, stored_choices(project.study)))
+    report = _report(project.workbench, (project.replies_stamp, stored_choices(project.study)), project)
     if report.failures:
         callout("warn", "Some comparisons failed", wording.failures(report))
     if report.ranking is None:
@@ -113,7 +127,7 @@ def _ranking(project: Project, comparisons: Sequence[Comparison], ranking: Ranki
         (*wording.ranking_row(item), _bar(item, reach), story.snippet(project.texts[item.id], 50))
         for item in items[start : start + ITEMS_A_PAGE]
     ]
-    show(table((*wording.RANKING_COLUMNS, "", "Text"), rows))
+    show(div(table((*wording.RANKING_COLUMNS, "", "Text"), rows, "lines"), style="overflow-x: auto"))
     note(" ".join([wording.GLOSSARY, *ranking.notes]))
     return ranking
 

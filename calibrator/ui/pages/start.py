@@ -128,7 +128,11 @@ def _map_columns(path: Path, stamp: str) -> SampleSource:
         ),
         "text": second.multiselect("Columns that judges read", columns, list(guess.text)),
         "group": third.selectbox(
-            "Group column", columns, None, placeholder="None", help="Related samples, such as answers to one question."
+            "Group column",
+            [None, *columns],
+            [None, *columns].index(guess.group),
+            format_func=lambda column: column or "None",
+            help="Related samples, such as answers to one question.",
         ),
     }
     if not chosen["text"]:
@@ -136,11 +140,11 @@ def _map_columns(path: Path, stamp: str) -> SampleSource:
     source = SampleSource.model_validate({"path": str(path), **chosen})
     count, head = _preview(source.model_dump_json(), stamp)
     rows = [
-        (s.id, story.snippet(s.text, 240), story.snippet(" · ".join(f"{k}: {v}" for k, v in s.attributes.items()), 120))
+        (s.id, story.snippet(s.text, 160), story.snippet(" · ".join(f"{k}: {v}" for k, v in s.attributes.items()), 120))
         for s in head
     ]
     header = ("Id", "What judges read", "Attributes, which judges never see")
-    show(card(table(header, rows), text(f"{story.plural(count, 'sample')} in all.", "soft")))
+    show(card(table(header, rows, "preview"), text(f"{story.plural(count, 'sample')} in all.", "soft")))
     return source
 
 

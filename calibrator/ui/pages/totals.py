@@ -11,9 +11,8 @@ from calibrator.errors import CalibratorError
 from calibrator.export.ratings import COLUMNS, as_csv
 from calibrator.files.yaml import validate
 from calibrator.html import figures
-from calibrator.html.markup import card, cards, div, table, text
+from calibrator.html.markup import card, div, table, text
 from calibrator.jobs import Job
-from calibrator.ratings import Ratings
 from calibrator.rubric import Rubric, Total
 from calibrator.spending import Estimate
 from calibrator.stats.arrays import defined
@@ -27,22 +26,18 @@ ROWS_LISTED = 500
 
 
 @st.cache_resource(max_entries=4, show_spinner=False, hash_funcs={Workbench: id})
-def _scores(workbench: Workbench, stamp: object) -> Ratings:
-    return workbench.stored_scores()
-
-
-@st.cache_resource(max_entries=4, show_spinner=False, hash_funcs={Workbench: id})
 def _estimate(workbench: Workbench, stamp: object) -> Estimate:
     return workbench.estimate_scoring()
 
 
 def page(project: Project) -> None:
-    stamp = project.replies_stamp, project.job and project.job.state
-    ratings, rubric = _scores(project.workbench, stamp), project.version.rubric
+    ratings, rubric = project.scores, project.version.rubric
     uncomputed = any(not project.study.computed(spec) for spec in rubric.computed)
+    columns = (column for name in rubric.names for column in ratings.verdicts[name].values())
+    scored = sum(all(v.error or v.score is not None for v in row) for row in zip(*columns, strict=True))
     with st.container():
-        if not project.busy and (uncomputed or len(ratings.samples) < len(project.study.samples)):
-            _offer_scoring(project, len(ratings.samples), stamp)
+        if not project.busy and (uncomputed or scored < len(project.study.samples)):
+            _offer_scoring(project, scored)
     if not ratings.samples:
         return
     try:
@@ -54,7 +49,7 @@ def page(project: Project) -> None:
     if edited.total != (rubric.total or Total()) and st.button("Keep these as a new version", disabled=project.busy):
         attempt(lambda: project.workbench.keep(edited), "The totals' rule is kept.")
         st.rerun()
-    show(cards([_outcomes(edited, totals, saved), _agreement(totals)], 380))
+    show(_outcomes(edited, totals, saved), _agreement(totals))
     _by_sample(totals, saved, project)
     with st.container(horizontal=True):
         number = project.version.number
@@ -69,17 +64,20 @@ def page(project: Project) -> None:
         )
 
 
-def _offer_scoring(project: Project, scored: int, stamp: object) -> None:
+def _offer_scoring(project: Project, scored: int) -> None:
     if forms.ask_for_missing_keys(project.workbench):
         return
+    samples = story.plural(len(project.study.samples), "sample")
     callout(
         "info",
-        f"{scored:,} of {story.plural(len(project.study.samples), 'sample')} are shown",
-        "Scoring them all shows the sealed ones too, which counts as opening them. Calibrate first, if you mean to.",
+        f"{scored:,} of {samples} are scored in full"
+        if scored
+        else "Totals appear once the judges have scored this version",
+        "Scoring them all opens those that are sealed for a calibration's final result, so finish calibrating first.",
     )
     # Only on request, since working out the estimate looks up every rating.
     if st.toggle("See what scoring them all would cost"):
-        note(story.estimate_summary(_estimate(project.workbench, stamp)))
+        note(story.estimate_summary(_estimate(project.workbench, project.replies_stamp)))
         if st.button("Score every sample", type="primary"):
             project.start(Job(kind="score"))
             st.rerun()
@@ -91,13 +89,19 @@ def _rule_form(rubric: Rubric) -> Rubric:
     temperature = strictness.slider(
         "Temperature: 0.1 is strict, 0.5 the mean, 1 lenient",
         0.1, 1.0, rule.temperature, 0.05, key=f"temperature {key}",
+        help="A strict total leans to a sample's weakest dimension, and a lenient one to its best. No model is called.",
     )  # fmt: skip
     penalty = strictness.checkbox("Lower a total by its share of bottom scores", rule.penalty, key=f"penalty {key}")
     written = ", ".join(f"{name} {lowest:g}" for name, lowest in rule.grades.items())
     typed = bands.text_input(
-        "Grades, each with its lowest total", written, key=f"grades {key}", placeholder="A 4, B 3, C 1"
+        "Grades, each with its lowest total",
+        written,
+        key=f"grades {key}",
+        placeholder="None. For example: A 4, B 3, C 1",
     )
     entries = [entry.strip().rpartition(" ") for entry in typed.replace("，", ",").split(",") if entry.strip()]
+    if typed != written and len({name for name, _, _ in entries} - {""}) < len(entries):
+        raise CalibratorError("Write each grade once, then a space and its lowest total, as in: A 4, B 3, C 1")
     fields = {
         "temperature": temperature,
         "penalty": penalty,
@@ -114,23 +118,24 @@ def _outcomes(rubric: Rubric, totals: Totals, saved: Totals) -> object:
     before = Counter(grade(rule, total) for total in map(defined, saved.panel) if total is not None)
     rows = [
         (
-            name,
+            name or "Below all",
             figures.progress_bar(counts[name], len(panel)),
             f"{counts[name]:,}",
             _change(counts[name] - before[name]),
         )
-        for name in rule.grades
+        for name in (*rule.grades, *[None] * bool(rule.grades and counts[None]))
     ]
-    mean = (
-        f"The panel's mean total is {story.number(float(np.mean(panel)) if panel else None)}, on {low:g} to {high:g}."
-    )
-    passed = f" {sum(bool(passes(rule, t)) for t in panel):,} of {len(panel):,} pass." * (rule.pass_mark is not None)
+    mean = f"The mean total is {story.number(float(np.mean(panel)) if panel else None)}, on {low:g} to {high:g}."
+    passed = f"{sum(bool(passes(rule, t)) for t in panel):,} of {len(panel):,} pass." * (rule.pass_mark is not None)
     missing = len(totals.sample_ids) - len(panel)
-    gaps = text(f"{missing:,} have no total, because a rating is missing.", "soft") if missing else ""
+    gaps = (
+        text(f"No total for {story.plural(missing, 'sample')}, where a rating is missing.", "soft") if missing else ""
+    )
     return card(
         text("Grades" if rows else "Totals", "title"),
         table((), rows, "bars") if rows else "",
-        text(mean + passed),
+        text(mean),
+        text(passed) if passed else "",
         gaps,
     )
 
@@ -142,9 +147,22 @@ def _change(difference: int) -> object:
 def _agreement(totals: Totals) -> object:
     if len(totals.judges) < 2:
         return ""
-    on_totals, on_grades = agreement_on_totals(totals.rule, totals.totals, totals.judges)
-    lines = map(text, story.agreement_on_totals(on_totals, on_grades))
-    return card(text("Do the judges agree?", "title"), *lines)
+    on_totals, on_grades = agreement_on_totals(totals.rule, totals.totals, totals.judges, totals.units)
+    header = ["Judges", "Totals", "Same order? (correlation, 95%)", "Points apart", "Agreement (CCC)"]
+    rows = [
+        [
+            f"{pair.a} and {pair.b}",
+            f"{pair.n:,}",
+            story.with_interval(pair.pearson, pair.intervals.get("pearson")),
+            *map(story.number, (pair.mad, pair.ccc)),
+        ]
+        for pair in on_totals.pairs
+    ]
+    header += ["Same grade", "Weighted kappa"] if on_grades else []
+    for row, grades in zip(rows, on_grades, strict=False):
+        row += ["undefined" if grades.same is None else f"{grades.same:.0%}", story.number(grades.kappa)]
+    key = "CCC is 1 for identical totals" + ", and kappa for identical grades" * bool(on_grades)
+    return card(text("Do the judges agree?", "title"), table(header, rows), text(f"{key}.", "soft"))
 
 
 def _by_sample(totals: Totals, saved: Totals, project: Project) -> None:
@@ -158,7 +176,7 @@ def _by_sample(totals: Totals, saved: Totals, project: Project) -> None:
 
     columns: dict[str, object] = {
         "id": [totals.sample_ids[row] for row in rows],
-        "total": ["missing" if total is None else f"{rounded(rule, total, 2):.12g}" for total in now],
+        "total": [rounded(rule, total, 2) for total in now],
     }
     if rule.grades:
         columns["grade"] = list(map(graded, now, before))
@@ -166,6 +184,7 @@ def _by_sample(totals: Totals, saved: Totals, project: Project) -> None:
     columns |= {f"part {n}": column.round(2) for n, column in enumerate(breakdown.T)}
     columns["text"] = [story.snippet(project.texts[totals.sample_ids[row]], 120) for row in rows]
     labels = {f"part {n}": st.column_config.NumberColumn(name) for n, name in enumerate(totals.names)}
+    labels["total"] = st.column_config.NumberColumn(format="plain")
     st.dataframe(pd.DataFrame(columns), hide_index=True, column_config=labels, placeholder="missing")
     shown = f" The first {ROWS_LISTED:,} are listed; the download has all." * (len(totals.sample_ids) > ROWS_LISTED)
     note(f"Each dimension's column is the judges' mean.{shown}")
