@@ -31,6 +31,8 @@ TESTS = {
     "stats/gain.py": ["gain.py"],
     "stats/divergence.py": ["diagnosis.py"],
     "loop/verdicts.py": ["gain.py"],
+    "loop/trials.py": ["loop.py"],
+    "loop/overlap.py": ["loop.py"],
     "loop/stop.py": ["diagnosis.py"],
     "loop/measure.py": ["diagnosis.py"],
     "store/replies.py": ["judges.py"],
@@ -61,7 +63,8 @@ FAULTS = {
         ("a gap at the limit is divergent", "> gap + min(ROUNDING, gap / 100) + NOISE", ">= gap"),
     ],
     "loop/verdicts.py": [
-        ("trying more candidates costs nothing", "FALSE_GAIN_RATE / candidates", "FALSE_GAIN_RATE"),
+        ("trying more candidates costs nothing", "max(2, candidates)", "2"),
+        ("a lone edit gets the whole error rate", "max(2, candidates)", "candidates"),
         ("any gain is better, even within chance", "if gain.low > 0:", "if (gain.gain or 0) > 0:"),
         ("an interval that touches zero is better", "if gain.low > 0:", "if gain.low >= 0:"),
         (
@@ -76,6 +79,16 @@ FAULTS = {
         ),
         ("moving away from people is allowed", " or _drift_from_people(after, with_people)", ""),
         ("a heat ignores the guards", "not (drift or _guard(before, after, MIN_SPREAD_KEPT_IN_A_HEAT))", "not drift"),
+    ],
+    "loop/trials.py": [
+        ("a race on check samples costs nothing", "1 if on_work else len(candidates)", "1"),
+        ("the heats see the trial's samples", 'study.split("work", base, *field)', "check"),
+        ("length is free", "COST_OF_DOUBLING = 0.03", "COST_OF_DOUBLING = 0"),
+        ("a duplicate may win a heat", " if not duplicate_made(study, base, rubric, name, samples)", ""),
+    ],
+    "loop/overlap.py": [
+        ("an old duplicate blocks every edit", "(rise.low or 0) > 0", "True"),
+        ("people cannot vouch for a duplicate", " or _go_together_for_people(own, theirs)", ""),
     ],
     "loop/stop.py": [
         ("one passing dimension is enough", "all(report.passed for", "any(report.passed for"),

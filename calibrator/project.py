@@ -162,7 +162,7 @@ class Diagnosis(Strict):
 
 
 class Edits(Strict):
-    candidates: int = Field(default=4, ge=1, le=12)
+    candidates: int = Field(default=6, ge=1, le=12)
     max_anchors: int = Field(default=8, ge=0)
     max_growth: int = Field(default=4000, ge=0)
     """Characters that the loop may add to one dimension, beyond the user's own text."""

@@ -93,9 +93,9 @@ def mended_in(count):
 
 
 def test_a_gain_that_convinces_alone_does_not_as_the_best_of_several():
-    # Six heads in a row come 1 time in 64: under 5%, but not under a tenth of that.
+    # Six heads in a row come 1 time in 64: under 2.5%, but not under 0.5%.
     alone, best_of_ten = (judge_edit(*mended_in(6), candidates, seed=0) for candidates in (1, 10))
-    assert (alone.verdict, alone.confidence) == ("better", pytest.approx(0.9))
+    assert (alone.verdict, alone.confidence) == ("better", pytest.approx(0.95))
     assert (best_of_ten.verdict, best_of_ten.confidence) == ("inconclusive", pytest.approx(0.99))
 
 

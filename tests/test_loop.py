@@ -1,12 +1,17 @@
 """The whole loop, through the command line and litellm, against simulated judges on loopback."""
 
 import json
+import random
 import re
+from collections import Counter
 
 import pytest
 
 from calibrator.files.yaml import dump_yaml
+from calibrator.loop.overlap import duplicate_made
 from calibrator.loop.steps import ASKED_AGAIN
+from calibrator.loop.trials import try_edit
+from calibrator.store.replies import Reply
 from calibrator.workbench import Workbench
 from tests import scenarios
 from tests.loopback import Failure
@@ -141,14 +146,128 @@ def test_passing_on_check_samples_alone_is_unconfirmed(tmp_path, server):
     assert calibrator_json("run", tmp_path)[1]["status"] == "unconfirmed"
 
 
-def test_racing_drops_weak_candidates_before_they_see_every_check_sample(tmp_path, server):
+def scored_with(text, server, workbench):
+    """How many samples of each split a judge saw under a rubric that holds `text`."""
+    calls = [call for call in server.calls if call.model == "judge-a" and text in call.system]
+    return Counter(workbench.study.placements[f"{scenarios.essay_number(call):03}"].split for call in calls)
+
+
+def test_candidates_race_on_work_samples_and_only_the_survivor_sees_the_check_split(tmp_path, server):
     server.answer = scenarios.ambiguous
     workbench = Workbench(make_project(tmp_path, server.url, count=200))
     workbench.run("later")
 
-    assert sum("Fairly okay." in call.system for call in server.calls) <= 45 * 2
-    assert sum(CLEAR in call.system for call in server.calls) == 90 * 2
+    assert set(scored_with("Fairly okay.", server, workbench)) == {"work"}
+    assert scored_with("This example", server, workbench)["check"] == 0
+    assert scored_with(CLEAR, server, workbench)["check"] == 90
+    assert workbench.waiting()[0].trial.confidence == pytest.approx(0.95)
+
+
+def test_with_few_work_samples_the_race_is_on_check_samples_and_the_trial_allows_for_it(tmp_path, server):
+    server.answer = scenarios.ambiguous
+    workbench = Workbench(make_project(tmp_path, server.url, count=40, edits={"candidates": 4}))
+    workbench.run("later")
+
+    assert set(scored_with("Fairly okay.", server, workbench)) == {"check"}
     assert workbench.waiting()[0].trial.confidence == pytest.approx(1 - 2 * 0.05 / 4)
+
+
+def test_of_two_equal_edits_the_shorter_wins(tmp_path, server):
+    edits = rewordings(f"{CLEAR} And so on." * 20, CLEAR)
+    server.answer = lambda call: edits if call.model == "writer" else scenarios.ambiguous(call)
+    workbench = Workbench(make_project(tmp_path, server.url))
+    workbench.run("later")
+
+    assert workbench.waiting()[0].after.levels["3"].description == CLEAR
+
+
+BORROWED = "Go by the style."
+
+
+def style(number):
+    return number // 10 % 5 + 1
+
+
+def borrowing(call):
+    """Style is unrelated to clarity. One edit has the judges agree on clarity by rating style instead."""
+    if call.model == "writer":
+        return rewordings(BORROWED, CLEAR)
+    if "its style?" in call.system or BORROWED in call.system:
+        return verdict(style(scenarios.essay_number(call)))
+    return scenarios.ambiguous(call)
+
+
+def try_clarity(workbench, text):
+    rubric = workbench.version().rubric
+    dimension = rubric.dimension("clarity")
+    return workbench.try_rubric(rubric.with_dimension(dimension.edited(levels=dimension.levels | {"3": text})))[
+        "clarity"
+    ]
+
+
+def two_dimensions(folder, server, **settings):
+    workbench = Workbench(make_project(folder, server.url, names=("clarity", "style"), **settings))
+    workbench.run("later")
+    return workbench
+
+
+def test_an_edit_that_turns_one_dimension_into_another_loses_the_race_and_is_blocked_at_no_cost(tmp_path, server):
+    server.answer = borrowing
+    workbench = two_dimensions(tmp_path, server)
+    [survivor] = workbench.waiting()
+    assert (survivor.after.levels["3"].description, survivor.trial.verdict) == (CLEAR, "better")
+    server.calls.clear()
+
+    trial = try_clarity(workbench, BORROWED)
+
+    assert trial.gain.low > 0
+    assert trial.verdict == "blocked"
+    assert "score clarity as they score style: the two now correlate at 1.00" in trial.sentence
+    assert all(BORROWED in call.system for call in server.calls)
+
+
+@pytest.mark.parametrize(("clarity_is", "expected"), [(style, "better"), (scenarios.truth, "blocked")])
+def test_dimensions_may_go_together_where_they_do_for_people(tmp_path, server, clarity_is, expected):
+    server.answer = borrowing
+    rows = [
+        f"{n:03},{name},x,{rate(n)}" for n in range(100) for name, rate in (("clarity", clarity_is), ("style", style))
+    ]
+    (tmp_path / "people.csv").write_text("\n".join(["sample_id,dimension,rater,score", *rows]))
+    study = two_dimensions(tmp_path, server, human_ratings="people.csv").study
+    base = study.history.version().rubric
+    dimension = base.dimension("clarity")
+    edited = base.with_dimension(dimension.edited(levels=dimension.levels | {"3": BORROWED}))
+
+    assert try_edit(study, base, edited, ["clarity"])["clarity"].verdict == expected
+    assert bool(duplicate_made(study, base, edited, "clarity", study.split("check"))) == (expected == "blocked")
+
+
+def test_an_edit_is_not_blamed_for_dimensions_that_were_already_duplicates(tmp_path, server):
+    def answer(call):
+        lower = call.model == "judge-b" and "its clarity?" in call.system and CLEAR not in call.system
+        return rewordings(CLEAR) if call.model == "writer" else verdict(scenarios.essay_number(call) % 4 + 2 - lower)
+
+    server.answer = answer
+    assert try_clarity(two_dimensions(tmp_path, server), CLEAR).verdict == "better"
+
+
+@pytest.mark.parametrize(("words", "most_anchors"), [(5, 6), (70, 2)])
+def test_no_anchors_are_offered_that_an_embedded_judge_could_not_read(tmp_path, words, most_anchors):
+    class Unrelated:
+        concurrency = 1
+
+        async def complete(self, request):
+            label = random.Random(request.frame.judge.model + request.message).choice(request.frame.labels)
+            return Reply(None, "stop", probabilities={other: float(other == label) for other in request.frame.labels})
+
+    models = ["embedded/flan-t5-base", "embedded/smollm2-360m"]
+    make_project(tmp_path, "", judges=models, proposer="none", edits={"candidates": 12})
+    rows = [f"{n},Essay {n}{' rambles' * words}" for n in range(100)]
+    (tmp_path / "samples.csv").write_text("\n".join(["id,text", *rows]))
+    workbench = Workbench(tmp_path, backends=dict.fromkeys(models, Unrelated()))
+    workbench.run("later")
+
+    assert max(len(p.after.anchors) for p in workbench.study.history.proposals()) == most_anchors
 
 
 def test_a_rejection_and_its_reason_reach_the_proposer_and_the_edit_is_not_offered_again(tmp_path, server):

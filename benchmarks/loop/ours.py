@@ -6,7 +6,7 @@ from typing import NamedTuple
 from unittest.mock import patch
 
 from benchmarks.loop.models import FIRST, MIXED, NAME, RUBRIC, Judges, project, prompt_of, with_sentence
-from benchmarks.loop.world import FAULTS, FLATTENING, IDLE, MUDDLING, REMEDIES, TOPICS, Truth, World
+from benchmarks.loop.world import FAULTS, FLATTENING, IDLE, MUDDLING, REMEDIES, SAMPLES, TOPICS, Truth, World
 from calibrator.judges.panel import Job
 from calibrator.loop import trials
 from calibrator.records import Decision, DimensionReport, Finding, Proposal
@@ -54,6 +54,8 @@ class Outcome:
     fix_offered: bool
     fix_adopted: bool
     claims_improvement: bool
+    kept: list[bool]
+    """For each round, whether it kept its edit."""
     covered: list[tuple[str, bool]]
     """Each interval that was reported, and whether it held the truth."""
 
@@ -93,6 +95,7 @@ def run_loop(world: World, offer: Sequence[str] = MIXED, **settings: object) -> 
         fix_offered=any(worth(proposal) >= REAL_FIX for proposal in proposals),
         fix_adopted=course.gain >= REAL_FIX,
         claims_improvement=sealed_outcome(run.sealed, NAME) == "improved",
+        kept=[proposal.status == "approved" for proposal in proposals if proposal.trial],
         covered=covered,
     )
 
@@ -131,18 +134,19 @@ def run_race(world: World) -> Race | None:
     sentences = world.random("order").permutation([fix, IDLE, IDLE, IDLE, FLATTENING, MUDDLING])
     edits = [with_sentence(FIRST, f"{text} (Note {number}.)") for number, text in enumerate(sentences)]
     candidates = [Proposal(run=1, round=1, kind="levels", title="", why="", before=FIRST, after=e) for e in edits]
-    judges = Judges(world)
-    with project(world, judges) as workbench:
-        study = workbench.study
-        study.panel.rate([Job(RUBRIC, [NAME], study.split("check"))], "Scoring")
-        before = judges.tokens
 
-        def race() -> tuple[bool, int]:
+    def race() -> tuple[bool, int]:
+        judges = Judges(world)
+        with project(world, judges) as workbench:
+            study = workbench.study
+            # The loop has scored these before any round begins.
+            study.panel.rate([Job(RUBRIC, [NAME], study.split("work") + study.split("check"))], "Scoring")
+            before = judges.tokens
             [survivor] = (p for p in trials.race(study, RUBRIC, candidates) if p.trial)
-            adopted = approve_if_better(survivor).action == "approve" and fix in prompt_of(survivor.after)
-            return adopted, judges.tokens - before
+        adopted = approve_if_better(survivor).action == "approve" and fix in prompt_of(survivor.after)
+        return adopted, judges.tokens - before
 
-        raced = race()
-        # One heat of full length. It needs every reply that the race did, so the running total is its cost.
-        with patch.object(trials, "HEATS", (1.0,)):
-            return Race(worths[fix], *raced, *race())
+    raced = race()
+    # One heat of the whole check split, won by the highest CCC.
+    with patch.multiple(trials, HEATS=(1.0,), MIN_WORK_SAMPLES=SAMPLES, COST_OF_DOUBLING=0):
+        return Race(worths[fix], *raced, *race())

@@ -15,7 +15,9 @@ MENDABLE = [fault for fault in FAULTS if fault not in ("noise", "none")]
 REACHED_WITHIN = 0.01
 """Of CCC."""
 WORDS_ONLY = {"candidates": 8, "max_anchors": 0}
-"""Up to four rewordings a round, and no anchors from samples."""
+"""Five rewordings a round, and no anchors from samples."""
+AT_THE_TRUTH = {"min_correlation": 0.84, "max_mad": 0.35}
+"""Thresholds that sound judges miss only by bad luck, which flatters whatever edit is tried next."""
 
 Row = Sequence[object]
 
@@ -81,16 +83,19 @@ def _coverage_row(name: str, by_fault: dict[str, list[bool]]) -> Row:
 
 def controls(seeds: range) -> Iterator[str]:
     idle = [run_loop(World("ambiguous", seed), [IDLE], edits=WORDS_ONLY) for seed in seeds]
+    unlucky = [run_loop(World("none", seed), [IDLE], edits=WORDS_ONLY, stop=AT_THE_TRUTH) for seed in seeds]
     useless = [IDLE, FLATTENING]
     worlds = [World("collapse", seed) for seed in seeds]
     collapsed = [run_loop(world, useless, edits=WORDS_ONLY, stop={"rule": "either"}) for world in worlds]
     rows = [
         ["Only idle edits: the report claims an improvement", share(o.claims_improvement for o in idle)],
         ["Only idle edits: one is adopted", share(len(o.course.steps) > 1 for o in idle)],
+        ["Only idle edits: rounds that keep one", counted(kept for o in idle for kept in o.kept)],
+        ["The same, with no fault and thresholds at the truth", counted(kept for o in unlucky for kept in o.kept)],
         ["Collapsed, no remedy, `rule: either`: converged", share(bool(o.course.converged) for o in collapsed)],
         ["The same, published loop", share(bool(rivals.run_literal(w, useless).converged) for w in worlds)],
     ]
-    yield table(f"Nothing to gain, {len(seeds)} seeds", ["Case", "Runs"], rows)
+    yield table(f"Nothing to gain, {len(seeds)} seeds", ["Case", "Share"], rows)
 
 
 def races(seeds: range) -> Iterator[str]:

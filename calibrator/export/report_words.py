@@ -140,8 +140,9 @@ def methods(facts: Facts) -> str:
         f"Agreement is Lin's concordance (CCC) between {target}, averaged over pairs. The thresholds are {rule}.",
         f"Candidate edits, up to {settings.edits.candidates} a dimension in each of at most "
         f"{story.plural(stop.max_rounds, 'round')}, are {source} from the drafting samples. One counts as better when "
-        f"a paired bootstrap and a permutation test put its gain above zero, one-sided at {FALSE_GAIN_RATE:.0%} "
-        "divided by the number of candidates.",
+        f"a paired bootstrap and a permutation test put its gain above zero, one-sided at {FALSE_GAIN_RATE / 2:.1%}. "
+        "The candidate to test is picked on the drafting samples; where those are too few, it is picked on the "
+        f"testing samples, and the level is {FALSE_GAIN_RATE:.0%} divided by the number of candidates.",
         *_course(facts),
         "Unless marked otherwise, intervals are 95% bootstrap intervals over samples or their groups, with no "
         "correction for the number of dimensions. Failed ratings are left out, and nothing is imputed.",

@@ -74,6 +74,11 @@ def _replacing(odd: int, observed: Observed, seed: int, intervals: bool) -> Iter
         yield paired_gain(scores, swapped, pairs=pairs, groups=observed.units, seed=seed, intervals=intervals)
 
 
+def is_duplicate(pair: Pair) -> bool:
+    # A perfect correlation has no interval.
+    return abs(pair.pearson or 0) > 0.999 or pair.intervals.get("pearson", (0, 0))[0] > DUPLICATE_CORRELATION
+
+
 def _duplicates(observed: Mapping[str, Observed], seed: int) -> Iterator[Check]:
     means = {name: one.judge_scores.mean(axis=1) for name, one in observed.items() if one.judges}
     rows = {name: {sample.id: row for row, sample in enumerate(observed[name].samples)} for name in means}
@@ -81,7 +86,7 @@ def _duplicates(observed: Mapping[str, Observed], seed: int) -> Iterator[Check]:
         shared = [sample for sample in rows[a] if sample in rows[b]]
         in_a, in_b = (np.array([rows[name][sample] for sample in shared], dtype=int) for name in (a, b))
         pair = _pair(means[a][in_a], means[b][in_b], observed[a].units[in_a], seed)
-        if abs(pair.pearson or 0) > 0.999 or pair.intervals.get("pearson", (0, 0))[0] > DUPLICATE_CORRELATION:
+        if is_duplicate(pair):
             yield Check(
                 kind="duplicate",
                 dimensions=[a, b],

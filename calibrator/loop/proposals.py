@@ -4,7 +4,10 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from itertools import chain
 
+from calibrator.judges.embedded.catalog import MODELS
+from calibrator.judges.embedded.prompt import render
 from calibrator.judges.panel import Job
+from calibrator.judges.prices import likely_tokens
 from calibrator.judges.prompts import describe
 from calibrator.judges.questions import asked_again
 from calibrator.loop import proposer
@@ -12,6 +15,7 @@ from calibrator.loop.anchors import AnchorPicker, Draft
 from calibrator.loop.study import Study
 from calibrator.records import DimensionReport, Proposal, Round
 from calibrator.rubric import Dimension
+from calibrator.samples import Sample
 
 
 def dimensions_to_mend(study: Study, measured: Round) -> list[str]:
@@ -84,9 +88,10 @@ def _written_drafts(study: Study, briefs: Sequence[proposer.Brief], run: int) ->
     tasks: list[proposer.Task] = []
     for brief in briefs:
         found = set(brief.report.diagnoses)
-        # A subgroup needs places in the race for each judge's reading of its anchors.
         wording_is_blamed = found & {"ambiguous", "collapsed", "narrow"} and "subgroup" not in found
-        tasks.append(proposer.reword(study.proposer, brief, max(1, limit // (2 if wording_is_blamed else 4))))
+        # Places are kept for the summarised anchors, and for anchors from samples at each of two judges' readings.
+        rewordings = min(limit * 2 // 3, limit - (2 if wording_is_blamed else 3))
+        tasks.append(proposer.reword(study.proposer, brief, max(1, rewordings)))
         if room := _room_for_anchors(study, brief.dimension):
             tasks.append(proposer.summarise(study.proposer, brief, room))
 
@@ -113,7 +118,7 @@ def _written_drafts(study: Study, briefs: Sequence[proposer.Brief], run: int) ->
 
 
 def _choose(study: Study, brief: proposer.Brief, written: Iterable[Draft]) -> list[Draft]:
-    """The first few drafts that are new and within the cap on growth."""
+    """The first few drafts that are new, within the cap on growth, and short enough for the judges to read."""
     dimension, edits = brief.dimension, study.settings.edits
     picked = AnchorPicker(dimension, brief.work, _room_for_anchors(study, dimension)).drafts(brief.report.findings)
     longest = len(describe(_as_its_owner_wrote_it(study, dimension))) + edits.max_growth
@@ -127,14 +132,25 @@ def _choose(study: Study, brief: proposer.Brief, written: Iterable[Draft]) -> li
         if p.status == "rejected" and p.decision and p.decision.by_person
         for anchor in p.after.anchors[len(p.before.anchors) :]
     }
+    unreadable = _too_long_to_read(study, dimension, brief.work.samples)
     chosen: list[Draft] = []
     for draft in chain(written, picked):
         text = describe(draft.dimension)
         added = {(a.kind, a.score, a.text) for a in draft.dimension.anchors[len(dimension.anchors) :]}
-        if text not in seen and len(text) <= longest and not (added and added <= refused):
+        fits = len(text) <= longest and _too_long_to_read(study, draft.dimension, brief.work.samples) <= unreadable
+        if text not in seen and fits and not (added and added <= refused):
             seen.add(text)
             chosen.append(draft)
     return chosen[: edits.candidates]
+
+
+def _too_long_to_read(study: Study, dimension: Dimension, samples: Sequence[Sample]) -> int:
+    """About how many of the samples the smallest embedded judge would refuse. Only its tokenizer could say exactly."""
+    limits = [MODELS[judge.model].context_tokens for judge in study.panel.judges if judge.model in MODELS]
+    if not limits:
+        return 0
+    prompt = render(study.history.version().rubric, dimension)
+    return sum(likely_tokens(prompt.prefix + prompt.tail(sample.text)) > min(limits) for sample in samples)
 
 
 def _as_its_owner_wrote_it(study: Study, dimension: Dimension) -> Dimension:

@@ -1,38 +1,50 @@
-"""Measures edits on the check split. Candidates race, and the weak are dropped before they cost much."""
+"""Candidates race on the work split, and only the survivor is measured on the check split.
+
+The trial's samples thus had no say in the choice, and its test need not allow for the other candidates.
+"""
 
 import math
 from collections.abc import Sequence
+from itertools import islice
+from statistics import fmean
 
 from calibrator.judges.panel import Job
+from calibrator.judges.prompts import describe
 from calibrator.judges.questions import questions
 from calibrator.loop import verdicts
 from calibrator.loop.fitness import check_fit
+from calibrator.loop.overlap import duplicate_made
 from calibrator.loop.study import Study
 from calibrator.ratings import Ratings
 from calibrator.records import Proposal, Trial
 from calibrator.rubric import Rubric
 from calibrator.samples import Sample
 
-HEATS = (0.25, 0.5)
-"""The shares of the check split after which the field is halved, and then cut to one."""
+HEATS = (0.2, 0.5)
+"""Their lengths, as shares of the check split's. The first picks the finalists, and the last the survivor."""
 SHORTEST_HEAT = 16
+MIN_WORK_SAMPLES = 10
+"""With fewer left once anchors are set aside, the heats use check samples, and the test allows for that."""
+COST_OF_DOUBLING = 0.03
+"""The CCC by which an edit must lead in a heat, if it doubles the length of every request from now on."""
 
 
 def race(study: Study, base: Rubric, candidates: Sequence[Proposal]) -> list[Proposal]:
     """One dimension's candidates: the survivor comes back waiting, with its trial, and the rest dropped."""
     name = candidates[0].dimension
     rubrics = [base.with_dimension(candidate.after) for candidate in candidates]
-    samples = study.split("check", base, *rubrics)
-    field = list(range(len(candidates)))
+    check = study.split("check", base, *rubrics)
+    on_work = len(study.split("work", base, *rubrics)) >= MIN_WORK_SAMPLES
+    field = rubrics
     for share in HEATS:
-        if len(field) > 1:
-            heat = samples[: max(SHORTEST_HEAT, math.ceil(share * len(samples)))]
-            standings = _standings(study, base, [rubrics[i] for i in field], name, heat)
-            ranked = [i for _, i in sorted(zip(standings, field, strict=True), key=lambda pair: pair[0], reverse=True)]
-            field = sorted(ranked[: 1 if share == HEATS[-1] else math.ceil(len(field) / 2)])
-    [survivor] = field
+        places = 1 if share == HEATS[-1] else _finalists(len(field))
+        if len(field) > places:
+            samples = study.split("work", base, *field) if on_work else check
+            field = _heat(study, base, field, name, samples[: _length(share, len(check))], places)
+    survivor = rubrics.index(field[0])
     earlier = candidates[survivor].trial
-    trial = try_edit(study, base, rubrics[survivor], [name], earlier.candidates if earlier else len(candidates))[name]
+    compared = earlier.candidates if earlier else 1 if on_work else len(candidates)
+    trial = try_edit(study, base, rubrics[survivor], [name], compared)[name]
     return [
         candidate.model_copy(update={"status": "waiting", "trial": trial} if i == survivor else {"status": "dropped"})
         for i, candidate in enumerate(candidates)
@@ -41,23 +53,41 @@ def race(study: Study, base: Rubric, candidates: Sequence[Proposal]) -> list[Pro
 
 def samples_scored(candidates: int, check: int) -> float:
     """About how many scorings of a sample one race takes, for estimates."""
-    first, second = (min(check, max(SHORTEST_HEAT, share * check)) for share in HEATS)
-    return check + (candidates - 1) * first + (math.ceil(candidates / 2) - 1) * (second - first)
+    first, second = (min(check, _length(share, check)) for share in HEATS)
+    return check + (candidates > 1) * (candidates * first + _finalists(candidates) * (second - first))
 
 
-def _standings(
-    study: Study, base: Rubric, rubrics: Sequence[Rubric], name: str, heat: Sequence[Sample]
-) -> list[tuple[bool, float]]:
-    jobs = [Job(rubric, [name], heat) for rubric in (base, *rubrics)]
+def _length(share: float, check: int) -> int:
+    return max(SHORTEST_HEAT, math.ceil(share * check))
+
+
+def _finalists(candidates: int) -> int:
+    return max(2, math.ceil(candidates / 3))
+
+
+def _heat(
+    study: Study, base: Rubric, field: Sequence[Rubric], name: str, samples: Sequence[Sample], places: int
+) -> list[Rubric]:
+    """Those that go on, the best first."""
+    jobs = [Job(rubric, [name], samples) for rubric in (base, *field)]
     before, *afters = (
         study.observe(ratings, job.rubric.dimension(name))
-        for job, ratings in zip(jobs, study.panel.rate(jobs, f"Racing {len(rubrics)} edits to {name}"), strict=True)
+        for job, ratings in zip(jobs, study.panel.rate(jobs, f"Racing {len(field)} edits to {name}"), strict=True)
     )
-    return [verdicts.standing(before, after) for after in afters]
+    rest_of_request = len(base.instructions) + fmean([len(sample.text) for sample in samples] or [0])
+
+    def standing(i: int) -> tuple[bool, float]:
+        sound, concordance = verdicts.standing(before, afters[i])
+        length = rest_of_request + len(describe(field[i].dimension(name)))
+        return sound, concordance - COST_OF_DOUBLING * math.log2(length)
+
+    ranked = [field[i] for i in sorted(range(len(field)), key=standing, reverse=True)]
+    distinct = (rubric for rubric in ranked if not duplicate_made(study, base, rubric, name, samples))
+    return list(islice(distinct, places)) or ranked[:1]
 
 
 def try_edit(study: Study, base: Rubric, edited: Rubric, names: Sequence[str], candidates: int = 1) -> dict[str, Trial]:
-    """The full trial of the dimensions `names`. `candidates` is how many edits this one was chosen from."""
+    """The full trial of the dimensions `names`. `candidates` is how many edits were compared on check samples."""
     samples = study.split("check", base, edited)
     # In one joint request, an edit to one dimension can colour the others.
     watched = [n for n in edited.names if n in names or (study.panel.joint and n in base.names)]
@@ -75,7 +105,14 @@ def _trial(study: Study, name: str, old: tuple[Rubric, Ratings], new: tuple[Rubr
     before = study.observe(old[1], old[0].dimension(name)) if name in old[0].names else None
     after = study.observe(new[1], new[0].dimension(name))
     comparable = before if before and before.samples == after.samples else None
-    return verdicts.judge_edit(comparable, after, candidates, study.settings.seed)
+    trial = verdicts.judge_edit(comparable, after, candidates, study.settings.seed)
+    if (
+        comparable
+        and trial.verdict != "blocked"
+        and (why := duplicate_made(study, old[0], new[0], name, after.samples))
+    ):
+        return trial.model_copy(update={"verdict": "blocked", "sentence": why})
+    return trial
 
 
 def try_own_edit(study: Study, edited: Rubric) -> dict[str, Trial]:

@@ -25,7 +25,10 @@ def standing(before: Observed, after: Observed) -> tuple[bool, float]:
 
 
 def judge_edit(before: Observed | None, after: Observed, candidates: int, seed: int) -> Trial:
-    tail = FALSE_GAIN_RATE / candidates
+    """`candidates` is how many edits were compared on these same samples."""
+    # Even a lone edit gets half the rate. Edits are tried when a version measures badly, which is partly bad luck,
+    # and near a threshold that nearly doubles the chance that a useless one looks better.
+    tail = FALSE_GAIN_RATE / max(2, candidates)
     verdict: TrialVerdict
     with_people = gain_with_people(before, after, FALSE_GAIN_RATE, seed) if before else None
     if before is None:
