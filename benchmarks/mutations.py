@@ -87,7 +87,7 @@ FAULTS = {
         ("a duplicate may win a heat", " if not duplicate_made(study, base, rubric, name, samples)", ""),
     ],
     "loop/overlap.py": [
-        ("an old duplicate blocks every edit", "(rise.low or 0) > 0", "True"),
+        ("an old duplicate blocks every edit", "r[a, PANEL] * r[b, PANEL] < r[a, b] / 2", "True"),
         ("people cannot vouch for a duplicate", " or _go_together_for_people(own, theirs)", ""),
     ],
     "loop/stop.py": [

@@ -3,6 +3,7 @@
 import atexit
 import gc
 import os
+import signal
 
 OBJECTS_BETWEEN_COLLECTIONS = 500_000
 
@@ -12,6 +13,11 @@ def collect_garbage_rarely() -> None:
     searches them for garbage again and again, and once more on the way out."""
     gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
     atexit.register(gc.freeze)
+
+
+def stop_gently_when_terminated() -> None:
+    """Docker and CI stop a job with SIGTERM. Taken as Ctrl-C, it stores the replies in flight and tidies up."""
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
 
 
 def multiply_on_one_thread() -> None:

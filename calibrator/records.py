@@ -212,7 +212,7 @@ class Sealed(BaseModel):
     samples: int
     openings: int
     removed: int
-    """Samples that were once sealed, and are no longer in the project."""
+    """Texts that were once sealed, and are no longer in the project."""
 
 
 class Run(BaseModel):
@@ -225,6 +225,7 @@ class Run(BaseModel):
     judges: dict[str, str]
     """Each judge's model, by name."""
     calls: Literal["per_dimension", "joint"]
+    target: Literal["judges", "humans"]
     rounds: int = 0
     status: RunStatus | None = None
     """None while there is work to do."""

@@ -158,7 +158,7 @@ def likely_group(columns: Mapping[str, list[str]], fewest: int) -> str | None:
     by_key = {column_key(name): name for name in columns}
     for name in filter(None, (by_key.get(column_key(usual)) for usual in _GROUP_NAMES)):
         filled = [value for value in columns[name] if value]
-        if fewest <= len(set(filled)) < len(filled):
+        if fewest <= len(set(filled)) <= len(filled) / 2:
             return name
     return None
 

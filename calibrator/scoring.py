@@ -14,7 +14,7 @@ from calibrator.ratings import Ratings, Verdict
 from calibrator.rubric import Rubric
 from calibrator.samples import iter_samples, load_samples, source_table
 from calibrator.spending import Estimate
-from calibrator.store.splits import sealed_texts, text_key
+from calibrator.store.splits import text_key
 
 REQUESTS_AT_ONCE = 8000
 
@@ -50,7 +50,7 @@ class Scoring:
     @cached_property
     def estimate(self) -> Estimate:
         """Reads the whole file, so a bad row is found before anything is paid for."""
-        sealed = sealed_texts(self.study.database)
+        sealed = set() if self._own_samples else self.study.sealed_texts()
 
         def surveyed() -> Iterator[Job]:
             for job in self.jobs():

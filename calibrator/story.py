@@ -152,10 +152,11 @@ def accuracy_caveat(measurement: Measurement) -> str:
 
 def openings(sealed: Sealed) -> str:
     if sealed.openings == 1:
-        return "The sealed samples have been opened once."
-    removed = f"{sealed.removed:,} of them were removed from the project, which can flatter the rest. "
+        return "With these figures, the sealed samples had been opened once."
+    removed = f"{sealed.removed:,} of their texts had been removed or changed, which can flatter the rest. "
     return (
-        f"The sealed samples have been opened {sealed.openings} times. {removed * bool(sealed.removed)}"
+        f"With these figures, the sealed samples had been opened {sealed.openings} times. "
+        f"{removed * bool(sealed.removed)}"
         "Each look makes a pass by luck more likely, so report this count with the figures."
     )
 
@@ -192,7 +193,7 @@ def estimate_summary(estimate: Estimate) -> str:
         return f"{plural(whole.calls, 'call')}, about {tokens:,.0f} tokens, cost {price}"
 
     if not estimate.at_most:
-        return "Estimate: every reply is stored already, so there is nothing to pay."
+        return "Estimate: there is nothing new to send, and so nothing more to pay."
     works = {"comparing": "comparing", "checks": "the check", "own edits": "the trial"}
     work = works.get(total(estimate.first).purpose, "scoring")
     sentences = [

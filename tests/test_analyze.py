@@ -55,7 +55,7 @@ def test_figures_match_scipy_and_krippendorff_with_missing_scores(tmp_path):
     assert report["alpha"] == pytest.approx(krippendorff.alpha([a, b], level_of_measurement="interval"))
 
 
-@pytest.mark.parametrize(("code", "count"), [(-1, 1), (-1, 40), (99, 1), (-999, 60)])
+@pytest.mark.parametrize(("code", "count"), [(-1, 1), (-1, 40), (-2, 15), (99, 1), (9, 15), (88, 15), (-999, 60)])
 def test_a_code_for_failure_is_never_counted_unasked(tmp_path, code, count):
     path = write(tmp_path, {("a", "d", ""): TRUTH, ("b", "d", ""): [code] * count + [*TRUTH[count:]]})
     refused = run(path)
@@ -66,12 +66,14 @@ def test_a_code_for_failure_is_never_counted_unasked(tmp_path, code, count):
     assert (dropped["n"], dropped["mad"], counted["n"]) == (COUNT - count, 0, COUNT)
 
 
-@pytest.mark.parametrize("levels", [(-1, 0, 1), (-1, 1), (-1, 0, 1, 2), (-3, -1, 0, 1, 3), (0, 40, 99), (0, 1, 6)])
+@pytest.mark.parametrize(
+    "levels", [(-1, 0, 1), (-1, 1), (-1, 0, 1, 2), (-3, -1, 0, 1, 3), (0, 40, 99), (0, 1, 6), (1, 2, 5)]
+)
 def test_true_scores_that_look_like_codes_are_counted(tmp_path, levels):
     scores = np.resize(levels, COUNT)
     found = document(write(tmp_path, {("a", "d", ""): scores, ("b", "d", ""): scores}))
     assert found["dimensions"]["d"]["scale"] == {"low": levels[0], "high": levels[-1], "inferred": True}
-    assert found["doubt"] is None
+    assert (found["doubt"] is not None) == (levels == (-1, 0, 1))
 
 
 def test_stray_scores_loosen_no_threshold_and_are_named_before_the_figures(tmp_path):
@@ -196,11 +198,12 @@ def test_the_page_analyses_an_upload_with_no_project(tmp_path):
         expect(page.get_by_test_id("stException")).to_have_count(0)
 
 
-def test_the_raters_own_mean_is_no_rater(tmp_path):
+@pytest.mark.parametrize("mean", ["Panel", "MeanScore", "r_mean", "平均值", "Средний балл"])
+def test_the_raters_own_mean_is_no_rater(tmp_path, mean):
     a, b = noisy(1, 1), noisy(2, 1)
-    found = document(write(tmp_path, {("a", "d", ""): a, ("b", "d", ""): b, ("Panel", "d", ""): (a + b) / 2}))
+    found = document(write(tmp_path, {("r1", "d", ""): a, ("r2", "d", ""): b, (mean, "d", ""): (a + b) / 2}))
     assert found["dimensions"]["d"]["alpha"] == pytest.approx(krippendorff.alpha([a, b]))
-    assert any("mean or vote: Panel" in note for note in found["notes"])
+    assert any(f"mean or vote: {mean}" in note for note in found["notes"])
 
 
 def test_russian_headers_are_understood(tmp_path):

@@ -3,6 +3,7 @@ import json
 import re
 import subprocess
 import sys
+from dataclasses import make_dataclass
 from types import SimpleNamespace
 
 import numpy as np
@@ -168,7 +169,16 @@ def test_a_column_of_sample_ids_is_kept():
 
 @pytest.mark.parametrize(
     "holding",
-    [lambda n: {n}, lambda n: re.compile(str(n)), lambda n: np.array([n]), np.int64, lambda n: SimpleNamespace(n=n)],
+    [
+        lambda n: {n},
+        lambda n: re.compile(str(n)),
+        lambda n: np.array([n]),
+        np.int64,
+        lambda n: SimpleNamespace(n=n),
+        lambda n: pd.Series([n], dtype=object),
+        make_dataclass("Held", ["n"], slots=True),
+        lambda n: type(f"Level{n}", (), {"LEVEL": n}),
+    ],
 )
 def test_a_function_whose_data_changed_is_asked_again(holding):
     def given(held):
@@ -203,6 +213,7 @@ def test_pandas_own_ways_with_missing_values_are_understood():
     [
         lambda: calibrator.rank([("a", "b", "a")]),
         lambda: calibrator.analyze({"a": [1]}),
+        lambda: calibrator.score(scenarios.rubric(), {"x": "Essay 1"}, exact),
         lambda: calibrator.grade(scenarios.rubric(), "ratings.csv"),
         lambda: calibrator.score(scenarios.rubric(), ["Essay \ud800"], exact),
     ],

@@ -56,6 +56,44 @@ def test_peoples_ratings_are_not_carried_over_to_a_longer_scale(tmp_path, server
     write_rubric(project, levels=TEN_POINTS)
     assert "seem to be on its earlier scale, 1 to 5" in calibrator("run", project).stderr
     assert not server.calls
+    people = project / "people.csv"
+    people.write_text(people.read_text().replace("score", "version,score").replace("clarity,", "clarity,2,"))
+    assert calibrator("run", project).exit_code == 0
+
+
+def test_peoples_mean_is_no_person(tmp_path, server):
+    project = with_people(tmp_path, server.url)
+    with (project / "people.csv").open("a") as file:
+        file.write("\n000,平均分,clarity,1")
+    write_rubric(project)
+    assert {rating.rater for rating in Workbench(project).study.people.ratings} == {"ann", "bo"}
+
+
+def test_an_export_says_when_its_figures_are_against_people(tmp_path, server):
+    project = make_project(with_people(tmp_path, server.url), server.url, human_ratings="people.csv", target="humans")
+    calibrator("run", project)
+    assert "for the judge furthest from people's mean rating" in calibrator("export", project).stdout
+
+
+def test_a_hand_edit_that_was_taken_in_can_still_be_tried(tmp_path, server):
+    server.answer = scenarios.ambiguous
+    project = make_project(tmp_path, server.url)
+    write_rubric(project)
+    write_rubric(project, definition=scenarios.CLEAR)
+    assert calibrator_json("try", project, project / "rubric.yaml")[1]["dimensions"]["clarity"]["verdict"] == "better"
+
+
+def test_each_revision_is_one_more_edit_that_the_test_allows_for(tmp_path, server):
+    server.answer = scenarios.ambiguous
+    workbench = Workbench(make_project(tmp_path, server.url))
+    workbench.run()
+    [first] = workbench.waiting()
+    for marks in ("!", "!!"):
+        [waiting] = workbench.waiting()
+        workbench.revise(waiting.id, waiting.after.edited(definition=f"Is it clear{marks}"))
+    [last] = workbench.waiting()
+    assert last.trial.candidates == first.trial.candidates + 2
+    assert last.trial.confidence > first.trial.confidence
 
 
 def test_peoples_own_agreement_counts_only_the_samples_that_they_share(tmp_path, server):
@@ -69,14 +107,17 @@ def test_removing_sealed_samples_is_another_opening_and_is_told(tmp_path, server
     assert "opened once" in calibrator("run", project).stdout
     gone, samples = sorted(sealed_of(project))[:4], project / "samples.csv"
     samples.write_text("\n".join(line for line in samples.read_text().splitlines() if line[:3] not in gone))
-    assert "opened 2 times. 4 of them were removed" in calibrator("run", project).stdout
+    assert "opened 2 times. 4 of their texts had been removed" in calibrator("run", project).stdout
 
 
-def test_scoring_before_the_first_run_opens_the_sealed_samples(tmp_path, server):
+@pytest.mark.parametrize("a_copy", [False, True])
+def test_scoring_before_the_first_run_opens_the_sealed_samples(tmp_path, server, a_copy):
     project = make_project(tmp_path, server.url, count=40)
     for definition in ("Is it clear?", "Is it plain?"):
         write_rubric(project, definition=definition)
-        calibrator("score", project, "--out", tmp_path / "ratings.csv")
+        calibrator(
+            "score", project, "--out", tmp_path / "ratings.csv", *["--samples", project / "samples.csv"] * a_copy
+        )
     assert calibrator_json("run", project)[1]["sealed"]["openings"] == 2
 
 

@@ -225,8 +225,8 @@ class Busy:
     def wait_until_held(self):
         assert all(self._held.acquire(timeout=PATIENCE) for _ in range(IN_FLIGHT))
 
-    def interrupt(self):
-        self.process.send_signal(signal.SIGINT)
+    def interrupt(self, how=signal.SIGINT):
+        self.process.send_signal(how)
         assert self.is_stopping()
 
     def is_stopping(self):
@@ -254,8 +254,9 @@ def busy(tmp_path, server):
 
 
 @posix_only
-def test_ctrl_c_stores_the_replies_in_flight(busy, server, undisturbed):
-    busy.interrupt()
+@pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGTERM])
+def test_ctrl_c_or_termination_stores_the_replies_in_flight(busy, server, undisturbed, how):
+    busy.interrupt(how)
     busy.release.set()
 
     assert "Interrupted" in busy.errors()

@@ -251,12 +251,13 @@ def test_a_server_that_refuses_temperature_and_schemas_works(tmp_path, server):
 
 def test_one_bad_sample_fails_alone(tmp_path, server):
     failures = {0: Failure(400, "This model's maximum context length is 8192 tokens"), 5: Failure(500)}
+    failures |= {6: Failure(429, "Request too large: Limit 30000, Requested 51000"), 7: Failure(403, "Input flagged")}
     server.answer = lambda call: failures.get(essay_number(call)) or verdict(4)
     project = make_project(tmp_path, server.url, count=10)
 
     errors = {row["sample_id"]: row["error"] for row in score(project) if not row["score"]}
 
-    assert errors.keys() == {"000", "005"}
+    assert errors.keys() == {"000", "005", "006", "007"}
     assert "too long" in errors["000"]
     failures.clear()
     assert {row["score"] for row in score(project)} == {"4"}

@@ -251,6 +251,12 @@ def test_an_edit_is_not_blamed_for_dimensions_that_were_already_duplicates(tmp_p
     assert try_clarity(two_dimensions(tmp_path, server), CLEAR).verdict == "better"
 
 
+def test_taking_the_noise_out_of_one_of_two_related_dimensions_is_no_duplication(tmp_path, server):
+    server.answer = lambda call: (scenarios.agreeing if "its style?" in call.system else scenarios.ambiguous)(call)
+    [survivor] = two_dimensions(tmp_path, server).waiting()
+    assert (survivor.after.levels["3"].description, survivor.trial.verdict) == (CLEAR, "better")
+
+
 @pytest.mark.parametrize(("words", "most_anchors"), [(5, 6), (70, 2)])
 def test_no_anchors_are_offered_that_an_embedded_judge_could_not_read(tmp_path, words, most_anchors):
     class Unrelated:

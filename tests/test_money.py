@@ -10,6 +10,7 @@ import pytest
 from calibrator.judges import faults
 from calibrator.judges.throttle import Throttle
 from calibrator.project import Judge
+from calibrator.records import Decision
 from calibrator.spending import total
 from calibrator.workbench import Workbench
 from tests import scenarios
@@ -50,6 +51,20 @@ def test_a_run_stays_within_its_dearest_estimate_and_reports_spend_by_round(tmp_
     assert 0.7 * estimate["at_most"]["calls"] < len(server.calls) <= estimate["at_most"]["calls"]
     assert {row["purpose"] for row in spend if row["judge"] == "a"} == {"round 0", "round 1", "sealed"}
     assert sum(row["calls"] for row in spend) == len(server.calls)
+
+
+def test_the_dearest_estimate_allows_for_anchors_in_every_later_request(tmp_path, server):
+    server.answer = lambda call: verdict(1 + essay_number(call) * (1 if call.model == "judge-a" else 3) % 5)
+    project = make_project(tmp_path, server.url, proposer="none", stop={"max_rounds": 1})
+    rows = (f"{n},Essay {n} {'runs on and on ' * 60}" for n in range(60))
+    (project / "samples.csv").write_text("\n".join(["id,text", *rows]))
+    at_most = calibrator_json("run", project, "--dry-run")[1]["estimate"]["at_most"]["prompt_tokens"]
+
+    workbench = Workbench(project)
+    workbench.run(lambda proposal: Decision(proposal=proposal.id, action="approve", by="someone"))
+
+    assert workbench.version().rubric.dimensions[0].anchors
+    assert at_most / 4 < total(workbench.spend()).prompt_tokens < at_most
 
 
 @pytest.mark.parametrize(("unit", "limit"), [("tokens", 9000), ("dollars", 0.12)])
@@ -210,7 +225,9 @@ def test_unreadable_replies_are_asked_for_again_only_on_request_and_stay_mended(
 
     def calls_and_failures(*options):
         server.calls.clear()
+        foreseen = calibrator_json("score", project, "--dry-run", *options)[1]["estimate"]["first"]["calls"]
         score(project, *options)
+        assert foreseen == len(server.calls) or not options
         return len(server.calls), sum(not row["score"] for row in read_ratings(project / "out.csv"))
 
     assert [calls_and_failures(), calls_and_failures(), calls_and_failures("--retry-failed")] == [

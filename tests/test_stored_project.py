@@ -24,7 +24,7 @@ from tests.loopback import Call
 from tests.scenarios import CLEAR, calibrator, truth
 
 FIXTURES = Path(__file__).parent / "fixtures"
-CALLS_STORED = 637
+CALLS_STORED = 765
 
 
 class Simulated:

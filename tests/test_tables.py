@@ -171,6 +171,12 @@ def test_a_workbook_is_read_from_the_sheet_with_the_expected_columns(read):
     assert list(table.rows) == [(4, ["7", "2025-01-02"]), (5, ["007", ""]), (6, ["2.5", ""])]
 
 
+def test_rows_on_a_second_sheet_are_never_dropped(read):
+    sheets = {name: [["ID", "Text"], [name, "An essay"]] for name in ("4a", "4b")}
+    with pytest.raises(CalibratorError, match="the sheets '4a' and '4b' have the same columns"):
+        read(workbook(**sheets), "t.xlsx")
+
+
 cell = st.text(st.sampled_from(',;\t"\n |a中\u2028') | st.characters(codec="utf-8", exclude_categories=["Cc"]))
 
 

@@ -1,7 +1,6 @@
 """Agreement and diagnoses from ratings that already exist: no project, and no LLM."""
 
 import math
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,7 +12,7 @@ import pandas as pd
 from calibrator.analysis.rated_samples import rated_samples
 from calibrator.analysis.scales import doubt_about_strays, inferred_scale, is_whole, refuse_failure_codes
 from calibrator.errors import CalibratorError
-from calibrator.files.ratings import RatingsFile, read_ratings_file
+from calibrator.files.ratings import RatingsFile, read_ratings_file, summary_raters
 from calibrator.files.tables import column_key
 from calibrator.loop.comparison import Comparison, compare_versions
 from calibrator.loop.diagnosis import FEW_SAMPLES
@@ -30,10 +29,6 @@ from calibrator.story import plural
 
 LIMITS = {"rater": 300, "dimension": 200, "version": 50}
 MAX_CELLS = 50_000_000
-_SUMMARY = re.compile(
-    r"(?:panel|consensus|majority|ensemble|mean|average|avg|median|консенсус|среднее)(?:[\W_].*)?|均分|平均|共识|多数票",
-    re.IGNORECASE,
-)
 
 
 @dataclass(frozen=True)
@@ -139,10 +134,8 @@ def analyze(
 
 
 def _without_summaries(table: pd.DataFrame, people: set[str], notes: list[str]) -> pd.DataFrame:
-    """The raters' own mean or vote agrees with each of them, and would flatter every figure."""
-    raters = list(table["rater"].cat.categories)
-    summaries = [name for name in raters if _SUMMARY.fullmatch(name) and name not in people]
-    if not summaries or len(raters) - len(summaries) < 2:
+    summaries = [name for name in summary_raters(list(table["rater"].cat.categories)) if name not in people]
+    if not summaries:
         return table
     notes.append(f"Left out, as the other raters' mean or vote: {', '.join(summaries)}. Rename any that is a rater.")
     return table[~table["rater"].isin(summaries)]

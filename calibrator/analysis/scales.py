@@ -8,9 +8,10 @@ from calibrator.errors import CalibratorError
 from calibrator.scale import Scale
 from calibrator.story import plural
 
-LOW_CODES = (-1, -9, -99, -999, -9999)
-HIGH_CODES = (99, 999, 9999)
+LEAST_GAP = 4
 RARE = 0.03
+
+_WAY_OUT = "give the scale with --scale, and leave such scores out with --drop-off-scale."
 
 
 def is_whole(scores: "pd.Series[float]") -> bool:
@@ -27,7 +28,7 @@ def inferred_scale(scores: "pd.Series[float]") -> Scale:
 def _is_stray(scores: "pd.Series[float]") -> "pd.Series[bool]":
     """Rare, and below zero or far above the rest."""
     low, high = scores.quantile([RARE, 1 - RARE])
-    stray: pd.Series[bool] = ((scores < 0) & (low >= 0)) | ((scores > 3 * high - 2 * low) & (high > low))
+    stray: pd.Series[bool] = ((scores < 0) & (low >= 0)) | (scores > high + 3 * max(high - low, LEAST_GAP))
     return stray
 
 
@@ -48,25 +49,34 @@ def refuse_failure_codes(table: pd.DataFrame, source: str) -> None:
 
 
 def _failure_codes(values: list[float]) -> list[float]:
-    """Those of the sorted, distinct `values` that are usual codes and that no usual scale would hold."""
-    rest = [value for value in values if value not in LOW_CODES + HIGH_CODES]
-    if len(rest) < 2:
-        return []
+    """Of the sorted, distinct `values`, the whole numbers at either end that no usual scale would hold."""
+    negative, rest = [value for value in values if value < 0], [value for value in values if value >= 0]
     # A scale of verdicts, or one from -2 to 2 whose lowest score was never given.
-    balanced = set(rest) <= {0, 1, 2} and 0 in rest
-    low = [code for code in LOW_CODES if rest[0] >= 0 and not (code == -1 and balanced)]
-    high = [code for code in HIGH_CODES if code > 3 * rest[-1]]
-    return [value for value in values if value in low + high]
+    balanced = negative == [-1] and set(rest) <= {0, 1, 2}
+    mirrored = any(-value in rest for value in negative) and len(negative) > 1
+    low = negative if len(negative) <= 2 and len(rest) > 1 and not (balanced or mirrored) else []
+    high = next((rest[-count:] for count in (2, 1) if _stand_apart(rest[:-count], rest[-count:])), [])
+    return [*low, *high] if all(value % 1 == 0 for value in low + high) else []
+
+
+def _stand_apart(usual: list[float], highest: list[float]) -> bool:
+    """Two scores are too few to show a scale's steps, unless the next is far beyond them."""
+    if len(usual) < 2:
+        return False
+    span = usual[-1] - usual[0]
+    return highest[0] - usual[-1] >= max(span, LEAST_GAP) * (1 if len(usual) > 2 else 2)
 
 
 def doubt_about_strays(table: pd.DataFrame) -> str | None:
     """Failure codes that were averaged with true scores cannot be told from a scale's far end."""
     strays = table[table["score"].groupby(table["dimension"], observed=True).transform(_is_stray).astype(bool)]
     if strays.empty:
+        by_dimension = table["score"].dropna().groupby(table["dimension"], observed=True)
+        if any(set(own.unique()) == {-1, 0, 1} for _, own in by_dimension):
+            return f"These figures count -1 as a score beside 0 and 1. If it stands for a failed rating, {_WAY_OUT}"
         return None
     first = strays.nsmallest(1, "row").iloc[0]
     return (
         f"These figures count {plural(len(strays), 'score')} far from the rest, such as {first['score']:g} on row "
-        f"{first['row']}. If those stand for failed ratings, give the scale with --scale, and leave them out "
-        "with --drop-off-scale."
+        f"{first['row']}. If those stand for failed ratings, {_WAY_OUT}"
     )

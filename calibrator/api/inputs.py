@@ -86,6 +86,8 @@ def as_table(samples: SamplesLike, column: str = "text") -> TableLike:
         raise CalibratorError(f"{samples!r} could be a text or a file. Pass Path({samples!r}), or [{samples!r}].")
     if isinstance(samples, Path):
         return samples
+    if isinstance(samples, Mapping):
+        raise CalibratorError("Samples are a list of texts or a DataFrame, not a dict. Make one of those from it.")
     if not isinstance(samples, pd.DataFrame):
         samples = pd.DataFrame({column: [samples] if isinstance(samples, str) else list(samples)}, dtype=object)
     # A file's empty rows are skipped. Here, that would give every later sample its neighbour's number.

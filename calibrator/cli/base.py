@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from calibrator.errors import CalibratorError, EditsWouldBeLost
-from calibrator.process import collect_garbage_rarely, multiply_on_one_thread
+from calibrator.process import collect_garbage_rarely, multiply_on_one_thread, stop_gently_when_terminated
 
 if TYPE_CHECKING:
     from calibrator.cli.terminal import Terminal
@@ -63,6 +63,7 @@ def main() -> None:
     """
     collect_garbage_rarely()
     multiply_on_one_thread()
+    stop_gently_when_terminated()
 
 
 _CONTROLS = {code: "�" for code in (*range(32), *range(127, 160)) if chr(code) not in "\n\t"} | {13: ""}

@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from calibrator.cli.terminal import Terminal
     from calibrator.spending import Estimate
     from calibrator.store.rubric_file import Choice
+    from calibrator.workbench import Workbench
 
 BATCHES_PENDING = 3
 
@@ -40,6 +41,20 @@ def approve_option(default: str | None) -> Callable[[Any], Any]:
     )
 
 
+def _apply_options(
+    workbench: "Workbench",
+    rubric_file: "Choice | None",
+    retry_failed: bool,
+    may_ask: bool = False,
+    dry_run: bool = False,
+) -> None:
+    # Settling takes the lock, and a plain dry run works while another process has it.
+    if rubric_file or not dry_run:
+        settle_rubric_file(workbench, rubric_file, may_ask)
+    if retry_failed:
+        workbench.retry_failed()
+
+
 def calibrate(
     project: Path, approve: str | None, as_json: bool, rubric_file: "Choice | None" = None, retry_failed: bool = False
 ) -> int:
@@ -50,9 +65,7 @@ def calibrate(
         raise click.UsageError("--json cannot ask questions. Use --approve auto or later.")
     asks = approve == "ask" or (approve is None and at_a_terminal() and not as_json)
     with opened(project, as_json) as (workbench, terminal):
-        settle_rubric_file(workbench, rubric_file, may_ask=not as_json)
-        if retry_failed:
-            workbench.retry_failed()
+        _apply_options(workbench, rubric_file, retry_failed, may_ask=not as_json)
         mark = workbench.mark()
         result = workbench.run(
             TerminalReviewer(workbench, terminal) if asks else "auto" if approve == "auto" else "later"
@@ -84,6 +97,7 @@ def run(
     """
     if dry_run:
         with opened(project, as_json) as (workbench, terminal):
+            _apply_options(workbench, rubric_file, retry_failed, dry_run=True)
             return show_estimate(workbench.estimate_run(), terminal, as_json)
     raise click.exceptions.Exit(calibrate(project, approve, as_json, rubric_file, retry_failed))
 
@@ -118,6 +132,10 @@ def review(
     if file and revise is None:
         raise click.UsageError("--file goes with --revise ID.")
     with opened(project, as_json) as (workbench, terminal):
+        if workbench.settings.calls == "joint" and approve and len(approve) + len(reject) + bool(revise) > 1:
+            raise click.UsageError(
+                "In joint mode, approving an edit has the others tried again under new ids. Approve one on its own."
+            )
         for proposal in approve:
             workbench.approve(proposal)
         for proposal in reject:
@@ -201,17 +219,18 @@ def score(
     """Score every sample with one version of the rubric."""
     with opened(project, as_json) as (workbench, terminal):
         if dry_run:
+            _apply_options(workbench, rubric_file, retry_failed, dry_run=True)
             show_estimate(workbench.estimate_scoring(version, samples, batch), terminal, as_json)
             return
         if abandon_batches:
             workbench.abandon_batches()
             if out is None:
+                if as_json:
+                    print_json({"pending": 0})
                 return
         if out is None:
             raise click.UsageError("Missing option '--out'.")
-        settle_rubric_file(workbench, rubric_file, may_ask=not as_json)
-        if retry_failed:
-            workbench.retry_failed()
+        _apply_options(workbench, rubric_file, retry_failed, may_ask=not as_json)
         mark = workbench.mark()
         written = (workbench.score_in_batches if batch else workbench.score)(out, version, samples, wide)
         spends = workbench.spend(mark)

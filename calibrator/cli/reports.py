@@ -30,11 +30,14 @@ _ENDINGS = {
 @click.command()
 @project_argument
 @click.option("--out", type=PATH, help="Default: report.html in the project.")
-def report(project: Path, out: Path | None) -> None:
+@json_option
+def report(project: Path, out: Path | None, as_json: bool) -> None:
     """Write one offline HTML file for a reviewer. No call is made."""
     out = out or project / "report.html"
-    with opened(project) as (workbench, terminal):
+    with opened(project, as_json) as (workbench, terminal):
         workbench.report(out)
+        if as_json:
+            print_json({"out": str(out)})
         run = workbench.study.current_run()
         if not (run and run.sealed) or run.unanswered:
             terminal.warning("No finished run speaks for the project as it is now, and the report says so.")

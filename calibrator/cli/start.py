@@ -83,7 +83,7 @@ def init(
     click.echo(f"  Samples: {samples or f'the model-written {starter} example'}; judges read {', '.join(source.text)}")
     click.echo(f"  Ids:     {'row numbers' if is_numbered_by_row(source, Path()) else source.id or 'id'}")
     if source.group:
-        click.echo(f"  Groups:  samples with the same {source.group} stay in one split")
+        click.echo(f"  Groups:  samples with the same {source.group} stay in one split, and only they are compared")
     click.echo(f"  Judges:  {', '.join(judge.model for judge in judges) or 'none yet'}")
     if len(judges) < 2:
         click.echo(

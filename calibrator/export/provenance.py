@@ -10,6 +10,7 @@ from calibrator.records import Run, Version
 from calibrator.rubric import Rubric
 
 _CALLS = {"per_dimension": "one dimension a request", "joint": "all dimensions in one request"}
+_WORST = {"judges": "for the worst pair", "humans": "for the judge furthest from people's mean rating"}
 _FIGURES = {"passed", "correlation", "correlation_interval", "mad", "mad_interval"}
 
 
@@ -38,7 +39,7 @@ class Source:
                 name: report.model_dump(mode="json", include=_FIGURES)
                 for name, report in sealed.after.dimensions.items()
             }
-            record |= run.model_dump(include={"judges", "calls", "status"})
+            record |= run.model_dump(include={"judges", "calls", "target", "status"})
             record["sealed"] = {"samples": sealed.samples, "openings": sealed.openings, "dimensions": dimensions}
         return {**record, "notes": self.lines(notes)[1:]}
 
@@ -56,7 +57,7 @@ class Source:
         judges = ", ".join(f"{name} ({model})" for name, model in run.judges.items())
         return [
             f"Calibrated on {judges}, with {_CALLS[run.calls]}.",
-            f"Agreement on {sealed.samples:,} sealed samples, for the worst pair, with 95% intervals:",
+            f"Agreement on {sealed.samples:,} sealed samples, {_WORST[run.target]}, with 95% intervals:",
             *(
                 f"{name}: correlation {story.with_interval(report.correlation, report.correlation_interval)}, "
                 f"mean absolute difference {story.with_interval(report.mad, report.mad_interval)}. "

@@ -109,7 +109,7 @@ def _cell(value: Cell) -> str:
         return str(value).lower()
     if value is None or (isinstance(value, float) and math.isnan(value)):
         return ""
-    return spreadsheet_text(value) if isinstance(value, str) else f"{value:.12g}"
+    return spreadsheet_text(value.replace("\0", "\ufffd")) if isinstance(value, str) else f"{value:.12g}"
 
 
 def as_csv(header: Sequence[str], rows: Iterable[Sequence[str | float | None]]) -> bytes:

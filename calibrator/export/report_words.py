@@ -108,7 +108,9 @@ def _judge(judge: Judge, refused: set[str]) -> str:
     ]
     details += [f"reasoning effort {judge.reasoning_effort}"] * bool(judge.reasoning_effort)
     details += [f"the mean of {judge.replicates} replies"] * ((judge.replicates or 1) > 1)
-    details += ["weighted by token probabilities where given"] * (judge.logprobs and "logprobs" not in refused)
+    details += ["weighted by token probabilities where given, on scales within 0-9"] * (
+        judge.logprobs and "logprobs" not in refused
+    )
     return f"{judge.name} ({', '.join(details)})"
 
 
@@ -120,6 +122,7 @@ def methods(facts: Facts) -> str:
     judges = "; ".join(_judge(judge, refused.get(judge.name, set())) for judge in study.panel.judges)
     joint = study.panel.joint and not all(judge.is_embedded for judge in study.panel.judges)
     work, check, sealed = (len(study.split(split)) for split in SHARES)
+    kind = "rated sample" if settings.target == "humans" else "sample"
     seed = study.database.note(SEED_NOTE)
     target = "each judge and people's mean rating" if settings.target == "humans" else "each pair of judges"
     gaps = " or ".join(dict.fromkeys(f"{stop.mad_limit(d.span):g}" for d in facts.rubric.dimensions))
@@ -135,7 +138,7 @@ def methods(facts: Facts) -> str:
         f"The rubric “{facts.rubric.name}” (version {facts.version.number}, content hash {facts.rubric.content_hash}) "
         f"has {story.plural(len(facts.rubric.dimensions), 'judged dimension')}, scored independently by {judges}, "
         f"with {'all dimensions in one request' if joint else 'each dimension asked separately'}.",
-        f"Of {story.plural(len(study.samples), 'sample')}, a random split (seed {seed}; duplicates and groups "
+        f"Of {story.plural(len(study.usable_samples), kind)}, a random split (seed {seed}; duplicates and groups "
         f"kept together) gives {work:,} for drafting edits, {check:,} for testing them, and {sealed:,} sealed.",
         f"Agreement is Lin's concordance (CCC) between {target}, averaged over pairs. The thresholds are {rule}.",
         f"Candidate edits, up to {settings.edits.candidates} a dimension in each of at most "
@@ -167,5 +170,5 @@ def _course(facts: Facts) -> list[str]:
         f"The last run stopped after {story.plural(facts.run.rounds, 'round')} of edits, "
         f"{_STOPS[facts.run.status or '']}.",
         f"{compared} then scored on {story.plural(sealed.samples, 'sealed sample')}.",
-        f"The sealed samples have been opened {story.plural(sealed.openings, 'time')}.",
+        f"By then the sealed samples had been opened {story.plural(sealed.openings, 'time')}.",
     ]

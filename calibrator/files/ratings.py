@@ -18,6 +18,12 @@ MAX_SCORE = 1e9
 
 _CELL = ["sample_id", "rater", "dimension", "version"]
 _TOTALS = ("total", "totals", "grandtotal", "sum", "mean", "average", "avg", "合计", "总计", "平均", "平均分")
+_SUMMARY = re.compile(
+    r"(?:panel|consensus|majority|ensemble|mean|average|avg|median|total|sum)(?:[\W_].*|score)?"
+    r"|(?:平均|均分|均值|总分|合计|共识|多数|средн|итог|консенсус).*"
+    r"|(?P<of>.+?)[\W_]?(?:mean|average|avg|median|平均分?)",
+    re.IGNORECASE,
+)
 _ABOUT_A_RATING = ("reason", "error")
 
 
@@ -41,6 +47,13 @@ class RatingsFile:
         if len({re.sub(r"\d+(\.\d+)*", "0", name) for name in names}) > 1:
             return names
         return sorted(names, key=lambda name: [(len(digits), digits) for digits in re.findall(r"0*(\d+)", name)])
+
+
+def summary_raters(raters: Sequence[str]) -> list[str]:
+    """Those named as the mean or vote of two or more others. They agree with each, and would flatter every figure."""
+    matches = {name: match for name in raters if (match := _SUMMARY.fullmatch(name))}
+    others = [name for name in raters if name not in matches]
+    return [name for name, match in matches.items() if sum(own.startswith(match["of"] or "") for own in others) > 1]
 
 
 def read_ratings(path: Path, dimensions: Collection[str] = ()) -> pd.DataFrame:

@@ -120,11 +120,18 @@ def _delimited_table(all_lines: Lines, separators: str, source: str, expected: s
 
 def _workbook_table(path: Path, expected: set[str]) -> Table:
     def fit(name: str) -> tuple[int, bool]:
-        rows = _from_header(_preview(sheets[name]), expected)
+        rows = starts[name]
         return _matches(rows[0][1], expected) if rows else -1, len(rows) > 1
 
     sheets = workbook_sheets(path)
+    starts = {name: _from_header(_preview(rows), expected) for name, rows in sheets.items()}
     name = max(sheets, key=fit, default="")
+    headers = {name: set(map(column_key, rows[0][1])) - {""} for name, rows in starts.items() if len(rows) > 1}
+    if twins := [other for other in headers if other != name and headers[other] == headers.get(name)]:
+        raise CalibratorError(
+            f"{path}: the sheets {name!r} and {twins[0]!r} have the same columns, and only one sheet is read. "
+            "Put all the rows on one sheet, or save a copy with only the sheet that you mean."
+        )
     rows = sheets.get(name, [])
     source = f"{path}, sheet {name!r}" if len(sheets) > 1 else str(path)
     width = max((len(cells) for _, cells in rows), default=0)

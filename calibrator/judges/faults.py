@@ -16,6 +16,8 @@ _NO_SUCH_MODEL = re.compile(
     r"(invalid|unknown|no such) model|model.{0,80}(not (found|exist)|doesn't exist)|模型不存在", re.I
 )
 _NO_CREDIT = re.compile(r"insufficient.(quota|balance)|credit balance|余额不足", re.I)
+_FLAGGED = re.compile(r"flagged|moderation|content.(policy|filter)", re.I)
+_OVER_A_MINUTES_LIMIT = re.compile(r"request too large", re.I)
 _UNREACHABLE = re.compile(r"connection (error|refused)|cannot connect|name or service|getaddrinfo", re.I)
 _LITELLM_PREFIX = re.compile(r"^(litellm\.\w+: |\w+(Error|Exception) ?[-:] )+")
 
@@ -27,6 +29,10 @@ def classify(error: Exception, scrubbed: str, judge: Judge, has_key: bool) -> Ex
     who = f"Judge {judge.name!r} ({judge.model})"
     if status == 402 or (status in (400, 403, 429) and _NO_CREDIT.search(said)):
         return CalibratorError(f"{who} has no credit left: {said}. Top up the account, and run the command again.")
+    if status == 403 and _FLAGGED.search(said):
+        return Unrateable(f"the provider's content policy refused it: {said}")
+    if status == 429 and _OVER_A_MINUTES_LIMIT.search(said):
+        return Unrateable(f"the sample is too long for the account's tokens a minute: {said}")
     if status in (401, 403):
         way_out = "Put this server's key in .env, and name its variable in the judge's api_key_env."
         return CalibratorError(f"{who} was denied access: {said}. {'Check the key.' if has_key else way_out}")

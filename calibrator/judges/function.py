@@ -5,7 +5,7 @@ import inspect
 import json
 import re
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import is_dataclass
+from dataclasses import fields, is_dataclass
 from datetime import date
 from enum import Enum
 from functools import lru_cache, partial
@@ -14,6 +14,7 @@ from pathlib import PurePath
 from types import CodeType, FunctionType, SimpleNamespace
 
 import numpy as np
+from pydantic import BaseModel
 
 from calibrator.judges.backend import Refused
 from calibrator.judges.statements import combined, one_at_a_time
@@ -61,8 +62,14 @@ def _parts(value: object) -> Sequence[object]:
         return [value.pattern, value.flags]
     if isinstance(value, np.ndarray):
         return [value.tolist()]
-    if isinstance(value, SimpleNamespace) or (is_dataclass(value) and not callable(value)):
-        return [getattr(value, "__dict__", None)]
+    if inspect.isclass(value):
+        return [own for name, own in vars(value).items() if not name.startswith("_") and not callable(own)]
+    if hasattr(type(value), "to_csv"):  # pandas, which is slow to import
+        return [value.to_csv()]  # type: ignore[attr-defined]
+    if is_dataclass(value) and not callable(value):
+        return [getattr(value, field.name) for field in fields(value)]
+    if isinstance(value, SimpleNamespace | BaseModel) and not callable(value):
+        return [vars(value)]
     if isinstance(value, CodeType):
         return [value.co_code, value.co_consts, value.co_names]
     if isinstance(value, partial):
@@ -74,11 +81,7 @@ def _parts(value: object) -> Sequence[object]:
         return [value.__code__, value.__defaults__, value.__kwdefaults__, *own, *cells]
     if inspect.ismethod(value):
         return [value.__func__, getattr(value.__self__, "__dict__", None)]
-    return (
-        [type(value).__call__, getattr(value, "__dict__", None)]
-        if callable(value) and not inspect.isclass(value)
-        else []
-    )
+    return [type(value).__call__, getattr(value, "__dict__", None)] if callable(value) else []
 
 
 def _names(code: CodeType) -> list[str]:

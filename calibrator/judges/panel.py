@@ -50,6 +50,12 @@ class Panel:
     def requests(self, jobs: Sequence[Job]) -> dict[Request, Question]:
         return _asked([self._plan(job) for job in jobs])
 
+    def to_retry(self, asked: dict[Request, Question]) -> list[Request]:
+        """Those that `retry_failed` would send again."""
+        find = self._caller.replies.find
+        verdicts = self._answer(asked, find, find) if self.retry_failed else {}
+        return [request for request, own in verdicts.items() if any(verdict.error for verdict in own.values())]
+
     def recall(self, job: Job) -> Ratings:
         """From the store alone. A rating that was never asked for has neither a score nor an error."""
         return self._rate([job], self._caller.replies.find, self._caller.replies.find)[0]
@@ -91,7 +97,7 @@ class Panel:
         attempt = 0
         while pending:
             replies = fetch(pending) if attempt < 2 else find(pending)
-            if attempt >= 2 and self.retry_failed:
+            if attempt >= 2 and self.retry_failed and fetch != find:
                 stale = [request for request in pending if request not in replies or replies[request].error]
                 stale = [request for request in stale if pending[request] not in self._retried]
                 self._retried.update(pending[request] for request in stale)

@@ -2,18 +2,23 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from calibrator.judges.panel import Job
 from calibrator.judges.prices import TOKENS_A_VERDICT, likely_prompt_tokens, price_of
+from calibrator.judges.prompts import describe, describe_anchor
+from calibrator.loop.anchors import excerpt
 from calibrator.loop.steps import ASKED_AGAIN
 from calibrator.loop.study import Study
 from calibrator.loop.trials import changed_dimensions, samples_scored
-from calibrator.rubric import Rubric
+from calibrator.rubric import Anchor, Rubric
+from calibrator.samples import Sample
 from calibrator.spending import Estimate, Spend, sum_by
 
 SAMPLES_TO_SIZE_BY = 200
 TOKENS_A_BRIEF, TOKENS_A_DRAFT = 3000, 500
+REWORDED_GROWTH = 3
+"""A guess at how many times its own length a proposer adds to a dimension."""
 
 
 def estimate_jobs(study: Study, jobs: Iterable[Job], purpose: str, stored_is_free: bool = True) -> list[Spend]:
@@ -25,7 +30,8 @@ def estimate_jobs(study: Study, jobs: Iterable[Job], purpose: str, stored_is_fre
     verdicts: Counter[str] = Counter()
     for job in jobs:
         asked = study.panel.requests([job])
-        for request in study.caller.unanswered(asked) if stored_is_free else asked:
+        owed = {*study.caller.unanswered(asked), *study.panel.to_retry(asked)} if stored_is_free else asked
+        for request in owed:
             name = request.frame.judge.name
             calls[name] += 1
             prompts[name] += likely_prompt_tokens(request)
@@ -43,10 +49,23 @@ def _times(spends: Iterable[Spend], factor: float) -> list[Spend]:
     return [spend.times(factor) for spend in spends if factor > 0]
 
 
+def _fully_grown(study: Study, rubric: Rubric, work: Sequence[Sample]) -> Rubric:
+    """As long as edits can make it. Anchors go with every request, and can outweigh the sample several times."""
+    edits = study.settings.edits
+    longest = sorted((excerpt(sample.text) for sample in work), key=len, reverse=True)
+    for dimension in rubric.dimensions if study.settings.stop.max_rounds else ():
+        room = max(0, edits.max_anchors - len(dimension.anchors))
+        added = [describe_anchor(Anchor(score=dimension.scores[0], text=text)) for text in longest[:room]]
+        added += [describe(dimension)] * REWORDED_GROWTH if study.proposer else []
+        definition = dimension.definition + "\n".join(added)[: edits.max_growth]
+        rubric = rubric.with_dimension(dimension.model_copy(update={"definition": definition}))
+    return rubric
+
+
 def estimate_run(study: Study) -> Estimate:
     """Scoring the current version, and then the dearest course: every dimension failing in every round."""
     run, settings = study.current_run(), study.settings
-    if run and run.sealed and not run.unanswered:
+    if run and run.sealed and not (run.unanswered or study.panel.retry_failed):
         return Estimate(first=[], at_most=[])
     rubric = study.history.version().rubric
     work, check, sealed = (study.split(split) for split in ("work", "check", "sealed"))
@@ -54,7 +73,8 @@ def estimate_run(study: Study) -> Estimate:
     first += study.computer.estimate(rubric.computed, [study.samples])
 
     some = (check + work)[:SAMPLES_TO_SIZE_BY]
-    one_pass = estimate_jobs(study, [Job(rubric, rubric.names, some)], "edits", stored_is_free=False)
+    grown = _fully_grown(study, rubric, work)
+    one_pass = estimate_jobs(study, [Job(grown, rubric.names, some)], "edits", stored_is_free=False)
     # In joint mode each dimension's edit sends the whole rubric, and approving one tries the others again.
     edits = len(rubric.names) if study.panel.joint else 1
     a_round = edits * samples_scored(settings.edits.candidates, len(check)) + math.comb(edits, 2) * len(check)
@@ -69,7 +89,7 @@ def estimate_run(study: Study) -> Estimate:
 
 
 def estimate_trial(study: Study, edited: Rubric) -> Estimate:
-    base, names = study.history.version().rubric, changed_dimensions(study, edited)
+    base, names = study.base_for(edited), changed_dimensions(study, edited)
     samples = study.split("check", base, edited)
     jobs = [Job(base, [name for name in names if name in base.names], samples), Job(edited, names, samples)]
     spends = estimate_jobs(study, [job for job in jobs if job.names], "own edits")

@@ -1,6 +1,7 @@
 """An edit can raise agreement by making the judges rate another dimension instead. Stored ratings show that."""
 
 from collections.abc import Sequence
+from itertools import combinations
 
 import numpy as np
 
@@ -13,17 +14,19 @@ from calibrator.samples import Sample
 from calibrator.stats.agreement import measure_agreement
 from calibrator.stats.arrays import Floats
 from calibrator.stats.bootstrap import MIN_UNITS
-from calibrator.stats.gain import paired_gain
+from calibrator.totals import PANEL
 
 MOST_SAMPLES = 300
 """Enough for a high correlation. Every edit reads every other dimension's ratings, so the work must be bounded."""
+MIN_SHARED = 0.3
+"""Judges who correlate less than this show too little of what they were rating."""
 
 
 def duplicate_made(study: Study, base: Rubric, edited: Rubric, name: str, samples: Sequence[Sample]) -> str | None:
     """Why the edit to `name` must be blocked, if it must. No judge is asked."""
 
-    def stored(rubric: Rubric, own: str) -> Observed:
-        return study.as_judged(study.panel.recall(Job(rubric, [own], samples[:MOST_SAMPLES])), rubric.dimension(own))
+    def stored(rubric: Rubric, own: str, some: Sequence[Sample] = samples) -> Observed:
+        return study.as_judged(study.panel.recall(Job(rubric, [own], some[:MOST_SAMPLES])), rubric.dimension(own))
 
     others = [other for other in edited.names if other != name and other in base.names]
     if not others:
@@ -35,13 +38,12 @@ def duplicate_made(study: Study, base: Rubric, edited: Rubric, name: str, sample
         [pair] = measure_agreement(after, [name, other], groups=own.units, seed=seed).pairs
         if not is_duplicate(pair) or _go_together_for_people(own, theirs):
             continue
-        before = _panel_means(stored(base, name), stored(base, other))
-        rise = paired_gain(_standardised(before), _standardised(after), groups=own.units, seed=seed)
-        if (rise.low or 0) > 0:
+        # A heat has too few samples to show it, and the earlier version was scored on all of these.
+        known = study.split("check", base) + study.split("work", base)
+        if _was_about_something_else(stored(base, name, known), stored(base, other, known)):
             return (
                 f"It makes the judges score {name} as they score {other}: the two now correlate at "
-                f"{pair.pearson:.2f}, up by {rise.gain:.2f}. If they truly go together, people's ratings of both can "
-                "show that."
+                f"{pair.pearson:.2f}, and what the judges saw in {name} before was something else."
             )
     return None
 
@@ -50,12 +52,15 @@ def _panel_means(*dimensions: Observed) -> Floats:
     return np.column_stack([observed.scores.mean(axis=1) for observed in dimensions])
 
 
-def _standardised(columns: Floats) -> Floats:
-    """The concordance of standardised columns is their correlation, whatever their scales."""
-    scores = np.ma.masked_invalid(columns)
-    spread = scores.std(axis=0).filled(0)
-    standard: Floats = (columns - scores.mean(axis=0).filled(0)) / np.where(spread > 0, spread, 1)
-    return standard
+def _was_about_something_else(before: Observed, other: Observed) -> bool:
+    """Taking noise out of a dimension also brings it nearer to a related one. But then whatever the judges shared
+    before went with the other dimension: their correlation was about the product of their correlations with it."""
+    scores = np.column_stack([before.scores, other.scores.mean(axis=1)])
+    names = [*before.raters, PANEL]
+    r = {(pair.a, pair.b): pair.pearson or 0 for pair in measure_agreement(scores, names, intervals=False).pairs}
+    return any(
+        r[a, b] >= MIN_SHARED and r[a, PANEL] * r[b, PANEL] < r[a, b] / 2 for a, b in combinations(before.raters, 2)
+    )
 
 
 def _go_together_for_people(a: Observed, b: Observed) -> bool:

@@ -74,7 +74,13 @@ def _start(study: Study) -> Run:
         hashes = {"evidence_hash": study.evidence_hash, "rules_hash": study.rules_hash}
         judges = {judge.name: judge.public_model for judge in study.panel.judges}
         started = history.save_run(
-            Run(version=history.latest_number(), judges=judges, calls=study.settings.calls, **hashes)
+            Run(
+                version=history.latest_number(),
+                judges=judges,
+                calls=study.settings.calls,
+                target=study.settings.target,
+                **hashes,
+            )
         )
     if left:
         study.listener.warning(

@@ -15,7 +15,7 @@ from calibrator.ratings import Ratings
 from calibrator.records import Decision, Proposal, Round, Run, RunStatus, Sealed
 from calibrator.stats.agreement import TAIL
 from calibrator.stats.gain import paired_gain
-from calibrator.store.splits import sealed_ids
+from calibrator.store.splits import sealed_texts, text_key
 
 ASKED_AGAIN = 20
 """Samples that are scored twice on a failing dimension, to see whether each judge agrees with itself."""
@@ -96,6 +96,7 @@ def apply(study: Study, run: Run, decision: Decision) -> None:
     proposal = next((p for p in with_status(study, run, "waiting") if p.id == decision.proposal), None)
     if proposal is None or proposal.trial is None:
         return
+    trial = proposal.trial
     with study.database.transaction():
         if decision.action == "approve":
             version = history.add_version(
@@ -103,8 +104,8 @@ def apply(study: Study, run: Run, decision: Decision) -> None:
                 origin="proposal",
                 edit=f"{proposal.dimension}: {proposal.title}",
                 approver=decision.by,
-                evidence={proposal.dimension: proposal.trial},
-                overruled=proposal.trial.verdict != "better",
+                evidence={proposal.dimension: trial},
+                overruled=trial.verdict != "better",
             )
             history.save_run(run, version=version.number)
             proposal = history.save_proposal(proposal, status="approved", decision=decision, version=version.number)
@@ -114,7 +115,9 @@ def apply(study: Study, run: Run, decision: Decision) -> None:
                 history.save_proposal(other, id=0, status="drafted")
         elif decision.action == "revise":
             revised = {"kind": "revision", "title": f"{proposal.title.removesuffix(' (revised)')} (revised)"}
-            history.save_proposal(proposal, id=0, after=decision.revision, status="drafted", trial=None, **revised)
+            # It is one more edit compared on the check samples, and its test must allow for the earlier ones.
+            earlier = trial.model_copy(update={"candidates": trial.candidates + 1})
+            history.save_proposal(proposal, id=0, after=decision.revision, status="drafted", trial=earlier, **revised)
             proposal = history.save_proposal(proposal, status="revised", decision=decision)
         else:
             proposal = history.save_proposal(proposal, status="rejected", decision=decision)
@@ -152,7 +155,7 @@ def confirm(study: Study, run: Run, status: RunStatus) -> None:
         gains_with_people=with_people,
         samples=len(samples),
         openings=study.open_sealed(final, f"run {run.id}"),
-        removed=len(sealed_ids(study.database) - study.placements.keys()),
+        removed=len(sealed_texts(study.database) - {text_key(sample.text) for sample in study.samples}),
     )
     if status == "converged" and not sealed.after.passed:
         status = "unconfirmed"

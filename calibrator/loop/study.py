@@ -27,7 +27,7 @@ from calibrator.store.database import Database
 from calibrator.store.history import History
 from calibrator.store.people import HumanRating, People, last_rating_id, ratings_in_file, stored_ratings
 from calibrator.store.replies import Frame, Replies, Request
-from calibrator.store.splits import SHARES, Placement, Split, fold, place_samples
+from calibrator.store.splits import SHARES, Placement, Split, fold, place_samples, sealed_texts
 
 _PACE = {"max_rounds", "patience"}
 
@@ -110,6 +110,13 @@ class Study:
             exposed |= {placements[s.id].unit for s in members if s.id in ids or _is_among(fold(s.text), texts)}
         kept = [sample for sample in members if placements[sample.id].unit not in exposed]
         return sorted(kept, key=lambda sample: (placements[sample.id].unit, sample.id))
+
+    def base_for(self, edited: Rubric) -> Rubric:
+        """What a person's edit is tried against. Any command takes in a hand edit of the rubric file, so it may be
+        the current version already."""
+        current = self.history.version()
+        taken_in = current.origin == "file" and current.parent and current.rubric == edited
+        return self.history.version(current.parent).rubric if taken_in else current.rubric
 
     def can_ask(self, rubric: Rubric) -> bool:
         """Whether the samples have every column that it judges statement by statement."""
@@ -227,6 +234,10 @@ class Study:
         """Weights and grades change no rating, so a change to them is no new look. A change of samples is."""
         judged = [(describe(d), d.statements, d.temperature) for d in rubric.dimensions]
         return digest([self.panel_hash, rubric.name, rubric.instructions, judged, self._texts_hash])
+
+    def sealed_texts(self) -> set[str]:
+        """Keys of the texts that are sealed or ever were. The split is made first, if there is none yet."""
+        return sealed_texts(self.database) if self.placements else set()
 
     def open_sealed(self, rubric: Rubric, cause: str) -> int:
         return self.history.open_sealed(self._look(rubric), cause)

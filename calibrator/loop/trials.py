@@ -119,12 +119,12 @@ def try_own_edit(study: Study, edited: Rubric) -> dict[str, Trial]:
     check_fit(study, edited)
     names = changed_dimensions(study, edited)
     study.caller.purpose = "own edits"
-    return try_edit(study, study.history.version().rubric, edited, names) if names else {}
+    return try_edit(study, study.base_for(edited), edited, names) if names else {}
 
 
 def changed_dimensions(study: Study, edited: Rubric) -> list[str]:
     """Those that the judges would see differently from the current version."""
-    base = study.history.version().rubric
+    base = study.base_for(edited)
 
     def as_asked(rubric: Rubric, name: str) -> object:
         dimension = rubric.dimension(name)

@@ -46,8 +46,9 @@ _PIECE = re.compile(
 )
 _LONG_FORMS = {"can't": "can not", "cannot": "can not", "won't": "will not", "no one": "nobody", "%": " percent "}
 _SHORT_NEGATION = re.compile(r"\b(do|does|did|is|are|was|were|has|have|had|could|would|should)nt\b|\b(ca|wo)nt\b")
-_MULTIPLES = {"k": "thousand", "m": "million", "bn": "billion", "тыс": "тысяч", "млн": "миллион", "млрд": "миллиард"}
-_SHORT_MULTIPLE = re.compile(r"(?<=\d)(?:(k|m|bn)\b| ?(тыс|млн|млрд)\b(?:\.(?= [a-zа-я]))?)")
+_MULTIPLES = {"k": "thousand", "bn": "billion", "тыс": "тысяч", "млн": "миллион", "млрд": "миллиард"}
+_SHORT_MULTIPLE = re.compile(r"(?<=\d)(?:(k|bn)\b| ?(тыс|млн|млрд)\b(?:\.(?= [a-zа-я]))?)")
+_SHORT_MILLIONS = re.compile(r"([$€£¥][\d.,]++)m\b")  # Without a currency, it may be metres.
 _WEIGHTLESS = {"a", "an", "the", "的", "了", "呢", "吧", "啊"}
 
 
@@ -61,6 +62,7 @@ class Wording(NamedTuple):
 def wording(text: str) -> Wording:
     text = unicodedata.normalize("NFKC", text.replace("，", ", ")).casefold().replace("’", "'").replace("ё", "е")
     text = _SHORT_NEGATION.sub(lambda typed: f"{typed[1] or typed[2]}n't", text)
+    text = _SHORT_MILLIONS.sub(r"\1 million", text)
     text = _SHORT_MULTIPLE.sub(lambda short: f" {_MULTIPLES[short[1] or short[2]]}", text)
     for short, long in _LONG_FORMS.items():
         text = text.replace(short, long)

@@ -81,8 +81,11 @@ class History:
         return rows[0][0] if rows else None
 
     def has_used_the_split(self) -> bool:
-        """Whether a round was measured on it, or a person's own edit tried."""
-        query = "SELECT 1 FROM rounds UNION ALL SELECT 1 FROM replies WHERE purpose = 'own edits' LIMIT 1"
+        """Whether a round or a person's own edit has been scored on it."""
+        query = (
+            "SELECT 1 FROM rounds UNION ALL "
+            "SELECT 1 FROM replies WHERE purpose IN ('round 0', 'own edits') AND error IS NULL LIMIT 1"
+        )
         return bool(self._database.query(query))
 
     def stamp(self) -> object:

@@ -61,9 +61,10 @@ def stored_ratings(database: Database, samples: Iterable[Sample]) -> list[HumanR
 
 def ratings_in_file(path: Path, rubrics: Sequence[Rubric]) -> list[HumanRating]:
     """`rubrics` are the project's versions, first to last."""
-    from calibrator.files.ratings import read_ratings
+    from calibrator.files.ratings import read_ratings, summary_raters
 
     table = read_ratings(path, rubrics[-1].names).dropna(subset="score")
+    table = table[~table["rater"].isin(summary_raters(list(table["rater"].unique())))]
     repeated = table[table.duplicated(["sample_id", "rater", "dimension"])]
     if len(repeated):
         raise CalibratorError(
@@ -71,13 +72,16 @@ def ratings_in_file(path: Path, rubrics: Sequence[Rubric]) -> list[HumanRating]:
             "Keep the ratings of one version."
         )
     columns = ["sample_id", "rater", "dimension", "score", "row"]
-    ends = table.groupby("dimension", observed=True)["score"].agg(["min", "max"])
-    scales = {name: _likeliest_scale(name, low, high, rubrics) for name, low, high in ends.itertuples(name=None)}
-    return [HumanRating._make((*row, scales[row[2]])) for row in table[columns].itertuples(index=False, name=None)]
+    numbered = {str(number): [rubric] for number, rubric in enumerate(rubrics, 1)}
+    ratings = []
+    for (name, version), own in table.groupby(["dimension", "version"], observed=True):
+        scale = _likeliest_scale(str(name), own["score"].min(), own["score"].max(), numbered.get(str(version), rubrics))
+        ratings += [HumanRating._make((*row, scale)) for row in own[columns].itertuples(index=False, name=None)]
+    return sorted(ratings, key=lambda rating: rating.row or 0)
 
 
 def _likeliest_scale(name: str, low: float, high: float, rubrics: Sequence[Rubric]) -> str | None:
-    """A file does not say which version people rated under. Scores of 1 to 5 are hardly on a scale of 1 to 10."""
+    """Of the versions that people may have rated under. Scores of 1 to 5 are hardly on a scale of 1 to 10."""
     versions = (d for rubric in reversed(rubrics) for d in rubric.dimensions if column_key(d.name) == column_key(name))
     fitting = [dimension for dimension in versions if dimension.scores[0] <= low and high <= dimension.scores[-1]]
     return _scale_of(min(fitting, key=lambda dimension: dimension.span)) if fitting else None
@@ -115,7 +119,8 @@ class People:
             if rating.row and rating.scale not in (None, _scale_of(dimension)):
                 return CalibratorError(
                     f"{self.source}: the ratings of {dimension.name} seem to be on its earlier scale, {rating.scale}, "
-                    f"and it now runs from {_scale_of(dimension)}. Rate on the new scale, or take them out of the file."
+                    f"and it now runs from {_scale_of(dimension)}. Rate on the new scale or, if they are on it "
+                    "already, add a column 'version' with the number of the version that people rated under."
                 )
         return None
 

@@ -35,11 +35,6 @@ def sealed_texts(database: Database) -> set[str]:
     return {key for (key,) in database.query("SELECT key FROM splits WHERE split = 'sealed' AND key LIKE 'text:%'")}
 
 
-def sealed_ids(database: Database) -> set[str]:
-    rows = database.query("SELECT key FROM splits WHERE split = 'sealed' AND key LIKE 'id:%'")
-    return {key.removeprefix("id:") for (key,) in rows}
-
-
 def place_samples(
     database: Database, samples: Sequence[Sample], seed: int, anchor_texts: Collection[str] = (), fixed: bool = True
 ) -> dict[str, Placement]:
