@@ -231,7 +231,7 @@ def _spread(case: Case, pair: Pair) -> Finding | None:
         return None
     return finding_of(
         "spread",
-        f"{timid} orders the samples as {bold} does, but uses less of the scale "
+        f"{timid} orders the samples much as {bold} does, but uses less of the scale "
         f"(standard deviation {least:.2f} against {most:.2f}).",
     )
 
