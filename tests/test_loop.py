@@ -5,6 +5,7 @@ import random
 import re
 from collections import Counter
 
+import numpy as np
 import pytest
 
 from calibrator.files.yaml import dump_yaml
@@ -445,3 +446,19 @@ def test_in_joint_mode_an_approval_sends_the_other_proposals_back_to_trial(tmp_p
     workbench.approve(first.id)
 
     assert [proposal.trial.verdict for proposal in (second, *workbench.waiting())] == ["better", "inconclusive"]
+
+
+def test_a_gain_from_collapsed_scores_is_no_surer_than_their_own_agreement(tmp_path, server):
+    def answer(call):
+        if call.model == "writer":
+            return rewordings(CLEAR)
+        number = scenarios.essay_number(call)
+        flat = 3 + (number % 12 == (0 if call.model == "judge-a" else 1))
+        return verdict(scenarios.truth(number) if CLEAR in call.system else flat)
+
+    server.answer = answer
+    sealed = Workbench(make_project(tmp_path, server.url, count=200)).run("auto").sealed
+
+    [pair], gain = sealed.before.dimensions["clarity"].agreement.pairs, sealed.gains["clarity"]
+    assert gain.after == 1
+    assert gain.low <= 1 - np.tanh(np.arctanh(pair.ccc) + 1.96 / np.sqrt(60 - 3)) + 1e-9

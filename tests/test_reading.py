@@ -152,3 +152,9 @@ def test_json_objects_agrees_with_the_standard_library(value):
 @pytest.mark.parametrize("finish_reason", ["length", "max_tokens", "content_filter"])
 def test_a_draft_is_no_verdict_whatever_stopped_the_reply(finish_reason):
     assert read_verdict('Maybe {"reason": "ok", "score": 1}, although', finish_reason, SCALE).score is None
+
+
+@given(st.text(), st.integers(-1, 7), st.sampled_from([None, 2]), st.sampled_from(["stop", "length", "content_filter"]))
+def test_a_plain_reply_reads_the_same_by_the_short_way_and_the_long(reason, score, indent, finish_reason):
+    reply = json.dumps({"reason": reason, "score": score}, ensure_ascii=False, indent=indent)
+    assert read_verdict(reply, finish_reason, range(6)) == read_verdict(f" {reply}", finish_reason, range(6))

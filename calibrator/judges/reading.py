@@ -33,6 +33,7 @@ _OBJECT_TAIL = re.compile(rf"{_SCORE_KEY.pattern}|{_QUOTE}\s*+[}}｝]|score\s*+[
 _FENCE = re.compile(r"```\w*+|</?\w++>")
 _PLACEHOLDER = re.compile(r"<.*>|\.\.\.|…|int|integer|number|float", re.I)
 _SCORE = re.compile(r"([+-]?\d{1,15})(?:[.．]0+)?(?:\s*+(?:[/／]|out of)\s*+(\d{1,15}))?\s*+分?")
+_AS_ASKED = re.compile(r'\{\s*+"reason": ?"([^"\\{}\ud800-\udfff]*+)",\s*+"score": ?(0|[1-9]\d{0,5})\s*+\}', re.ASCII)
 
 _CUT_OFF = "the reply was cut off before its score was complete"
 _GARBLED = "the reply is too malformed to tell which score was meant"
@@ -40,6 +41,9 @@ _GARBLED = "the reply is too malformed to tell which score was meant"
 
 def read_verdict(content: str | None, finish_reason: str | None, scores: Sequence[int]) -> Verdict:
     """Reads `{"reason": ..., "score": ...}`. `scores` are the ones that the scale offers."""
+    # Nearly every reply is as asked, and pages read them by the ten thousand.
+    if (plain := _AS_ASKED.fullmatch(content or "")) and int(plain[2]) in scores:
+        return Verdict(float(plain[2]), plain[1].strip())
     reply = _Reply(content or "", finish_reason)
     return _decide(reply, [_unwrap(found) for found in reply.objects], scores)
 

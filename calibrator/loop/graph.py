@@ -13,7 +13,7 @@ from langgraph.config import get_config
 from langgraph.graph import END, START, StateGraph
 from langgraph.types import Command, interrupt
 
-from calibrator.loop import steps
+from calibrator.loop import sealed, steps
 from calibrator.loop.study import Study
 from calibrator.records import Decision, Run, RunStatus
 from calibrator.store.database import storage_errors
@@ -52,7 +52,7 @@ def build_graph(study: Study) -> StateGraph[State]:
         steps.apply(study, run_of(state), Decision.model_validate_json(decision or ""))
 
     def confirm(state: State) -> None:
-        steps.confirm(study, run_of(state), state["stop"] or "plateau")
+        sealed.confirm(study, run_of(state), state["stop"] or "plateau")
 
     def after_applying(state: State) -> str:
         if steps.with_status(study, run_of(state), "drafted"):

@@ -5,17 +5,12 @@ from itertools import groupby
 import numpy as np
 
 from calibrator.judges.panel import Job
-from calibrator.loop.accuracy import gain_with_people
-from calibrator.loop.diagnosis import is_covered
 from calibrator.loop.measure import measure, report_on
 from calibrator.loop.proposals import dimensions_to_mend, propose
 from calibrator.loop.study import Study
 from calibrator.loop.trials import race
 from calibrator.ratings import Ratings
-from calibrator.records import Decision, Proposal, Round, Run, RunStatus, Sealed
-from calibrator.stats.agreement import TAIL
-from calibrator.stats.gain import paired_gain
-from calibrator.store.splits import sealed_texts, text_key
+from calibrator.records import Decision, Proposal, Round, Run, RunStatus
 
 ASKED_AGAIN = 20
 """Samples that are scored twice on a failing dimension, to see whether each judge agrees with itself."""
@@ -122,47 +117,3 @@ def apply(study: Study, run: Run, decision: Decision) -> None:
         else:
             proposal = history.save_proposal(proposal, status="rejected", decision=decision)
     study.listener.decided(proposal)
-
-
-def confirm(study: Study, run: Run, status: RunStatus) -> None:
-    """Opens the sealed split for the first and the final version, and ends the run."""
-    final = study.history.version(run.version).rubric
-    # A version with none of today's dimensions, such as a starter since replaced, is another rubric.
-    related = (version for version in study.history.versions() if set(version.rubric.names) & set(final.names))
-    first_version = next(version for version in related if study.can_ask(version.rubric))
-    first = first_version.rubric
-    study.caller.purpose = "sealed"
-    samples = study.split("sealed", first, final)
-    shared = [name for name in first.names if name in final.names]
-    jobs = [Job(first, shared, samples), Job(final, final.names, samples)]
-    before, after = (
-        study.observe_all(ratings, job.rubric)
-        for job, ratings in zip(jobs, study.panel.rate(jobs, "Scoring the sealed samples"), strict=True)
-    )
-    seed = study.settings.seed
-    # Ratings that people gave on one scale say nothing of a version with another.
-    comparable = [n for n in shared if before[n].samples == after[n].samples]
-    gains = {
-        n: paired_gain(before[n].scores, after[n].scores, pairs=after[n].pairs, groups=after[n].units, seed=seed)
-        for n in comparable
-    }
-    with_people = {n: gain for n in comparable if (gain := gain_with_people(before[n], after[n], TAIL, seed))}
-    sealed = Sealed(
-        first_version=first_version.number,
-        before=measure(before, study.settings),
-        after=measure(after, study.settings),
-        gains=gains,
-        gains_with_people=with_people,
-        samples=len(samples),
-        openings=study.open_sealed(final, f"run {run.id}"),
-        removed=len(sealed_texts(study.database) - {text_key(sample.text) for sample in study.samples}),
-    )
-    if status == "converged" and not sealed.after.passed:
-        status = "unconfirmed"
-    reports = [
-        report
-        for measurement in (study.history.rounds(run.id)[-1].measurement, sealed.after)
-        for report in measurement.dimensions.values()
-    ]
-    short = not all(is_covered(report.agreement, study.settings.stop.min_coverage) for report in reports)
-    study.history.save_run(run, status=status, sealed=sealed, unanswered=short and bool(study.caller.given_up))

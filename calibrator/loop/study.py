@@ -227,8 +227,9 @@ class Study:
 
     @cached_property
     def _texts_hash(self) -> int:
-        """Streamed, so that scoring a large file needs no room for all of it."""
-        return sum(int(digest(sample.text), 16) for sample in iter_samples(self.settings.samples, self.folder))
+        """Streamed unless the samples are loaded, so that scoring a large file needs no room for all of it."""
+        samples = vars(self).get("samples") or iter_samples(self.settings.samples, self.folder)
+        return sum(int(digest(sample.text), 16) for sample in samples)
 
     def _look(self, rubric: Rubric) -> str:
         """Weights and grades change no rating, so a change to them is no new look. A change of samples is."""
