@@ -166,7 +166,7 @@ def time_calls(seed: int) -> bool:
 PARTS: dict[str, Callable[[int], bool]] = {
     "cli": time_commands,
     "python": time_calls,
-    "app": lambda seed: bool(app_clicks.main(starts=1, seed=seed)),
+    "app": lambda seed: bool(app_clicks.main(starts=3, seed=seed)),
 }
 
 
