@@ -233,6 +233,12 @@ class Run(BaseModel):
     unanswered: bool = False
     """It ended short of ratings that a judge may yet give, so it is worth repeating."""
 
+    @property
+    def converged_in_part(self) -> bool:
+        """As the `either` rule allows, with some dimension short of its thresholds."""
+        reports = self.sealed.after.dimensions.values() if self.sealed else ()
+        return self.status == "converged" and not all(report.passed for report in reports)
+
     def as_json(self) -> dict[str, Any]:
         sealed = self.sealed and {
             **self.sealed.model_dump(mode="json", exclude={"before", "after"}),

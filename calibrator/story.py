@@ -50,7 +50,7 @@ def ending(run: Run) -> str:
             f"Stopped at version {run.version}: too many ratings failed to judge the rubric. "
             "Mend the cause and run again, which asks only for what is missing."
         )
-    if run.status == "converged" and run.sealed and not all(r.passed for r in run.sealed.after.dimensions.values()):
+    if run.converged_in_part:
         return f"Version {run.version} meets only the looser “either” rule, on the sealed samples too."
     return _ENDINGS[run.status].format(version=run.version)
 

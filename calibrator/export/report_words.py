@@ -89,7 +89,7 @@ def _no_verdict(facts: Facts) -> tuple[str, list[str]]:
         why = "The rubric, judges, samples, people's ratings or settings have changed since it was made."
     else:
         title, why = "No verdict: the rubric has not been measured", "No run has been started."
-    openings = facts.study.database.query("SELECT count(*) FROM openings")[0][0]
+    openings = facts.study.history.openings()
     return title, [
         why,
         "No sealed sample or figure is shown. Figures below come from the check samples, on which edits are chosen, "

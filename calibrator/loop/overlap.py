@@ -12,7 +12,6 @@ from calibrator.loop.study import Study
 from calibrator.rubric import Rubric
 from calibrator.samples import Sample
 from calibrator.stats.agreement import measure_agreement
-from calibrator.stats.arrays import Floats
 from calibrator.stats.bootstrap import MIN_UNITS
 from calibrator.totals import PANEL
 
@@ -34,7 +33,7 @@ def duplicate_made(study: Study, base: Rubric, edited: Rubric, name: str, sample
     own, seed = stored(edited, name), study.settings.seed
     for other in others:
         theirs = stored(edited, other)
-        after = _panel_means(own, theirs)
+        after = np.column_stack([own.scores.mean(axis=1), theirs.scores.mean(axis=1)])
         [pair] = measure_agreement(after, [name, other], groups=own.units, seed=seed).pairs
         if not is_duplicate(pair) or _go_together_for_people(own, theirs):
             continue
@@ -46,10 +45,6 @@ def duplicate_made(study: Study, base: Rubric, edited: Rubric, name: str, sample
                 f"{pair.pearson:.2f}, and what the judges saw in {name} before was something else."
             )
     return None
-
-
-def _panel_means(*dimensions: Observed) -> Floats:
-    return np.column_stack([observed.scores.mean(axis=1) for observed in dimensions])
 
 
 def _was_about_something_else(before: Observed, other: Observed) -> bool:

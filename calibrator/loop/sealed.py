@@ -11,7 +11,7 @@ from calibrator.loop.study import Study
 from calibrator.records import DimensionReport, Run, RunStatus, Sealed
 from calibrator.stats.agreement import TAIL
 from calibrator.stats.gain import Gain, paired_gain
-from calibrator.store.splits import sealed_texts, text_key
+from calibrator.store.splits import text_key
 
 
 def confirm(study: Study, run: Run, status: RunStatus) -> None:
@@ -43,7 +43,7 @@ def confirm(study: Study, run: Run, status: RunStatus) -> None:
         gains_with_people=with_people,
         samples=len(samples),
         openings=study.open_sealed(final, f"run {run.id}"),
-        removed=len(sealed_texts(study.database) - {text_key(sample.text) for sample in study.samples}),
+        removed=len(study.sealed_texts() - {text_key(sample.text) for sample in study.samples}),
     )
     if status == "converged" and not sealed.after.passed:
         status = "unconfirmed"

@@ -9,10 +9,14 @@ from calibrator.judges.prices import TOKENS_A_VERDICT, likely_prompt_tokens, pri
 from calibrator.judges.questions import asked_again
 from calibrator.loop.study import Study
 from calibrator.pairwise.design import choose_pairs, pair_label
+from calibrator.pairwise.people import stored_choices
 from calibrator.pairwise.question import frame_for, message, read_choice
+from calibrator.pairwise.report import Report, report_on
+from calibrator.ratings import Ratings
 from calibrator.rubric import Rubric
 from calibrator.spending import Estimate, Spend
 from calibrator.store.replies import Reply, Request
+from calibrator.totals import panel_totals
 
 PURPOSE = "comparing"
 PAIRS_AT_ONCE = 2000
@@ -77,6 +81,12 @@ class Judging:
     def recall(self) -> list[Comparison]:
         """From the store alone, without what was never asked."""
         return list(self._answers(self.study.caller.replies.find))
+
+    def report(self, recalled: list[Comparison], scores: Callable[[], Ratings]) -> Report:
+        """On the judges' comparisons and people's. `scores` is slow, and is called only if there are any."""
+        comparisons = [*recalled, *stored_choices(self.study)]
+        totals = panel_totals(self.rubric, scores()) if comparisons else {}
+        return report_on(comparisons, totals, self.study.panel.names)
 
     def _answers(self, fetch: Callable[[Iterable[Request]], dict[Request, Reply]]) -> Iterator[Comparison]:
         for part in self._parts():

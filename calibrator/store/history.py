@@ -97,6 +97,9 @@ class History:
     def open_sealed(self, look: str, cause: str) -> int:
         """Counts a look at the sealed split. Repeating the same look reveals nothing, so it counts once."""
         self._database.query("INSERT OR IGNORE INTO openings VALUES (?, ?, ?)", (look, cause, now()))
+        return self.openings()
+
+    def openings(self) -> int:
         return int(self._database.query("SELECT count(*) FROM openings")[0][0])
 
     def was_opened(self, look: str) -> bool:

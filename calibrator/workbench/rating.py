@@ -112,11 +112,5 @@ class RatingSamples(Base):
 
     def comparison_report(self, version: int | None = None, pairs: int | None = None) -> "Report":
         """On what judges and people have compared so far, with no new call."""
-        from calibrator.pairwise.people import stored_choices
-        from calibrator.pairwise.report import report_on
-        from calibrator.totals import panel_totals
-
         judging = self.pairwise(version, pairs)
-        comparisons = [*judging.recall(), *stored_choices(self.study)]
-        totals = panel_totals(judging.rubric, self.stored_scores(version)) if comparisons else {}
-        return report_on(comparisons, totals, self.study.panel.names)
+        return judging.report(judging.recall(), lambda: self.stored_scores(version))

@@ -122,7 +122,7 @@ def _finished(project: Project, run: Run) -> None:
     better = "improved" in outcomes and "worse" not in outcomes
     unmet = "The judges agree more, but the goals are not met yet" if better else "The goals are not met"
     tone, title = _ENDING_TITLES.get(run.status, ("warn", unmet))
-    if run.status == "converged" and run.sealed and not all(r.passed for r in run.sealed.after.dimensions.values()):
+    if run.converged_in_part:
         tone, title = "warn", "Only some of the goals are met"
     callout(tone, title, story.ending(run).replace("stop.max_rounds", "it in Settings"))
     with st.container(horizontal=True):

@@ -17,9 +17,8 @@ from calibrator.pairwise.design import Pair
 from calibrator.pairwise.judging import Judging
 from calibrator.pairwise.people import stored_choices
 from calibrator.pairwise.ranking import Ranked, Ranking, rank
-from calibrator.pairwise.report import Report, report_on
+from calibrator.pairwise.report import Report
 from calibrator.spending import Estimate
-from calibrator.totals import panel_totals
 from calibrator.ui.markup import callout, note, show
 from calibrator.ui.session import Project, attempt
 from calibrator.workbench import Workbench, person
@@ -55,11 +54,10 @@ def _recalled(workbench: Workbench, version: int, stamp: object) -> list[Compari
 
 @st.cache_resource(max_entries=4, show_spinner=False, hash_funcs={Workbench: id})
 def _report(workbench: Workbench, stamp: object, _project: Project) -> Report:
-    """As `Workbench.comparison_report`, from parts that a person's choice leaves in the cache."""
-    version, study = _project.version, _project.study
-    comparisons = [*_recalled(workbench, version.number, _project.replies_stamp), *stored_choices(study)]
-    totals = panel_totals(version.rubric, _project.scores) if comparisons else {}
-    return report_on(comparisons, totals, study.panel.names)
+    """From parts that a person's choice leaves in the cache."""
+    version = _project.version.number
+    recalled = _recalled(workbench, version, _project.replies_stamp)
+    return _judging(workbench, version).report(recalled, lambda: _project.scores)
 
 
 def _offer(project: Project) -> None:
