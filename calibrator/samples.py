@@ -65,6 +65,8 @@ class SampleSource(Strict):
     attributes: tuple[Text, ...] | None = None
     """None means every column other than the id and the text."""
     group: Text | None = None
+    limit: int = Field(default=400, ge=30)
+    """How many samples calibrating uses. Scoring takes them all."""
 
     @model_validator(mode="before")
     @classmethod

@@ -10,9 +10,10 @@ from typing import IO, Any
 
 from calibrator.errors import CalibratorError
 from calibrator.judges import faults
-from calibrator.judges.hosted import HostedModel, load_litellm, refused_parameter
+from calibrator.judges.hosted import HostedModel, refused_parameter
 from calibrator.judges.keys import NO_KEY, Keys
 from calibrator.judges.prices import listed_price, price_of
+from calibrator.judges.transport import load_litellm
 from calibrator.project import Judge, Price
 from calibrator.store.batches import line_id
 from calibrator.store.replies import Frame, Reply, Request

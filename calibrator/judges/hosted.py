@@ -1,7 +1,5 @@
 """Calls a model through litellm: any hosted provider, or any OpenAI-compatible server."""
 
-import logging
-import os
 import re
 from typing import Any
 
@@ -9,6 +7,7 @@ from calibrator.errors import CalibratorError
 from calibrator.judges import faults, weighting
 from calibrator.judges.keys import NO_KEY, Keys
 from calibrator.judges.prices import listed_price
+from calibrator.judges.transport import load_litellm, send
 from calibrator.project import Judge
 from calibrator.store.replies import Reply, Request
 
@@ -19,17 +18,6 @@ _OPTIONAL = {
     "json_schema": re.compile(r"response.format|schema|structured.output|grammar|tool.choice", re.I),
     "json_object": re.compile(r"response.format|json", re.I),
 }
-
-
-def load_litellm() -> Any:
-    """Imports litellm, which takes seconds, with its own downloads and its search for a .env turned off."""
-    os.environ.update(LITELLM_LOCAL_MODEL_COST_MAP="True", LITELLM_OFFLINE_MODE="true", LITELLM_MODE="PRODUCTION")
-    import litellm
-
-    # It would log each call, prompts included, to standard output. Its errors reach us as exceptions.
-    logging.getLogger("LiteLLM").setLevel(logging.CRITICAL)
-    litellm.suppress_debug_info = True
-    return litellm
 
 
 class HostedModel:
@@ -59,7 +47,7 @@ class HostedModel:
             dropped = self._dropped
             parameters = self.parameters(request, dropped)
             try:
-                response = await self._litellm.acompletion(**parameters, **self._shortcut)
+                response = await send(self._litellm.acompletion, self._judge, parameters | self._shortcut)
             except Exception as error:  # litellm's errors have no base class of their own
                 refused = refused_parameter(error, parameters)
                 if refused is None:

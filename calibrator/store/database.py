@@ -51,6 +51,10 @@ MIGRATIONS = (
     CREATE TRIGGER versions_are_immutable BEFORE UPDATE ON versions
         BEGIN SELECT RAISE(ABORT, 'versions are immutable'); END;
     """,
+    """
+    ALTER TABLE replies ADD COLUMN model TEXT;
+    ALTER TABLE replies ADD COLUMN sent TEXT;
+    """,
 )
 
 

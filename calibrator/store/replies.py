@@ -71,6 +71,10 @@ class Reply(NamedTuple):
     completion_tokens: int | None = None
     cost: float | None = None
     """In US dollars; None when the price is unknown."""
+    model: str | None = None
+    """The model that answered, as its server named it."""
+    sent: str | None = None
+    """As JSON, the sampling parameters that really left for the server, which may not be the judge's own."""
 
 
 _FIELDS = ", ".join(Reply._fields)
