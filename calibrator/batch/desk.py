@@ -107,7 +107,8 @@ class Desk:
             result = results.get(line, missing)
             if isinstance(result, Reply):
                 habits.answers = True
-                self._replies.add(request, result._replace(dropped=batch.dropped), "scoring")
+                reply = self.service(batch.judge).as_answer_to(request, batch.dropped, result)
+                self._replies.add(request, reply, "scoring")
                 self._batches.answered(line)
             else:
                 error, tries_used = self._weigh(result, request, batch, habits)

@@ -10,6 +10,7 @@ from typing import IO, Any
 
 from calibrator.errors import CalibratorError
 from calibrator.judges import faults
+from calibrator.judges.exchange import Exchange
 from calibrator.judges.hosted import HostedModel, refused_parameter
 from calibrator.judges.keys import NO_KEY, Keys
 from calibrator.judges.prices import listed_price, price_of
@@ -112,7 +113,7 @@ class BatchService:
     def refused(self, error: Exception, request: Request, dropped: frozenset[str]) -> str | None:
         return refused_parameter(error, self._model.parameters(request, dropped))
 
-    def line(self, request: Request, dropped: frozenset[str]) -> bytes:
+    def _body(self, request: Request, dropped: frozenset[str]) -> dict[str, Any]:
         judge, parameters = self._judge, self._model.parameters(request, dropped)
         model = judge.model.split("/", 1)[1]
         if (request.frame, dropped) not in self._options:
@@ -124,7 +125,10 @@ class BatchService:
             options |= options.pop("extra_body", {})
             options.pop("stream", None)
             self._options[request.frame, dropped] = options
-        body = {"model": model, "messages": parameters["messages"], **self._options[request.frame, dropped]}
+        return {"model": model, "messages": parameters["messages"], **self._options[request.frame, dropped]}
+
+    def line(self, request: Request, dropped: frozenset[str]) -> bytes:
+        body = self._body(request, dropped)
         line = {"custom_id": line_id(request), "method": "POST", "url": self._url, "body": body}
         return json.dumps(line, ensure_ascii=False).encode() + b"\n"
 
@@ -183,10 +187,14 @@ class BatchService:
             completion = self._litellm.convert_to_model_response_object(response.body, self._litellm.ModelResponse())
         except Exception as error:  # litellm raises a bare Exception
             return LineError(self._model.clean(f"not a chat completion: {str(error).splitlines()[0]}"))
-        reply = self._model.read(completion, frozenset())
+        reply = self._model.read(completion, Exchange(response=response.body), frozenset())
         if self._price and reply.prompt_tokens is not None:
             return reply._replace(cost=self._price.cost(reply.prompt_tokens, reply.completion_tokens or 0))
         return reply
+
+    def as_answer_to(self, request: Request, dropped: str, reply: Reply) -> Reply:
+        """Adds what only the request can tell about a result."""
+        return reply._replace(dropped=dropped, sent=Exchange(self._body(request, frozenset(dropped.split()))).sent)
 
     def classify(self, error: LineError) -> Exception:
         return faults.classify(error, str(error), self._judge, self._key != NO_KEY)

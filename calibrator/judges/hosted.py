@@ -5,6 +5,7 @@ from typing import Any
 
 from calibrator.errors import CalibratorError
 from calibrator.judges import faults, weighting
+from calibrator.judges.exchange import Exchange
 from calibrator.judges.keys import NO_KEY, Keys
 from calibrator.judges.prices import listed_price
 from calibrator.judges.transport import load_litellm, send
@@ -46,15 +47,17 @@ class HostedModel:
         while True:
             dropped = self._dropped
             parameters = self.parameters(request, dropped)
+            exchange = Exchange()
+            watched = parameters | self._shortcut | {"logger_fn": exchange.watch}
             try:
-                response = await send(self._litellm.acompletion, self._judge, parameters | self._shortcut)
+                response = await send(self._litellm.acompletion, self._judge, watched)
             except Exception as error:  # litellm's errors have no base class of their own
                 refused = refused_parameter(error, parameters)
                 if refused is None:
                     raise faults.classify(error, self.clean(str(error)), self._judge, self._key != NO_KEY) from None
                 self._dropped |= {refused}
             else:
-                return self.read(response, dropped)
+                return self.read(response, exchange, dropped)
 
     def parameters(self, request: Request, dropped: frozenset[str]) -> dict[str, Any]:
         frame, judge = request.frame, request.frame.judge
@@ -85,7 +88,7 @@ class HostedModel:
                 parameters["response_format"] = {"type": "json_object"}
         return {name: value for name, value in parameters.items() if value is not None}
 
-    def read(self, response: Any, dropped: frozenset[str]) -> Reply:
+    def read(self, response: Any, exchange: Exchange, dropped: frozenset[str]) -> Reply:
         content = finish_reason = tokens = None
         if response.choices:
             choice = response.choices[0]
@@ -104,6 +107,8 @@ class HostedModel:
             prompt_tokens=usage.prompt_tokens if usage and counted else None,
             completion_tokens=usage.completion_tokens if usage and counted else None,
             cost=response._hidden_params.get("response_cost") if counted and not self._shortcut else None,
+            model=exchange.model and self.clean(exchange.model),
+            sent=exchange.sent,
         )
 
     def clean(self, text: str) -> str:
