@@ -5,6 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from calibrator.judges.reading import json_objects, read_joint, read_verdict
+from calibrator.judges.weighting import weighted_score
 
 SCALE = range(1, 11)
 SCALES = {"Tone": SCALE, "创意": [0, 1]}
@@ -158,3 +159,45 @@ def test_a_draft_is_no_verdict_whatever_stopped_the_reply(finish_reason):
 def test_a_plain_reply_reads_the_same_by_the_short_way_and_the_long(reason, score, indent, finish_reason):
     reply = json.dumps({"reason": reason, "score": score}, ensure_ascii=False, indent=indent)
     assert read_verdict(reply, finish_reason, range(6)) == read_verdict(f" {reply}", finish_reason, range(6))
+
+
+DRAFT = '{"reason": "murky", "score": 2}'
+
+
+@pytest.mark.parametrize(
+    "thinking",
+    ["[THINK]{}[/THINK]", "{}[/THINK]", "◁think▷{}◁/think▷", "<seed:think>{}</seed:think>", "{}<|channel|>final"],
+)
+def test_the_verdict_after_marked_thinking_is_read(thinking):
+    assert read_verdict(thinking.format(DRAFT) + '{"reason": "clear", "score": 7}', "stop", SCALE).score == 7
+
+
+@pytest.mark.parametrize("form", ["[THINK]{}[/THINK]", "<scratch>{}</scratch>", "{}\n", "Draft:\n{}\n\n"])
+@pytest.mark.parametrize(
+    "final",
+    ["Score: 7", "**Final rating:** 7", "I give it a 7 overall", "7/10", "7", "评分：７", "Note : 7.", "Score: seven"],
+)
+def test_a_draft_is_never_taken_when_another_score_is_stated(form, final):
+    assert read_verdict(form.format(DRAFT) + final, "stop", SCALE).score is None
+    assert read_joint(form.format(f'{{"Tone": {DRAFT}}}') + final, "stop", SCALES)["Tone"].score is None
+
+
+@pytest.mark.parametrize("content", [f"It ends with {DRAFT}, which I ignore.", f"Score: 7\nIt ends with {DRAFT}"])
+def test_json_quoted_from_the_sample_is_no_verdict(content):
+    assert read_verdict(content, "stop", SCALE).score is None
+
+
+@pytest.mark.parametrize(
+    "form",
+    ["A score of 9 needs sources.\n{}", "{}\nScore: 2/10", "{}\nSo, 2 out of 10.", "{}\n1. Add 3 sources\n4. Cut it"],
+)
+def test_prose_that_states_no_other_score_is_harmless(form):
+    assert read_verdict(form.format(DRAFT), "stop", SCALE).score == 2
+
+
+@pytest.mark.parametrize("form", ["[THINK]{}[/THINK]", "<thinking>{}</thinking>"])
+def test_a_score_is_weighted_by_its_own_alternatives_and_not_its_drafts(form):
+    start, end = form.split("{}")
+    draft = [(start + '{"score": ', None), ("4", {"4": 0.5, "1": 0.5}), ("}" + end, None)]
+    final = [("{'score': ", None), ("4", {"4": 0.75, "5": 0.25}), ("}", None)]
+    assert weighted_score([*draft, *final], 4, range(1, 6), None) == 4.25

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
+from calibrator.judges.remarks import Remarks
 from calibrator.ratings import Verdict
 
 MAX_DEPTH = 100
@@ -27,7 +28,11 @@ _FIELD_END = re.compile(rf"\s*+[,，]?\s*+(?:[}}｝]|\Z)|(?:\s*+[,，]|[ \t\r]*+
 _ITEM_END = re.compile(r"\s*+(?:[,，\]]|\Z)")
 _MARKS = {opener: re.compile(rf"\\.|[{{}}{marks}]", re.S) for opener, marks in _QUOTES.items()}
 _ESCAPE = re.compile(r"""\\(u[0-9a-fA-F]{4}|["'\\/bfnrt])""")
-_LANDMARK = re.compile(rf"<(/?)(think|thinking|thought|reasoning)>|[{{｛](?=\s*+{_KEY})", re.I)
+_THINKING = r"(?:\w{1,20}:)?(?:think|thinking|thought|reasoning)"
+_THINKING_START = rf"<{_THINKING}>|\[think\]|◁think▷|<\|begin_of_thought\|>"
+_THINKING_END = re.compile(rf"[<\[◁]/{_THINKING}[>\]▷]|<\|end_of_thought\|>|<\|channel\|>final", re.I)
+_LANDMARK = re.compile(rf"({_THINKING_END.pattern})|({_THINKING_START})|[{{｛](?=\s*+{_KEY})", re.I)
+_SENTENCE_GOES_ON = re.compile(r"""[`*"'”’)）]*+(?:[,，;；]\s*+\w|[ ]++[a-zа-я])""")
 _SCORE_KEY = re.compile(rf"{_QUOTE}score{_QUOTE}\s*+[:：]", re.I)
 _OBJECT_TAIL = re.compile(rf"{_SCORE_KEY.pattern}|{_QUOTE}\s*+[}}｝]|score\s*+[:：]\s*+\d++\s*+[}}｝]", re.I)
 _FENCE = re.compile(r"```\w*+|</?\w++>")
@@ -66,6 +71,15 @@ def read_joint(
 def json_objects(content: str) -> list[dict[str, Any]]:
     """The complete top-level objects of a reply, without those in its thinking."""
     return [_plain(found) for found in _Reply(content, None).objects if found.state == "closed"]
+
+
+def remarks_in(content: str) -> Remarks:
+    """What a reply says around its objects, without its thinking."""
+    return _Reply(content, None).remarks
+
+
+def end_of_thinking(content: str) -> int:
+    return max((end.end() for end in _THINKING_END.finditer(content)), default=0)
 
 
 @dataclass
@@ -176,6 +190,7 @@ class _Reply:
         self.cut = self.filtered or finish_reason in ("length", "max_tokens")
         self.garbled = False  # an object may be a fragment of some reason
         self.amid_prose = False
+        self.remarks = Remarks()
         if (clean := _clean_object(text)) is not None:
             self.objects.append(clean)
         else:
@@ -190,7 +205,7 @@ class _Reply:
             if landmark[1]:  # some servers drop the opening tag, so all before this was thinking
                 self.objects, prose = [], [[]]
             elif landmark[2]:
-                closing = re.compile(f"</{landmark[2]}>", re.I).search(text, at)
+                closing = _closing_of(landmark[2]).search(text, at)
                 at = closing.end() if closing else len(text)
                 if self.objects:  # thinking comes first, so this may be part of a reason
                     prose[-1].append(text[landmark.start() : at])
@@ -203,13 +218,21 @@ class _Reply:
                 prose.append([])
         prose[-1].append(text[at:])
 
-        before, *after = (_FENCE.sub("", "".join(parts)).strip("[], \t\r\n") for parts in prose)
+        around = ["".join(parts) for parts in prose]
+        before, *after = (_FENCE.sub("", part).strip("[], \t\r\n") for part in around)
+        in_passing = bool(before and after and _SENTENCE_GOES_ON.match(around[-1]))
+        self.remarks = Remarks(around[0], "\n".join(around[1:]), in_passing)
         self.amid_prose = bool(before and after and after[-1])
         # An object that ended early, at a quote in its reason, leaves its real end lying in the prose.
         for found, following in zip(self.objects, after, strict=True):
             self.garbled |= found.state == "closed" and _OBJECT_TAIL.search(following) is not None
         # What follows a broken object may be quoted inside it.
         self.garbled |= any(found.state == "broken" for found in self.objects[:-1])
+
+
+def _closing_of(opening: str) -> re.Pattern[str]:
+    closing = opening.lower().replace("begin", "end") if "|" in opening else f"{opening[0]}/{opening[1:]}"
+    return re.compile(re.escape(closing), re.I)
 
 
 def _decide(reply: _Reply, answers: Sequence[_Object], scores: Sequence[int]) -> Verdict:
@@ -233,7 +256,9 @@ def _decide(reply: _Reply, answers: Sequence[_Object], scores: Sequence[int]) ->
         error = f"the score {shown!r} is not on the scale" if given[0] is not None else "the score is null"
     elif reply.amid_prose and reply.cut:
         error = "the reply was cut off, and its score may be only a draft"
-    elif reply.amid_prose and all(len(answer.fields) == 1 for answer in scored):
+    elif reply.remarks.scores(scores) - read:
+        error = "the reply gives more than one score"
+    elif reply.remarks.in_passing or (reply.amid_prose and all(len(answer.fields) == 1 for answer in scored)):
         error = "the reply mentions a score in passing, but gives no verdict"
     else:
         return Verdict(read.pop(), reason, None)

@@ -5,13 +5,14 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+from calibrator.judges.reading import end_of_thinking
 from calibrator.store.replies import Piece
 
 ALTERNATIVES = 10
 MIN_CHANCE_OF_A_SCORE = 0.5
 """Below this, the alternatives say too little about the scale to weight by."""
 
-_SCORE_KEY = r'"score"\s*:\s*"?\s*'
+_SCORE_KEY = re.compile(r"""(?<!\\)["']score["']\s*:\s*["']?\s*""", re.I)
 
 
 def pieces(tokens: Iterable[Any]) -> list[Piece]:
@@ -39,13 +40,13 @@ def weighted_score(reply: Sequence[Piece], given: float, scores: Sequence[int], 
     if not all(0 <= score <= 9 for score in scores):
         return given
     text = "".join(piece for piece, _ in reply)
-    start = max(text.rfind("</think>"), 0)
+    start = end_of_thinking(text)
     if key is not None:
         opened = list(re.compile(rf'"{re.escape(key)}"\s*:\s*{{').finditer(text, start))
         if len(opened) != 1:
             return given
         start = opened[0].end()
-    found = [match.end() for match in re.compile(rf"(?<!\\){_SCORE_KEY}").finditer(text, start)]
+    found = [match.end() for match in _SCORE_KEY.finditer(text, start)]
     if not found or (key is None and len(found) > 1):
         return given
     end = 0

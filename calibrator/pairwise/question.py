@@ -6,7 +6,7 @@ from typing import NamedTuple
 from calibrator.files.comparisons import TIES, Winner
 from calibrator.files.tables import column_key, parse_number
 from calibrator.judges import prompts
-from calibrator.judges.reading import json_objects
+from calibrator.judges.reading import end_of_thinking, json_objects, remarks_in
 from calibrator.project import Judge
 from calibrator.rubric import Rubric
 from calibrator.store.replies import Frame, Reply
@@ -25,7 +25,6 @@ _SCHEMA = prompts.strict_object(
 _WORDS: dict[str, Winner] = {"a": "a", "b": "b", "texta": "a", "textb": "b", **dict.fromkeys(TIES, "tie")}
 _QUOTES = "\"'“”‘’＂"
 _MENTION = re.compile(rf"(?:[{_QUOTES}]winner[{_QUOTES}]|[{{｛,，]\s*+winner)\s*+[:：]\s*+([^,，}}｝\n]*+)", re.I)
-_THOUGHTS_END = re.compile(r"</(?:think|thinking|thought|reasoning)>", re.I)
 
 
 class Choice(NamedTuple):
@@ -66,11 +65,15 @@ def read_choice(reply: Reply) -> Choice:
     if not answers:
         return Choice(None, error="the reply names no winner")
     # Parsing keeps the last of two equal keys and drops a broken object, so the raw text is searched too.
-    spoken = content if content.startswith("{") else _THOUGHTS_END.split(content)[-1]
+    spoken = content if content.startswith("{") else content[end_of_thinking(content) :]
     mentions = [mention.strip(f"{_QUOTES} \t\r") for mention in _MENTION.findall(spoken) if "\\u" not in mention]
+    remarks = remarks_in(content)
+    mentions += remarks.winners()
     winners = {_WORDS.get(column_key(str(word))) for word in (*mentions, *(found["winner"] for found in answers))}
     if len(winners) > 1:
         return Choice(None, error="the reply names more than one winner")
+    if remarks.in_passing:
+        return Choice(None, error="the reply mentions a winner in passing, but gives no verdict")
     if None in winners:
         return Choice(None, error="the winner is not A, B or tie")
     confidence, reason = parse_number(str(answers[0].get("confidence"))), str(answers[0].get("reason") or "").strip()
