@@ -1,5 +1,7 @@
 """Findings and the stop rule, on scores whose fault is known."""
 
+import re
+
 import numpy as np
 import pytest
 
@@ -96,3 +98,33 @@ def test_one_failing_dimension_fails_the_rule():
 def test_one_collapsed_dimension_fails_the_either_rule_though_its_gap_is_zero():
     collapsed = observed(np.full(100, 3.0), np.full(100, 3.0))
     assert not measure({"d": observed(TRUTH, TRUTH), "e": collapsed}, Rules(stop={"rule": "either"})).passed
+
+
+def test_bunched_scores_with_splits_across_the_scale_are_not_too_alike():
+    a, b = 1.0 + COIN, 1.0 + COIN
+    a[:3], b[3:6] = 5, 5
+    assert report(a, b).diagnoses == ["ambiguous"]
+
+
+@pytest.mark.parametrize("seed", range(150))
+def test_findings_agree_with_the_data_and_with_each_other(seed):
+    rng = np.random.default_rng(seed)
+    truth = rng.normal(0, rng.choice([0.4, 0.7, 1.2]), 60)
+    noise = rng.normal(0, rng.choice([0.15, 0.3, 0.6]), (3, 60))
+    columns = (3 + rng.choice([0, 0, 0.6], (3, 1)) + truth * rng.choice([1, 1, 0.6], (3, 1)) + noise).round().clip(1, 5)
+    columns = columns[: rng.integers(2, 4)]
+    found = report(*columns)
+    assert found.passed or found.findings
+    if "narrow" in found.diagnoses:
+        assert np.ptp(columns, axis=0).max() <= 2
+        assert columns.std(axis=1).max() <= 0.8
+        assert not {"ambiguous", "collapsed"} & set(found.diagnoses)
+    for finding in found.findings:
+        named = set(re.findall(r"\b[abc]\b", finding.sentence))
+        for pair in (pair for pair in found.agreement.pairs if {pair.a, pair.b} == named):
+            if re.search("samples (alike|much as)", finding.sentence):
+                assert pair.pearson >= found.min_correlation - 1e-9
+                assert pair.spearman >= 0.5 - 1e-9
+            if "order the samples differently" in finding.sentence:
+                assert pair.pearson < found.min_correlation
+                assert pair.spearman < 0.5

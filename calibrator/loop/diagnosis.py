@@ -14,6 +14,7 @@ from calibrator.project import Rules
 from calibrator.records import Finding
 from calibrator.stats.agreement import Agreement, Pair, measure_agreement
 from calibrator.stats.arrays import Floats
+from calibrator.stats.divergence import is_divergent
 from calibrator.stats.subgroups import find_subgroups
 
 MIN_SAMPLES = 8
@@ -21,13 +22,16 @@ MIN_SAMPLES = 8
 FEW_SAMPLES = 30
 ADVISED_SAMPLES = 100
 SAME_ORDER = 0.5
-"""The correlation from which two raters count as ranking samples alike."""
+"""Below this correlation, two raters order the samples differently. To order them alike, they meet the threshold."""
 COLLAPSED_SHARE = 0.9
 NEARLY_COLLAPSED_SHARE = 0.75
 """Counts as collapsed too, when the rest of the rater's scores match no one else's."""
 RARE_CASES = 5
 """Raters who agree on so many scores at the scale's other end, as on a rare "unsafe", are not collapsed."""
 NARROWER = 0.7
+BUNCHED = 0.2
+"""A standard deviation, as a share of the scale. Equal use of the middle three of five levels is just above it."""
+FEW_SPLITS = 0.05
 NOISE_SHARE = 0.7
 """A judge is noisy when its gap to itself is this share of its gap to the others, or more."""
 MAX_SUBGROUPS = 3
@@ -80,6 +84,25 @@ class Case:
         own = self.rules.diagnosis.low_correlation
         return at_least(self.correlation(pair), self.rules.stop.min_correlation if own is None else own)
 
+    def order_alike(self, pair: Pair) -> bool:
+        apart = self.collapsed.keys() & {pair.a, pair.b}
+        return self.correlates(pair) and at_least(pair.spearman, SAME_ORDER) and not apart
+
+    @cached_property
+    def collapsed(self) -> dict[str, Finding]:
+        return _collapsed(self)
+
+    @cached_property
+    def samples_are_alike(self) -> bool:
+        """Every rater bunches them, few are split, and none is split across half the scale."""
+        scores, span = self.observed.scores, self.observed.span
+        deviations = [own.std() for column in scores.T if len(own := column[~np.isnan(column)])]
+        return bool(
+            max(deviations) <= BUNCHED * span
+            and is_divergent(scores, self.rules.diagnosis.divergent_gap(span)).mean() <= FEW_SPLITS
+            and not is_divergent(scores, span / 2).any()
+        )
+
     def is_close(self, pair: Pair) -> bool:
         return at_most(pair.mad, self.high_mad)
 
@@ -100,22 +123,26 @@ class Case:
 
 def obstacles(case: Case) -> list[Finding]:
     """Findings under which a dimension cannot pass, whatever its figures."""
-    return [*_too_little_data(case), *_collapsed(case)]
+    return [*_too_little_data(case), *case.collapsed.values()]
 
 
 def explain(case: Case, known: list[Finding]) -> list[Finding]:
     """Every finding that applies to a failing dimension, after those already `known`."""
     findings = [*known, *_noisy(case)]
-    for sign in _SIGNS:
-        findings += next(([finding] for pair in case.pairs() if (finding := sign(case, pair))), [])
+    for sign in (_ambiguous, _offset, _spread):
+        findings += _first(sign, case)
     # Samples that some pair spreads far apart, or that one judge cannot tell apart, are not too alike.
-    if any(finding.kind in ("collapsed", "ambiguous") for finding in findings):
-        findings = [finding for finding in findings if finding.kind != "narrow"]
+    if not any(finding.kind in ("collapsed", "ambiguous") for finding in findings):
+        findings += _first(_close_but_uncorrelated, case)
     if not findings:
         findings = [_levels_are_confused(case, pair) for pair in case.pairs()[:1]]
     if case.agreement.n < FEW_SAMPLES and all(finding.kind != "too_few" for finding in findings):
         findings.append(_few_samples(case.agreement.n))
     return findings
+
+
+def _first(sign: Callable[[Case, Pair], Finding | None], case: Case) -> list[Finding]:
+    return next(([finding] for pair in case.pairs() if (finding := sign(case, pair))), [])
 
 
 def subgroups(observed: Observed, rules: Rules) -> list[Finding]:
@@ -161,8 +188,8 @@ def _too_little_data(case: Case) -> list[Finding]:
     return [finding_of("too_few", sentence)]
 
 
-def _collapsed(case: Case) -> list[Finding]:
-    findings = []
+def _collapsed(case: Case) -> dict[str, Finding]:
+    findings = {}
     for rater, column in zip(case.observed.raters, case.observed.scores.T, strict=True):
         scores = column[~np.isnan(column)]
         if len(scores) < MIN_SAMPLES:
@@ -179,7 +206,7 @@ def _collapsed(case: Case) -> list[Finding]:
                 f"{share:.0%} of the scores from {rater} are about {round(usual, 1):g}, so they hardly tell "
                 "the samples apart, and a small gap to them proves nothing."
             )
-            findings.append(finding_of("collapsed", sentence))
+            findings[rater] = finding_of("collapsed", sentence)
     return findings
 
 
@@ -217,11 +244,14 @@ def _offset(case: Case, pair: Pair) -> Finding | None:
     if not at_least(pair.spearman, SAME_ORDER) or abs(bias) <= max(0.6 * (pair.mad or 0), 0.7 * case.high_mad):
         return None
     higher, lower = (pair.a, pair.b) if bias > 0 else (pair.b, pair.a)
-    return finding_of(
-        "offset",
-        f"{higher} and {lower} order the samples alike (rank correlation {pair.spearman:.2f}), "
-        f"but {higher} scores {abs(bias):.2f} higher on average.",
-    )
+    if case.order_alike(pair):
+        sentence = (
+            f"{higher} and {lower} order the samples alike (rank correlation {pair.spearman:.2f}), "
+            f"but {higher} scores {abs(bias):.2f} higher on average."
+        )
+    else:
+        sentence = f"{higher} scores {abs(bias):.2f} higher than {lower} on average."
+    return finding_of("offset", sentence)
 
 
 def _spread(case: Case, pair: Pair) -> Finding | None:
@@ -229,21 +259,21 @@ def _spread(case: Case, pair: Pair) -> Finding | None:
     (least, timid), (most, bold) = sorted([(a, pair.a), (b, pair.b)])
     if not at_least(pair.spearman, SAME_ORDER) or least >= NARROWER * most:
         return None
-    return finding_of(
-        "spread",
-        f"{timid} orders the samples much as {bold} does, but uses less of the scale "
-        f"(standard deviation {least:.2f} against {most:.2f}).",
-    )
+    if case.order_alike(pair):
+        claim = f"{timid} orders the samples much as {bold} does, but uses less of the scale"
+    else:
+        claim = f"{timid} uses less of the scale than {bold}"
+    return finding_of("spread", f"{claim} (standard deviation {least:.2f} against {most:.2f}).")
 
 
-def _narrow(case: Case, pair: Pair) -> Finding | None:
+def _close_but_uncorrelated(case: Case, pair: Pair) -> Finding | None:
     if case.correlates(pair) or not case.is_close(pair):
         return None
+    if not case.samples_are_alike:
+        return _levels_are_confused(case, pair)
+    fault = "correlate too little" if at_least(pair.spearman, SAME_ORDER) else "order the samples differently"
     return finding_of(
         "narrow",
-        f"{pair.a} and {pair.b} stay close but order the samples differently ({case.figures(pair)}): "
+        f"{pair.a} and {pair.b} stay close but {fault} ({case.figures(pair)}): "
         "the samples may be too alike on this dimension. Add some that are clearly better and worse.",
     )
-
-
-_SIGNS: tuple[Callable[[Case, Pair], Finding | None], ...] = (_ambiguous, _offset, _spread, _narrow)
