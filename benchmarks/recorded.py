@@ -63,7 +63,7 @@ def _block(expected: Json, plain: Analysis, version: str = "", with_people: Anal
 
 def _hanna(folder: Path, expected: Json) -> Figures:
     dropping: Json = {"scales": {"*": (1, 5)}, "drop_off_scale": True}
-    for block, options in (("as_recorded", {}), ("scores_below_1_dropped", dropping)):
+    for block, options in (("as_recorded", {"scales": {"*": (-1, 5)}}), ("scores_below_1_dropped", dropping)):
         plain, with_people = (analyze(folder / "ratings.csv", people=people, **options) for people in ((), HUMANS))
         for version, wanted in expected.pop(block).items():
             yield from _block(wanted, plain, version, with_people)

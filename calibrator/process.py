@@ -2,8 +2,10 @@
 
 import atexit
 import gc
+import io
 import os
 import signal
+import sys
 
 OBJECTS_BETWEEN_COLLECTIONS = 500_000
 
@@ -13,6 +15,12 @@ def collect_garbage_rarely() -> None:
     searches them for garbage again and again, and once more on the way out."""
     gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
     atexit.register(gc.freeze)
+
+
+def escape_what_the_console_lacks() -> None:
+    """Windows gives redirected output a code page such as cp1252, in which a Chinese name would raise."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
 
 
 def stop_gently_when_terminated() -> None:

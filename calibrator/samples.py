@@ -10,7 +10,7 @@ from pydantic import Field, field_validator, model_validator
 from calibrator.errors import CalibratorError
 from calibrator.files.folders import read_samples_table, text_files
 from calibrator.files.tables import Table, column_key, parse_number
-from calibrator.files.text import encoding_of, is_streamed, read_text
+from calibrator.files.text import encoding_of, is_streamed, read_bytes, read_text, text_encoding
 from calibrator.model import Strict, Text
 
 _PLAIN_ID_NAMES = ("id", "sample_id")
@@ -67,6 +67,8 @@ class SampleSource(Strict):
     group: Text | None = None
     limit: int = Field(default=400, ge=30)
     """How many samples calibrating uses. Scoring takes them all."""
+    encoding: Text | None = None
+    """Such as cp1250. None means that it is detected."""
 
     @model_validator(mode="before")
     @classmethod
@@ -78,10 +80,15 @@ class SampleSource(Strict):
     def _from_one_column(cls, columns: object) -> object:
         return (columns,) if isinstance(columns, str) else columns
 
+    @field_validator("encoding")
+    @classmethod
+    def _is_an_encoding(cls, name: str | None) -> str | None:
+        return name and text_encoding(name)
+
 
 def source_table(source: SampleSource, folder: Path) -> Table:
     named = [source.id or "id", *source.text, *(source.attributes or ()), source.group]
-    return read_samples_table(folder / source.path, [name for name in named if name])
+    return read_samples_table(folder / source.path, [name for name in named if name], source.encoding)
 
 
 def _plain_id_column(table: Table) -> int | None:
@@ -132,9 +139,9 @@ def load_samples(source: SampleSource, folder: Path) -> list[Sample]:
     return list(iter_samples(source, folder))
 
 
-def guess_source(path: Path) -> SampleSource:
+def guess_source(path: Path, encoding: str | None = None) -> SampleSource:
     """The likely id, text and group columns, for a person to confirm."""
-    table = read_samples_table(path, _ID_NAMES + _TEXT_NAMES)
+    table = read_samples_table(path, _ID_NAMES + _TEXT_NAMES, encoding)
     rows = [cells for _, cells in table.rows]
     if not rows:
         raise _no_samples(table.source)
@@ -152,7 +159,8 @@ def guess_source(path: Path) -> SampleSource:
         raise CalibratorError(f"{table.source} has only ids. Add a column with the text to score.")
     prose = [name for name, length in lengths.items() if length >= _PROSE_LENGTH]
     text = present(_TEXT_NAMES)[:1] or prose or [max(lengths, key=lengths.__getitem__)]
-    return SampleSource(path=str(path), id=id_name, text=tuple(text), group=likely_group(values, _GROUPS_TO_SPLIT))
+    group = likely_group(values, _GROUPS_TO_SPLIT)
+    return SampleSource(path=str(path), id=id_name, text=tuple(text), group=group, encoding=encoding)
 
 
 def likely_group(columns: Mapping[str, list[str]], fewest: int) -> str | None:
@@ -165,20 +173,39 @@ def likely_group(columns: Mapping[str, list[str]], fewest: int) -> str | None:
     return None
 
 
-def encoding_note(source: SampleSource) -> str | None:
-    """For samples that are not UTF-8: words by which a person can tell whether the encoding was guessed rightly."""
-    path = Path(source.path)
-    if path.suffix.lower() in (".xlsx", ".xlsm", ".parquet") or is_streamed(path):
+def guessed_encoding(source: SampleSource, folder: Path) -> tuple[Path, str] | None:
+    """The first file of samples whose encoding is neither named nor UTF-8, and the guess."""
+    path = folder / source.path
+    if source.encoding or path.suffix.lower() in (".xlsx", ".xlsm", ".parquet") or is_streamed(path):
         return None
     for file in text_files(path) if path.is_dir() else [path]:
-        if (encoding := encoding_of(file)).lower() not in ("ascii", "utf-8", "utf-8-sig"):
-            text = read_text(file)
-            telling = re.search(r"[^\0-\x7f]", text)
-            start = max(telling.start() - 20, 0) if telling else 0
-            start += text[start : telling.start() if telling else 0].rfind("\n") + 1
-            words = text[start : start + 60].partition("\n")[0]
-            return f"{file} was read as {encoding}: {words!r}. If that looks wrong, save it as UTF-8 and start again."
+        if not read_bytes(file).isascii() and not (encoding := encoding_of(file)).lower().startswith("utf"):
+            return file, encoding
     return None
+
+
+def with_another_file(source: SampleSource, path: Path) -> SampleSource:
+    """The same columns, and the same encoding unless the file is plainly Unicode."""
+    other = source.model_copy(update={"path": str(path.absolute()), "attributes": None, "encoding": None})
+    if source.encoding and (is_streamed(path) or guessed_encoding(other, Path())):
+        return other.model_copy(update={"encoding": source.encoding})
+    return other
+
+
+def encoding_note(source: SampleSource) -> str | None:
+    """Words by which a person can tell whether the encoding was guessed rightly."""
+    if not (guess := guessed_encoding(source, Path())):
+        return None
+    file, encoding = guess
+    return (
+        f"{file} was read as {encoding}: {words_beyond_ascii(read_text(file))!r}. If that looks wrong, "
+        "name the right one in calibrator.yaml, as `encoding` under `samples`."
+    )
+
+
+def words_beyond_ascii(text: str) -> str:
+    words = re.search(r".{0,20}[^\0-\x7f].{0,40}", text)
+    return words[0] if words else ""
 
 
 def _text(cells: list[str], columns: Mapping[str, int]) -> str:

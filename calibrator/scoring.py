@@ -12,8 +12,9 @@ from calibrator.loop.estimates import estimate_jobs
 from calibrator.loop.study import Study
 from calibrator.ratings import Ratings, Verdict
 from calibrator.rubric import Rubric
-from calibrator.samples import iter_samples, load_samples, source_table
+from calibrator.samples import iter_samples, load_samples, source_table, with_another_file
 from calibrator.spending import Estimate
+from calibrator.store.encodings import check_read_as_before
 from calibrator.store.splits import text_key
 
 REQUESTS_AT_ONCE = 8000
@@ -28,12 +29,13 @@ class Scoring:
         self._own_samples = samples is None
         if samples:
             own_group = self._source.group
-            other = self._source.model_copy(update={"path": str(samples.absolute()), "attributes": None})
+            other = with_another_file(self._source, samples)
             # Only computed dimensions need another file's attributes, and only they insist on its groups.
             if not rubric.computed:
                 grouped = own_group and source_table(other, study.folder).find(own_group) is not None
                 other = other.model_copy(update={"attributes": (), "group": own_group if grouped else None})
             self._source = other
+        check_read_as_before(study.database, self._source, study.folder)
         self._count = 0
         self._shows_sealed = self._own_samples
 

@@ -76,10 +76,23 @@ def test_true_scores_that_look_like_codes_are_counted(tmp_path, levels):
     assert (found["doubt"] is not None) == (levels == (-1, 0, 1))
 
 
-def test_stray_scores_loosen_no_threshold_and_are_named_before_the_figures(tmp_path):
-    path = write(tmp_path, {("a", "d", ""): TRUTH, ("b", "d", ""): [-1, -0.333, *TRUTH[2:]]})
-    assert document(path)["dimensions"]["d"]["max_mad"] == 0.5
-    assert "These figures count 2 scores far from the rest, such as -1" in run(path).output.split("thresholds")[0]
+@pytest.mark.parametrize("codes", [[-1, -0.333], [-0.333], [-1, -0.333, 0.333, 0.667] * 8, [-99, -31.5] * 9, [35.667]])
+def test_failure_codes_averaged_with_scores_stop_the_command(tmp_path, codes):
+    path = write(tmp_path, {("a", "d", ""): TRUTH, ("b", "d", ""): [*codes, *TRUTH[len(codes) :]]})
+    assert f"row {COUNT + 2}: {codes[0]} looks like the code of a failed rating" in run(path).stderr
+    [dropped] = document(path, "--scale", "1:5", "--drop-off-scale")["dimensions"]["d"]["pairs"]
+    [counted] = document(path, "--scale=-99:99")["dimensions"]["d"]["pairs"]
+    assert (dropped["n"], dropped["mad"], counted["n"]) == (COUNT - len(codes), 0, COUNT)
+
+
+def test_the_scale_that_is_suggested_leaves_out_all_averaged_codes(tmp_path):
+    path = write(tmp_path, {("a", "d", ""): TRUTH, ("b", "d", ""): [-1, -0.333, 0, 0.667, *TRUTH[4:]]})
+    assert "(4 such scores there). Give the scale with --scale, such as 1:5" in run(path).stderr
+
+
+def test_standardised_scores_are_counted(tmp_path):
+    scores = np.random.default_rng(0).normal(size=COUNT)
+    assert document(write(tmp_path, {("a", "d", ""): scores, ("b", "d", ""): scores}))["passed"]
 
 
 def test_answers_to_one_prompt_are_resampled_together(tmp_path):

@@ -82,7 +82,6 @@ def test_common_encodings_are_read(read, encoding, text):
         ("cp1252", ["José"]),
         ("cp1252", ["naïve", "café", "Zoë"]),
         ("cp1252", ["it’s", "£5"]),
-        ("gbk", ["好", "评分"]),
         ("cp1251", ["да", "Иван"]),
     ],
 )

@@ -14,10 +14,12 @@ _FEWEST_GROUPS = 20
 """Fewer, such as two classes, are more likely kinds of sample than draws from many."""
 
 
-def rated_samples(ratings: RatingsFile, path: Path | None, group: str | None, notes: list[str]) -> list[Sample]:
+def rated_samples(
+    ratings: RatingsFile, path: Path | None, group: str | None, notes: list[str], encoding: str | None
+) -> list[Sample]:
     """One for each id in `ratings`, in its order. Unlike a project's samples, these need no text."""
     ids = ratings.names("sample_id")
-    details = ratings.details | (_details(path, ids, notes) if path else {})
+    details = ratings.details | (_details(path, ids, notes, encoding) if path else {})
     groups = [""] * len(ids)
     if not group and (group := likely_group(details, _FEWEST_GROUPS)):
         notes.append(
@@ -42,8 +44,8 @@ def _is_prose(values: list[str]) -> bool:
     return sum(len(value.encode()) for value in filled) > _PROSE_BYTES * len(filled)
 
 
-def _details(path: Path, rated: list[str], notes: list[str]) -> dict[str, list[str]]:
-    table = read_columns(read_samples_table(path, ID_NAMES + TEXT_NAMES))
+def _details(path: Path, rated: list[str], notes: list[str], encoding: str | None) -> dict[str, list[str]]:
+    table = read_columns(read_samples_table(path, ID_NAMES + TEXT_NAMES, encoding))
     ids = table.ids() or table.named("id")
     row_of: dict[str, int] = {}
     for row in range(len(table.rows)):

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from calibrator.analysis.rated_samples import rated_samples
-from calibrator.analysis.scales import doubt_about_strays, inferred_scale, is_whole, refuse_failure_codes
+from calibrator.analysis.scales import doubt_about_minus_one, inferred_scale, is_whole, refuse_failure_codes
 from calibrator.errors import CalibratorError
 from calibrator.files.ratings import RatingsFile, read_ratings_file, summary_raters
 from calibrator.files.tables import column_key
@@ -84,11 +84,12 @@ def analyze(
     people: Sequence[str] = (),
     score_columns: Sequence[str] = (),
     rules: Rules | None = None,
+    encoding: str | None = None,
 ) -> Analysis:
     """`scales` gives dimensions' lowest and highest scores, and overrides the rubric's. "*" stands for all."""
     rules = rules or Rules()
     if isinstance(ratings, Path):
-        ratings = read_ratings_file(ratings, rubric.names if rubric else (), score_columns)
+        ratings = read_ratings_file(ratings, rubric.names if rubric else (), score_columns, encoding)
     _check_size(ratings)
     notes = list(ratings.notes)
     known = _known_scales(ratings, rubric, scales or {})
@@ -99,7 +100,7 @@ def analyze(
     table = _without_summaries(table, humans, notes)
     unscaled = table[~table["dimension"].isin(list(known))]
     refuse_failure_codes(unscaled, ratings.source)
-    listed = rated_samples(ratings, samples, group, notes)
+    listed = rated_samples(ratings, samples, group, notes, encoding)
     units = pd.factorize(np.array([f"g{s.group}" if s.group else f"s{s.id}" for s in listed], dtype=object))[0]
     study = _Recorded(ratings, listed, units, humans, notes)
 
@@ -129,7 +130,7 @@ def analyze(
             f"The scale of {'each dimension' if not known else ', '.join(inferred)} is inferred from its scores, "
             "and the thresholds on gaps follow from it. Give a rubric or a scale to set it."
         )
-    doubt = doubt_about_strays(unscaled)
+    doubt = doubt_about_minus_one(unscaled)
     return Analysis(observed, measurements, comparisons, inferred, rules, list(dict.fromkeys(notes)), doubt)
 
 

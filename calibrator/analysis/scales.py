@@ -11,33 +11,23 @@ from calibrator.story import plural
 LEAST_GAP = 4
 RARE = 0.03
 
-_WAY_OUT = "give the scale with --scale, and leave such scores out with --drop-off-scale."
-
 
 def is_whole(scores: "pd.Series[float]") -> bool:
     return not (scores % 1 > 0).any()
 
 
 def inferred_scale(scores: "pd.Series[float]") -> Scale:
-    """Without the strays, which would loosen every threshold on gaps."""
-    usual = scores[~_is_stray(scores)]
-    low, high = (math.floor(usual.min()), math.ceil(usual.max())) if len(usual) else (0, 0)
+    low, high = (math.floor(scores.min()), math.ceil(scores.max())) if len(scores) else (0, 0)
     return Scale.between(low, high, is_whole(scores))
-
-
-def _is_stray(scores: "pd.Series[float]") -> "pd.Series[bool]":
-    """Rare, and below zero or far above the rest."""
-    low, high = scores.quantile([RARE, 1 - RARE])
-    stray: pd.Series[bool] = ((scores < 0) & (low >= 0)) | (scores > high + 3 * max(high - low, LEAST_GAP))
-    return stray
 
 
 def refuse_failure_codes(table: pd.DataFrame, source: str) -> None:
     """Files often record a failed rating as -1 or 99. Only their owner knows whether this one does."""
     for name, own in table.groupby("dimension", observed=True):
-        values = sorted(own["score"].dropna().unique())
-        if codes := _failure_codes(values):
-            coded, rest = own[own["score"].isin(codes)], [value for value in values if value not in codes]
+        scores = own["score"].dropna()
+        values = sorted(scores.unique())
+        if codes := _failure_codes(values) or _off_every_scale(scores):
+            coded, rest = own[own["score"].isin(codes)], sorted(set(values) - set(codes))
             first = coded.nsmallest(1, "row").iloc[0]
             raise CalibratorError(
                 f"{source}, row {first['row']}: {first['score']:g} looks like the code of a failed rating, since the "
@@ -59,6 +49,21 @@ def _failure_codes(values: list[float]) -> list[float]:
     return [*low, *high] if all(value % 1 == 0 for value in low + high) else []
 
 
+def _off_every_scale(scores: "pd.Series[float]") -> list[float]:
+    """What is left of failure codes that were averaged with true scores, such as -0.33 beside 1 to 5."""
+    if scores.empty:
+        return []
+    low, high = scores.quantile([RARE, 1 - RARE])
+    lowest, highest = scores.min(), scores.max()
+    # Scales that go below zero reach about as far on either side.
+    lopsided = lowest % 1 == 0 and highest > 2 and not highest / 2 <= -lowest <= 4 * highest
+    far_above = scores > high + 3 * max(high - low, LEAST_GAP)
+    negative = (scores < 0) & (low >= 0 or lopsided)
+    # Averaged in, a negative code also leaves scores just under a scale that starts at 1.
+    under_one = scores.between(0, 1, inclusive="left") & (negative.any() and low >= 1)
+    return list(scores[negative | under_one | far_above].unique())
+
+
 def _stand_apart(usual: list[float], highest: list[float]) -> bool:
     """Two scores are too few to show a scale's steps, unless the next is far beyond them."""
     if len(usual) < 2:
@@ -67,16 +72,12 @@ def _stand_apart(usual: list[float], highest: list[float]) -> bool:
     return highest[0] - usual[-1] >= max(span, LEAST_GAP) * (1 if len(usual) > 2 else 2)
 
 
-def doubt_about_strays(table: pd.DataFrame) -> str | None:
-    """Failure codes that were averaged with true scores cannot be told from a scale's far end."""
-    strays = table[table["score"].groupby(table["dimension"], observed=True).transform(_is_stray).astype(bool)]
-    if strays.empty:
-        by_dimension = table["score"].dropna().groupby(table["dimension"], observed=True)
-        if any(set(own.unique()) == {-1, 0, 1} for _, own in by_dimension):
-            return f"These figures count -1 as a score beside 0 and 1. If it stands for a failed rating, {_WAY_OUT}"
+def doubt_about_minus_one(table: pd.DataFrame) -> str | None:
+    """A scale of verdicts from -1 to 1 cannot be told from one of 0 and 1 with a code for failure."""
+    by_dimension = table["score"].dropna().groupby(table["dimension"], observed=True)
+    if not any(set(own.unique()) == {-1, 0, 1} for _, own in by_dimension):
         return None
-    first = strays.nsmallest(1, "row").iloc[0]
     return (
-        f"These figures count {plural(len(strays), 'score')} far from the rest, such as {first['score']:g} on row "
-        f"{first['row']}. If those stand for failed ratings, {_WAY_OUT}"
+        "These figures count -1 as a score beside 0 and 1. If it stands for a failed rating, "
+        "give the scale with --scale, and leave such scores out with --drop-off-scale."
     )

@@ -38,6 +38,7 @@ def score(
     *,
     text: Sequence[str] = ("text",),
     id: str | None = None,
+    encoding: str | None = None,
     store: Path | str = inputs.STORE,
     **settings: Any,
 ) -> pd.DataFrame:
@@ -51,7 +52,7 @@ def score(
     computed = [s.model_copy(update={"corpus": s.corpus and str((home / s.corpus).resolve())}) for s in loaded.computed]
     written = dump_yaml(loaded.model_copy(update={"computed": tuple(computed)}).model_dump(exclude_defaults=True))
     with leaving_no_trace(), inputs.as_file(inputs.as_table(samples)) as path:
-        source = {"path": str(path.absolute()), "id": id, "text": text}
+        source = {"path": str(path.absolute()), "id": id, "text": text, "encoding": encoding}
         panel = [inputs.as_judge(judge) for judge in judges]
         fields = {"rubric": "scored-with.yaml", "samples": source, "judges": panel, **settings}
         checked = validate(fields, Settings, "The settings")
@@ -109,6 +110,7 @@ def analyze(
     scales: Mapping[str, tuple[float, float]] | None = None,
     drop_off_scale: bool = False,
     score_columns: Sequence[str] = (),
+    encoding: str | None = None,
     **rules: Any,
 ) -> pd.DataFrame:
     """Agreement and diagnoses for long or wide ratings: a row for each version, dimension and pair of raters."""
@@ -122,6 +124,7 @@ def analyze(
             scales=scales,
             drop_off_scale=drop_off_scale,
             score_columns=score_columns,
+            encoding=encoding,
             rules=validate(rules, Rules, "The rules"),
         )
     for note in filter(None, [result.doubt, *result.notes]):
@@ -129,10 +132,12 @@ def analyze(
     return agreement_frame(result.measurements, "version")
 
 
-def rank(comparisons: inputs.TableLike, *, weighted: bool = False, rater: str | None = None) -> pd.DataFrame:
+def rank(
+    comparisons: inputs.TableLike, *, weighted: bool = False, rater: str | None = None, encoding: str | None = None
+) -> pd.DataFrame:
     """Bradley-Terry strengths, best first, from the columns a, b and winner."""
     with inputs.as_file(comparisons) as path:
-        result = ranking.rank(read_comparisons(path, None, None, rater, weighted), weighted)
+        result = ranking.rank(read_comparisons(path, None, None, rater, weighted, encoding), weighted)
     for note in result.notes:
         warnings.warn(note, stacklevel=2)
     return pd.DataFrame(result.items)

@@ -66,7 +66,9 @@ def as_file(table: TableLike) -> Iterator[Path]:
         rows = table.reset_index() if named_index else table
         try:
             # One missing value makes pandas hold the id 1 as 1.0.
-            rows.convert_dtypes().to_json(path, orient="records", lines=True, double_precision=15, date_format="iso")
+            lines = rows.convert_dtypes().to_json(orient="records", lines=True, double_precision=15, date_format="iso")
+            # With its mark, whatever encoding is named for files.
+            path.write_text(lines, encoding="utf-8-sig")
         except UnicodeError:
             raise CalibratorError("A text holds half of a character (a lone surrogate). Remove it.") from None
         try:

@@ -46,6 +46,7 @@ class Project:
         text: Sequence[str] = ("text",),
         id: str | None = None,
         group: str | None = None,
+        encoding: str | None = None,
         **settings: Any,
     ) -> "Project":
         """Writes the rubric and the samples into a new folder. `settings` are those of calibrator.yaml."""
@@ -53,7 +54,8 @@ class Project:
             rubric_file = Path(rubric) if isinstance(rubric, Path | str) else Path(scratch, "rubric.yaml")
             if not isinstance(rubric, Path | str):
                 rubric_file.write_text(dump_yaml(inputs.as_rubric(rubric).model_dump(exclude_defaults=True)), "utf-8")
-            source = validate({"path": str(path), "id": id, "text": text, "group": group}, SampleSource, "The samples")
+            fields = {"path": str(path), "id": id, "text": text, "group": group, "encoding": encoding}
+            source = validate(fields, SampleSource, "The samples")
             create_project(Path(folder), rubric_file, source, [inputs.as_judge(judge) for judge in judges], **settings)
         return cls(folder, functions=[judge for judge in judges if callable(judge)])
 

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from calibrator.cli.base import PATH, json_option, print_json
+from calibrator.cli.base import PATH, encoding_option, json_option, print_json
 from calibrator.errors import CalibratorError
 
 if TYPE_CHECKING:
@@ -53,6 +53,7 @@ def _scales(context: click.Context, option: click.Parameter, given: tuple[str, .
 @click.option("--divergence", type=click.FloatRange(0), help="A wider gap is a split. Default: a quarter of the scale.")
 @click.option("--version", help="The rubric version to show in detail. Default: the last.")
 @click.option("--out", type=PATH, help="Write each sample's n, mean, median, deviation and range, widest gap first.")
+@encoding_option
 @json_option
 def analyze(
     ratings: Path,
@@ -66,6 +67,7 @@ def analyze(
     divergence: float | None,
     version: str | None,
     out: Path | None,
+    encoding: str | None,
     as_json: bool,
     **thresholds: str | float | None,
 ) -> None:
@@ -96,6 +98,7 @@ def analyze(
             drop_off_scale=drop_off_scale,
             people=people,
             score_columns=score_columns,
+            encoding=encoding,
             rules=validate({"stop": stop, "diagnosis": {"divergence": divergence}}, Rules, "The thresholds"),
         )
     if version and version not in result.versions:

@@ -10,7 +10,12 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from calibrator.errors import CalibratorError, EditsWouldBeLost
-from calibrator.process import collect_garbage_rarely, multiply_on_one_thread, stop_gently_when_terminated
+from calibrator.process import (
+    collect_garbage_rarely,
+    escape_what_the_console_lacks,
+    multiply_on_one_thread,
+    stop_gently_when_terminated,
+)
 
 if TYPE_CHECKING:
     from calibrator.cli.terminal import Terminal
@@ -24,6 +29,9 @@ PATH = click.Path(path_type=Path)
 
 project_argument = click.argument("project", type=PATH, default=".")
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON document and nothing else.")
+encoding_option = click.option(
+    "--encoding", metavar="NAME", help="The tables' encoding, such as cp1250. Default: detected."
+)
 rubric_file_option = click.option(
     "--rubric-file",
     type=click.Choice(["use", "ignore"]),
@@ -62,6 +70,7 @@ def main() -> None:
     Start your own:        calibrator init my-project --samples samples.csv --rubric rubric.yaml
     """
     collect_garbage_rarely()
+    escape_what_the_console_lacks()
     multiply_on_one_thread()
     stop_gently_when_terminated()
 
@@ -79,7 +88,12 @@ def at_a_terminal() -> bool:
 
 
 def print_json(document: object) -> None:
-    click.echo(json.dumps(document, ensure_ascii=False, indent=2).encode())
+    print_exactly(json.dumps(document, ensure_ascii=False, indent=2) + "\n")
+
+
+def print_exactly(text: str) -> None:
+    """As UTF-8, for a file or another program. Only a terminal is spared the control characters."""
+    click.echo((printable(text) if sys.stdout.isatty() else text).encode(), nl=False)
 
 
 @contextmanager

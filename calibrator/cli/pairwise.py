@@ -9,6 +9,7 @@ import click
 from calibrator.cli.base import (
     PATH,
     dry_run_option,
+    encoding_option,
     json_option,
     opened,
     print_json,
@@ -84,9 +85,17 @@ def compare(
 @click.option("--a", metavar="COLUMN", help="The column of the first item. Default: a.")
 @click.option("--b", metavar="COLUMN", help="The column of the second item. Default: b.")
 @click.option("--out", type=PATH, help="Write the whole ranking: .csv, .tsv or .jsonl.")
+@encoding_option
 @json_option
 def rank(
-    comparisons: Path, weighted: bool, rater: str | None, a: str | None, b: str | None, out: Path | None, as_json: bool
+    comparisons: Path,
+    weighted: bool,
+    rater: str | None,
+    a: str | None,
+    b: str | None,
+    out: Path | None,
+    encoding: str | None,
+    as_json: bool,
 ) -> None:
     """Rank items from existing comparisons, with no project and no LLM.
 
@@ -97,7 +106,7 @@ def rank(
 
     if out and out.exists() and comparisons.exists() and out.samefile(comparisons):
         raise CalibratorError(f"{out} is being ranked, and would be overwritten. Give --out another name.")
-    result = ranking.rank(read_comparisons(comparisons, a, b, rater, weighted), weighted)
+    result = ranking.rank(read_comparisons(comparisons, a, b, rater, weighted, encoding), weighted)
     if out:
         from calibrator.export.ratings import save_table
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from calibrator.cli.base import PATH, WAITING_FOR_REVIEW, json_option, print_json
+from calibrator.cli.base import PATH, WAITING_FOR_REVIEW, encoding_option, json_option, print_json
 from calibrator.cli.calibrate import approve_option, calibrate
 
 
@@ -45,6 +45,7 @@ class _ListsStarters(click.Command):
 @click.option("--text", multiple=True, metavar="COLUMN", help="A column that judges read. Repeat it for several.")
 @click.option("--group", metavar="COLUMN", help="Shared by related samples. Default: one such as prompt_id.")
 @click.option("--judge", "models", multiple=True, metavar="PROVIDER/MODEL", help="Default: from the keys found.")
+@encoding_option
 @json_option
 def init(
     folder: Path,
@@ -55,6 +56,7 @@ def init(
     text: tuple[str, ...],
     group: str | None,
     models: tuple[str, ...],
+    encoding: str | None,
     as_json: bool,
 ) -> None:
     """Start a project from a starter rubric or your own files."""
@@ -68,7 +70,9 @@ def init(
     examples = starters()
     if starter not in examples:
         raise click.BadParameter(f"choose one of {', '.join(examples)}.", param_hint="--starter")
-    source = guess_source(samples) if samples else examples[starter].samples
+    if encoding and not samples:
+        raise click.UsageError("--encoding is that of your samples. Name them with --samples.")
+    source = guess_source(samples, encoding) if samples else examples[starter].samples
     named = {"id": id_column, "text": text, "group": group}
     source = source.model_copy(update={role: column for role, column in named.items() if column})
     judges = [validate({"model": model}, Judge, "--judge") for model in models] or judges_for(Keys(folder))[:2]

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from calibrator.cli.base import PATH, json_option, opened, print_json, project_argument
+from calibrator.cli.base import PATH, json_option, opened, print_exactly, print_json, project_argument
 
 
 def _project_and_versions(words: tuple[str, ...], least: int, most: int) -> tuple[Path, list[int]]:
@@ -87,7 +87,7 @@ def export(project: Path, version: int | None, format_: str | None, out: Path | 
         if out is None and as_json and FORMATS[format_].ending != ".json":
             print_json({"format": format_, "text": text})
         elif out is None:
-            click.echo(text.encode() if isinstance(text, str) else text, nl=False)
+            print_exactly(text if isinstance(text, str) else text.decode())
         elif as_json:
             print_json({"out": str(out)})
         else:

@@ -29,10 +29,15 @@ class Comparison(NamedTuple):
 
 
 def read_comparisons(
-    path: Path, a: str | None = None, b: str | None = None, rater: str | None = None, weighted: bool = False
+    path: Path,
+    a: str | None = None,
+    b: str | None = None,
+    rater: str | None = None,
+    weighted: bool = False,
+    encoding: str | None = None,
 ) -> list[Comparison]:
     """`a` and `b` name the items' columns. Confidences are read only if `weighted`."""
-    table = read_columns(read_table(path, [a or "a", b or "b", "winner", "rater", "confidence"]))
+    table = read_columns(read_table(path, [a or "a", b or "b", "winner", "rater", "confidence"], encoding))
     first, second = (table.named(a or "a"), table.named(b or "b")) if a or b else _item_columns(table)
     if first is second:
         raise CalibratorError(f"{table.source}: --a and --b both name {first.name!r}. Name two columns.")

@@ -16,10 +16,10 @@ _TEXTS = (".txt", ".md")
 _DOCUMENTS = (".doc", ".docx", ".odt", ".pages", ".pdf", ".rtf")
 
 
-def read_samples_table(path: Path, expect: Collection[str] = ()) -> Table:
+def read_samples_table(path: Path, expect: Collection[str] = (), encoding: str | None = None) -> Table:
     """A folder gives the columns id, text and, if it has subfolders, folder."""
     if not os.path.isdir(path):  # noqa: PTH112 - never raises, which leaves `read_table` to name a bad path.
-        return read_table(path, expect)
+        return read_table(path, expect, encoding)
     files: dict[str, Path] = {}
     for file in text_files(path):
         name = unicodedata.normalize("NFC", storable(file.relative_to(path).with_suffix("").as_posix())).strip()
@@ -34,7 +34,7 @@ def read_samples_table(path: Path, expect: Collection[str] = ()) -> Table:
 
     def read() -> Iterator[Row]:
         for number, (name, file) in enumerate(files.items(), 1):
-            text = read_text(file, 8 * MEGABYTE).strip()
+            text = read_text(file, 8 * MEGABYTE, encoding).strip()
             if not text:
                 raise CalibratorError(f"{file} is empty. Add the text, or remove the file.")
             if len(text) > MAX_CELL_CHARACTERS:

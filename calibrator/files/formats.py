@@ -9,7 +9,6 @@ import zipfile
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import datetime
-from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -58,7 +57,7 @@ def workbook_sheets(path: Path) -> dict[str, list[Row]]:
                 if sheet.sheet_state == "visible":
                     sheet.reset_dimensions()  # Some writers record a wrong size, which would drop rows.
                     sheets[sheet.title] = [
-                        (number, _checked([_workbook_cell(cell) for cell in cells], str(path), number))
+                        (number, checked_cells([_workbook_cell(cell) for cell in cells], str(path), number))
                         for number, cells in enumerate(sheet.iter_rows(), 1)
                         if cells
                     ]
@@ -71,27 +70,6 @@ def workbook_sheets(path: Path) -> dict[str, list[Row]]:
     return sheets
 
 
-def parquet_rows(path: Path) -> Iterator[Row]:
-    """The header is row 1."""
-    import pyarrow as pa  # type: ignore[import-untyped]
-    import pyarrow.parquet as pq  # type: ignore[import-untyped]
-
-    try:
-        file = pq.ParquetFile(pa.BufferReader(read_bytes(path)))
-        yield 1, file.schema_arrow.names
-        batches = (zip(*(column.to_pylist() for column in batch), strict=True) for batch in file.iter_batches(1000))
-        for number, values in enumerate(chain.from_iterable(batches), 2):
-            yield number, _checked([_parquet_cell(value) for value in values], str(path), number)
-    except (pa.ArrowException, OSError, ValueError):
-        raise CalibratorError(f"{path} is damaged or is no Parquet file. Save it again as Parquet or CSV.") from None
-
-
-def _parquet_cell(value: object) -> str:
-    if isinstance(value, float):
-        return "" if value != value else repr(value).removesuffix(".0")
-    return "" if value is None else str(value)
-
-
 def json_rows(lines: Lines, source: str) -> Iterator[tuple[int, list[str], list[str]]]:
     """Each object's number, keys and cells: by line for JSON Lines, by position for a list."""
     for number, record in _json_records(lines(), source):
@@ -99,14 +77,14 @@ def json_rows(lines: Lines, source: str) -> Iterator[tuple[int, list[str], list[
             raise CalibratorError(f'{source}, row {number}: is not an object such as {{"id": "1", "text": "..."}}.')
         keys = record.repeated_keys or list(record)
         cells = [value if type(value) is str else _json_cell(value) for value in record.values()]
-        yield number, keys, _checked(cells, source, number)
+        yield number, keys, checked_cells(cells, source, number)
 
 
 def storable(text: str) -> str:
     return mend_surrogates(text).replace("\0", "\ufffd").replace("\r\n", "\n")
 
 
-def _checked(cells: list[str], source: str, number: int) -> list[str]:
+def checked_cells(cells: list[str], source: str, number: int) -> list[str]:
     whole = "".join(cells)
     if len(whole) > MAX_CELL_CHARACTERS and max(map(len, cells)) > MAX_CELL_CHARACTERS:
         raise CalibratorError(f"{source}, row {number}: {_TOO_LONG}.")

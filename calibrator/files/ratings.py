@@ -10,9 +10,10 @@ import pandas as pd
 
 from calibrator.errors import CalibratorError
 from calibrator.files.columns import Column, Columns, is_missing, read_columns, recoded
+from calibrator.files.failures import failed_ratings
 from calibrator.files.rating_layout import HEADER_NAMES, find_layout
 from calibrator.files.tables import column_key, read_table
-from calibrator.stats.arrays import Floats
+from calibrator.stats.arrays import Floats, Mask
 
 MAX_SCORE = 1e9
 
@@ -61,9 +62,11 @@ def read_ratings(path: Path, dimensions: Collection[str] = ()) -> pd.DataFrame:
     return read_ratings_file(path, dimensions).table
 
 
-def read_ratings_file(path: Path, dimensions: Collection[str] = (), score_columns: Sequence[str] = ()) -> RatingsFile:
+def read_ratings_file(
+    path: Path, dimensions: Collection[str] = (), score_columns: Sequence[str] = (), encoding: str | None = None
+) -> RatingsFile:
     """`dimensions` are the rubric's, if there is one. `score_columns` settles which columns hold scores."""
-    table = read_columns(read_table(path, [*HEADER_NAMES, *dimensions, *score_columns]))
+    table = read_columns(read_table(path, [*HEADER_NAMES, *dimensions, *score_columns], encoding))
     layout = find_layout(table, dimensions, score_columns)
     notes = [layout.note] if layout.note else []
     version = layout.version and recoded(
@@ -78,20 +81,21 @@ def read_ratings_file(path: Path, dimensions: Collection[str] = (), score_column
     raters = [_filled(table, own.rater) for own in layout.scores]
     named = [_filled(table, own.dimension) for own in layout.scores]
     width = len(layout.scores)
+    failed = failed_ratings(table, layout, notes)
+    scores = [_scores(table, own.scores, mask) for own, mask in zip(layout.scores, failed, strict=True)]
     ratings = pd.DataFrame(
         {
             "sample_id": pd.Categorical.from_codes(np.tile(ids.codes, width), pd.Index(ids.values)),
             "rater": _names(raters, (), notes),
             "dimension": _names(named, dimensions, notes),
-            "score": np.concatenate([_scores(table, own.scores) for own in layout.scores]),
+            "score": np.concatenate(scores),
             "version": _names([version or _constant(table, "")] * width, (), notes),
             "row": np.tile(table.rows, width),
         }
     )
     others = [column for column in layout.others if column_key(column.name) not in _ABOUT_A_RATING]
     details = {column.name: values for column in others if (values := column.per(ids))}
-    errors = table.find(["error"])
-    failures = bool(errors and errors.filled.any())
+    failures = any(mask.any() for mask in failed)
     return RatingsFile(table.source, _one_a_cell(ratings, table.source), details, notes, failures)
 
 
@@ -122,8 +126,8 @@ def _names(columns: Sequence[Column], preferred: Collection[str], notes: list[st
     return pd.Categorical.from_codes(np.concatenate(parts), pd.Index(list(places)))
 
 
-def _scores(table: Columns, column: Column) -> Floats:
-    bad = column.filled & ~(np.abs(column.numbers) <= MAX_SCORE)
+def _scores(table: Columns, column: Column, failed: Mask) -> Floats:
+    bad = column.filled & ~failed & ~(np.abs(column.numbers) <= MAX_SCORE)
     if bad.any():
         cell = column.cell(int(bad.argmax()))[:60]
         raise table.error(
@@ -131,7 +135,7 @@ def _scores(table: Columns, column: Column) -> Floats:
             f"{cell!r} in column {column.name!r} is not a score. Write a plain number, such as 4 or 3.5, "
             "or leave it empty.",
         )
-    return column.numbers
+    return np.where(failed, np.nan, column.numbers)
 
 
 def _one_a_cell(ratings: pd.DataFrame, source: str) -> pd.DataFrame:

@@ -13,7 +13,8 @@ from itertools import islice
 from pathlib import Path
 
 from calibrator.errors import CalibratorError
-from calibrator.files.formats import Row, delimited_rows, json_rows, parquet_rows, storable, workbook_sheets
+from calibrator.files.formats import Row, delimited_rows, json_rows, storable, workbook_sheets
+from calibrator.files.parquet import parquet_columns, parquet_rows
 from calibrator.files.text import Lines, is_streamed, read_lines
 
 MAX_COLUMNS = 5000
@@ -49,7 +50,7 @@ class Table:
         return position
 
 
-def read_table(path: Path, expect: Collection[str] = ()) -> Table:
+def read_table(path: Path, expect: Collection[str] = (), encoding: str | None = None) -> Table:
     """`expect` names likely columns, which help to find the sheet, the separator and the header."""
     expected = {column_key(name) for name in expect}
     suffix = path.suffix.lower()
@@ -58,10 +59,10 @@ def read_table(path: Path, expect: Collection[str] = ()) -> Table:
     if suffix in (".xlsx", ".xlsm"):
         return _workbook_table(path, expected)
     if suffix == ".parquet":
-        columns = [_tidy(name) for name in next(parquet_rows(path))[1]]
+        columns = [_tidy(name) for name in parquet_columns(path)]
         _check_names(columns, str(path), 1)
-        return Table(str(path), columns, Rows(lambda: _not_empty(islice(parquet_rows(path), 1, None))))
-    lines = read_lines(path)
+        return Table(str(path), columns, Rows(lambda: _not_empty(parquet_rows(path))))
+    lines = read_lines(path, encoding)
     start = "".join(islice(filter(str.strip, lines()), 3))
     if suffix in (".json", ".jsonl", ".ndjson") or _JSON_START.match(start):
         return _json_table(lines, str(path), is_streamed(path))

@@ -1,5 +1,6 @@
 """Reading and writing files."""
 
+import codecs
 import os
 import re
 import secrets
@@ -14,13 +15,14 @@ from calibrator.errors import CalibratorError
 MEGABYTE = 2**20
 MAX_FILE_BYTES = 500 * MEGABYTE
 MAX_HELD_BYTES = 32 * MEGABYTE
-"""A larger table is streamed, and must be UTF-8: an encoding guessed from its start could garble the rest."""
+"""A larger table is streamed, as UTF-8 unless told otherwise: a guess from its start could garble the rest."""
 
 Lines = Callable[[], Iterator[str]]
 """Each call starts from the first line."""
 
-_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "gb18030", "cp1251", "cp1252")
-_TELLING_WORD = re.compile(rb"(?<![A-Za-z])[A-Za-z]*+[\x80-\xff][\x40-\xff]*")
+_LEAST_CONFIDENCE = 0.002
+"""Below this, chardet has recognised nothing, as in UTF-8 with one stray byte."""
+_NAME_IT = "Save it as UTF-8, or name its encoding with --encoding, or with `encoding` under `samples`"
 _LINE = re.compile(r"[^\n]*\n|[^\n]+")
 
 
@@ -40,28 +42,43 @@ def read_bytes(path: Path, limit: int = MAX_FILE_BYTES) -> bytes:
     raise CalibratorError(f"{path} is larger than {limit // MEGABYTE} MB. Use a smaller file.")
 
 
-def _decoded(path: Path, limit: int) -> tuple[str, str]:
+def text_encoding(name: str) -> str:
+    """`name`, if it is a text encoding. Otherwise a ValueError."""
+    try:
+        "a".encode(name)
+    except (LookupError, ValueError):
+        raise ValueError(f"{name[:60]!r} is not an encoding. Name one such as utf-8, cp1250 or gb18030") from None
+    return name
+
+
+def _named(encoding: str, start: bytes) -> str:
+    """As in browsers, a UTF-8 mark outranks the name: the tables that we write have one."""
+    try:
+        return "utf-8-sig" if start.startswith(codecs.BOM_UTF8) else text_encoding(encoding)
+    except ValueError as error:
+        raise CalibratorError(f"{error}.") from None
+
+
+def _detected(data: bytes) -> str:
     import chardet
 
-    data = read_bytes(path, limit)
-    # Only words beyond ASCII tell encodings apart. Plain English, or one repeated name, would outvote them.
-    telling = b"\n".join(dict.fromkeys(_TELLING_WORD.findall(data)))
-    found = chardet.detect(telling, include_encodings=_ENCODINGS, max_bytes=limit)
-    encoding = found["encoding"] or "utf-8"
-    try:
-        return data.decode(encoding), encoding
-    except UnicodeError:
-        raise CalibratorError(f"{path} is not text in a known encoding. Save it as UTF-8.") from None
+    era = chardet.EncodingEra.MODERN_WEB
+    found = chardet.detect(data, encoding_era=era, max_bytes=len(data) + 1, prefer_superset=True)
+    return (found["confidence"] >= _LEAST_CONFIDENCE and found["encoding"]) or "utf-8"
 
 
 def encoding_of(path: Path) -> str:
-    """The encoding that `read_text` takes the file to have."""
-    return _decoded(path, MAX_FILE_BYTES)[1]
+    """The encoding that `read_text` takes the file to have, if it is told none."""
+    return _detected(read_bytes(path))
 
 
-def read_text(path: Path, limit: int = MAX_FILE_BYTES) -> str:
+def read_text(path: Path, limit: int = MAX_FILE_BYTES, encoding: str | None = None) -> str:
     """The file's text, with every line ending as a line feed."""
-    text, _ = _decoded(path, limit)
+    data = read_bytes(path, limit)
+    try:
+        text = data.decode(_named(encoding, data) if encoding else _detected(data)).removeprefix("\ufeff")
+    except UnicodeError:
+        raise CalibratorError(f"{path} is not text in {encoding or 'a known encoding'}. {_NAME_IT}.") from None
     if "\0" in text:
         raise _holds_nul(path, text.count("\n", 0, text.index("\0")) + 1)
     return text.replace("\r\n", "\n").replace("\r", "\n")
@@ -73,25 +90,26 @@ def is_streamed(path: Path) -> bool:
     return False
 
 
-def read_lines(path: Path) -> Lines:
+def read_lines(path: Path, encoding: str | None = None) -> Lines:
     """Unlike `splitlines`, leaves U+2028 inside its line."""
     if is_streamed(path):
-        return partial(_streamed_lines, path)
-    text = read_text(path)
+        return partial(_streamed_lines, path, encoding)
+    text = read_text(path, encoding=encoding)
     return lambda: map(re.Match.group, _LINE.finditer(text))
 
 
-def _streamed_lines(path: Path) -> Iterator[str]:
+def _streamed_lines(path: Path, encoding: str | None) -> Iterator[str]:
     try:
-        with path.open(encoding="utf-8-sig") as file:
+        with path.open("rb") as raw:
+            start = raw.read(len(codecs.BOM_UTF8))
+        with path.open(encoding=_named(encoding or "utf-8", start)) as file:
             for number, line in enumerate(file, 1):
                 if "\0" in line:
                     raise _holds_nul(path, number)
                 yield line
     except UnicodeError:
-        raise CalibratorError(
-            f"{path} is not UTF-8, which a table over {MAX_HELD_BYTES // MEGABYTE} MB must be. Save it as UTF-8."
-        ) from None
+        expected = encoding or f"UTF-8, which a table over {MAX_HELD_BYTES // MEGABYTE} MB is taken to be"
+        raise CalibratorError(f"{path} is not {expected}. {_NAME_IT}.") from None
     except OSError as error:
         raise _unreadable(path, error) from None
 

@@ -24,6 +24,7 @@ from calibrator.rubric import Dimension, Rubric
 from calibrator.samples import Sample, is_numbered_by_row, iter_samples, load_samples
 from calibrator.scale import Scale
 from calibrator.store.database import Database
+from calibrator.store.encodings import check_read_as_before
 from calibrator.store.history import History
 from calibrator.store.people import HumanRating, People, last_rating_id, ratings_in_file, stored_ratings
 from calibrator.store.replies import Frame, Replies, Request
@@ -59,6 +60,7 @@ class Study:
 
     @cached_property
     def samples(self) -> list[Sample]:
+        check_read_as_before(self.database, self.settings.samples, self.folder)
         return load_samples(self.settings.samples, self.folder)
 
     @cached_property

@@ -1,0 +1,66 @@
+"""Which ratings a file marks as failed. Scripts often write a 0 beside the error, and that is no score."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from calibrator.files.columns import Column, Columns, is_missing
+from calibrator.files.rating_layout import Layout, ScoreColumn
+from calibrator.files.tables import column_key, parse_number
+from calibrator.stats.arrays import Mask
+
+_ERROR_NAMES = (
+    *("error", "errors", "err", "error_message", "error_msg", "error_code", "exception", "failure", "failure_reason"),
+    *("parse_error", "api_error", "judge_error", "错误", "错误信息", "ошибка"),
+)
+_NO_ERROR = {"0", "0.0", "200", "false", "no", "ok", "success", "noerror", "[]", "{}", "否", "нет"}
+_BROKEN = ("error", "timeout", "timedout", "exception", "ratelimit", "refus", "cancel")
+_FAILED = {"fail", "failed", "failure", "失败"}
+
+
+def failed_ratings(table: Columns, layout: Layout, notes: list[str]) -> list[Mask]:
+    """For each column of scores, the rows on which its rating failed."""
+    others = Columns(table.source, layout.others, table.rows)
+    shared = _marks_on_rows(others, layout.ids)
+    # On a row of several ratings, an empty one shows which the error is about.
+    explained = np.logical_or.reduce([~own.scores.filled for own in layout.scores])
+    failed = []
+    for own in layout.scores:
+        marks = {name: mask & (~explained | ~own.scores.filled) for name, mask in shared.items()}
+        if column := others.find(_own_error_names(own)):
+            marks[column.name] = _errors(column)
+        for name, mask in marks.items():
+            note = f"Scores that column {name!r} marks as failed are left out. Rename it if it means something else."
+            if (mask & own.scores.filled).any() and note not in notes:
+                notes.append(note)
+        failed.append(np.logical_or.reduce([np.zeros(len(table.rows), dtype=bool), *marks.values()]))
+    return failed
+
+
+def _own_error_names(own: ScoreColumn) -> list[str]:
+    """Such as gpt_error or gpt:error, in a wide file."""
+    owners = [own.scores.name, own.scores.name.removesuffix("_score"), *(n for n in [own.rater] if isinstance(n, str))]
+    return [f"{owner}{joint}error" for owner in owners for joint in "_:."]
+
+
+def _marks_on_rows(others: Columns, ids: Column) -> dict[str, Mask]:
+    marks = {column.name: _errors(column) for name in _ERROR_NAMES if (column := others.find([name]))}
+    # "Failed" may describe the sample or be the verdict, if all raters have it or others have "passed".
+    if (flag := others.find(["failed"])) and flag.per(ids) is None:
+        marks[flag.name] = _where(flag, lambda cell: column_key(cell) in ("true", "yes", "1"))
+    if status := others.find(["status"]):
+        marks[status.name] = _where(status, lambda cell: any(word in column_key(cell) for word in _BROKEN))
+        if status.per(ids) is None and not {"pass", "passed"} & set(map(column_key, status.values)):
+            marks[status.name] |= _where(status, lambda cell: column_key(cell) in _FAILED)
+    return marks
+
+
+def _errors(column: Column) -> Mask:
+    """Numbers other than flags and HTTP statuses are a measure, such as the distance from a true score."""
+    numbers = [parse_number(cell) for cell in column.values if not is_missing(cell)]
+    is_measure = None not in numbers and any(n and n != 1 and not 200 <= n < 600 for n in numbers)
+    return _where(column, lambda cell: not (is_measure or is_missing(cell) or column_key(cell) in _NO_ERROR))
+
+
+def _where(column: Column, holds: Callable[[str], bool]) -> Mask:
+    return np.array([holds(cell) for cell in column.values], dtype=bool)[column.codes]
