@@ -92,7 +92,7 @@ class Scoring:
 
         study = self.study
         if self._own_samples:
-            return study.compute(spec)
+            return study.compute_all(spec)
         if needs_all_samples(spec):
             return study.computer.compute(spec, load_samples(self._source, study.folder))
         study.computer.compute(spec, next(self.jobs()).samples[:1])

@@ -25,7 +25,7 @@ class Facts:
         latest = own[-1].measurement if own and own[-1].version == self.version.number else None
         self.measurement = self.sealed.after if self.sealed else latest
         self.split = "sealed" if self.sealed else "check"
-        self.samples = [s for s in study.samples if self.sealed or study.placements[s.id].split != "sealed"]
+        self.samples = study.samples if self.sealed else study.unsealed()
         self.texts = {sample.id: sample.text for sample in self.samples}
 
     @property

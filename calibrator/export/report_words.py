@@ -133,12 +133,13 @@ def methods(facts: Facts) -> str:
         if stop.rule == "both"
         else f"either a mean {correlation}, or a {gap} for every pair and dimension"
     )
+    drawn = f" drawn from {len(study.samples):,}" if len(study.subset) < len(study.samples) else ""
     source = f"drafted by {study.proposer.public_model} or built" if study.proposer else "anchor examples built"
     sentences = [
         f"The rubric “{facts.rubric.name}” (version {facts.version.number}, content hash {facts.rubric.content_hash}) "
         f"has {story.plural(len(facts.rubric.dimensions), 'judged dimension')}, scored independently by {judges}, "
         f"with {'all dimensions in one request' if joint else 'each dimension asked separately'}.",
-        f"Of {story.plural(len(study.usable_samples), kind)}, a random split (seed {seed}; duplicates and groups "
+        f"Of {story.plural(len(study.usable_samples), kind)}{drawn}, a random split (seed {seed}; near copies and groups "
         f"kept together) gives {work:,} for drafting edits, {check:,} for testing them, and {sealed:,} sealed.",
         f"Agreement is Lin's concordance (CCC) between {target}, averaged over pairs. The thresholds are {rule}.",
         f"Candidate edits, up to {settings.edits.candidates} a dimension in each of at most "

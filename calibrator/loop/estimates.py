@@ -70,7 +70,7 @@ def estimate_run(study: Study) -> Estimate:
     rubric = study.history.version().rubric
     work, check, sealed = (study.split(split) for split in ("work", "check", "sealed"))
     first = estimate_jobs(study, [Job(rubric, rubric.names, work + check)], "scoring")
-    first += study.computer.estimate(rubric.computed, [study.samples])
+    first += study.computer.estimate(rubric.computed, [study.subset])
 
     some = (check + work)[:SAMPLES_TO_SIZE_BY]
     grown = _fully_grown(study, rubric, work)

@@ -33,11 +33,18 @@ def check_fit(study: Study, rubric: Rubric) -> None:
             if any(study.placements[sample.id].split == split for sample in study.usable_samples):
                 raise CalibratorError(
                     f"{settings}: every {split} sample has come to share a group or a text with a more exposed one, "
-                    "and the split is fixed once it has been used. Undo the change, or start a new project."
+                    "or nearly copies one, and the split is fixed once it has been used. Undo the change, or start "
+                    "a new project."
+                )
+            if len(study.subset) < len(study.samples):
+                raise CalibratorError(
+                    f"{settings}: the {split} split is empty, as `samples.limit` ({study.settings.samples.limit:,}) "
+                    "has room for too few whole groups or distinct samples. Raise it or, if the groups are kinds of "
+                    "sample, such as topics, remove `group`."
                 )
             raise CalibratorError(
                 f"{study.folder / study.settings.samples.path}: the {split} split is empty, as there are "
-                f"too few distinct samples or groups. Add more: about {ADVISED_SAMPLES} give firm figures."
+                f"too few distinct samples or groups (near copies count as one). Add more: about {ADVISED_SAMPLES} give firm figures."
             )
 
 
@@ -63,6 +70,13 @@ def warnings(study: Study) -> list[str]:
         for a, b in combinations(study.panel.judges, 2)
         if family(a) == family(b)
     ]
+    is_subset = len(study.subset) < len(study.samples)
+    if is_subset:
+        texts.append(
+            f"Calibrating uses {len(study.usable_samples):,} of the {len(study.samples):,} samples: a seeded subset "
+            "with whole groups and every sample that people rated. Scoring takes them all. To use more, raise "
+            f"`samples.limit` in {SETTINGS_FILE}."
+        )
     if len(study.usable_samples) < ADVISED_SAMPLES:
         kind = "samples that people rated" if study.settings.target == "humans" else "samples"
         texts.append(
@@ -70,22 +84,24 @@ def warnings(study: Study) -> list[str]:
             f"{ADVISED_SAMPLES} or more are advised."
         )
     check = study.split("check")
-    if (units := len({study.placements[sample.id].unit for sample in check})) < min(MIN_UNITS, len(check)):
+    if (units := len(set(study.units(check)))) < min(MIN_UNITS, len(check)):
+        more = "Raise `samples.limit`" if is_subset else "Add samples of other groups"
         texts.append(
             f"The {len(check)} check samples count as only {units}, being copies or of one group, and an edit can be "
-            f"shown to help only on {MIN_UNITS} or more. Add samples of other groups. If the groups are kinds "
+            f"shown to help only on {MIN_UNITS} or more. {more}. If the groups are kinds "
             f"of sample, such as topics, remove `group` from {SETTINGS_FILE}."
         )
     if tied := len(study.usable_samples) - sum(len(study.split(split)) for split in SHARES):
         texts.append(
-            f"{tied} samples are left out of all figures: since the split was made, they have come to "
-            "share a group or a text with samples of a more exposed split."
+            f"{tied} samples are left out of all figures from now on: since the split was made, they have come to "
+            "share a group or a text with samples of a more exposed split, or were found to be near copies of them."
         )
     names = set(map(column_key, study.history.version().rubric.names))
+    placements = study.placements
     strays = [
         rating
         for rating in study.people.ratings
-        if rating.row and (rating.sample_id not in study.placements or column_key(rating.dimension) not in names)
+        if rating.row and (rating.sample_id not in placements or column_key(rating.dimension) not in names)
     ]
     if strays:
         texts.append(

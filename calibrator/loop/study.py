@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -33,7 +34,15 @@ from calibrator.store.splits import SHARES, Placement, Split, fold, place_sample
 _PACE = {"max_rounds", "patience"}
 
 
+class _Dealt(NamedTuple):
+    people: People | None
+    placements: dict[str, Placement]
+    subset: list[Sample]
+
+
 class Study:
+    _dealt: _Dealt | None = None
+
     def __init__(
         self,
         folder: Path,
@@ -63,12 +72,46 @@ class Study:
         check_read_as_before(self.database, self.settings.samples, self.folder)
         return load_samples(self.settings.samples, self.folder)
 
-    @cached_property
+    @property
     def placements(self) -> dict[str, Placement]:
-        anchors = [anchor.text for d in self.history.version().rubric.dimensions for anchor in d.anchors]
-        return place_samples(
-            self.database, self.samples, self.settings.seed, anchors, self.history.has_used_the_split()
-        )
+        """Of every sample, those outside the subset too."""
+        return self._deal().placements
+
+    @property
+    def subset(self) -> list[Sample]:
+        """The samples that are in a split, in the file's order."""
+        return self._deal().subset if self._exceeds_limit else self.samples
+
+    @property
+    def _exceeds_limit(self) -> bool:
+        return len(self.samples) > self.settings.samples.limit
+
+    def _deal(self) -> _Dealt:
+        """Again only when someone has rated a sample outside the subset, which then joins it."""
+        people, dealt = self.people if self._exceeds_limit else None, self._dealt
+        if dealt and dealt.people is people:
+            return dealt
+        rated = {rating.sample_id for rating in people.ratings} if people else set()
+        if dealt and all(dealt.placements[id_].split for id_ in rated if id_ in dealt.placements):
+            placements = dealt.placements
+        else:
+            anchors = [anchor.text for d in self.history.version().rubric.dimensions for anchor in d.anchors]
+            seed, limit, fixed = self.settings.seed, self.settings.samples.limit, self.history.has_used_the_split()
+            placements = place_samples(self.database, self.samples, seed, anchors, fixed, limit, rated)
+        self._dealt = _Dealt(people, placements, [sample for sample in self.samples if placements[sample.id].split])
+        return self._dealt
+
+    def units(self, samples: Sequence[Sample]) -> list[int]:
+        """Equal for samples that are resampled together."""
+        placements = self.placements
+        return [placements[sample.id].unit for sample in samples]
+
+    def unsealed(self) -> list[Sample]:
+        """All but the sealed samples and their copies outside the subset."""
+        placements = self.placements
+        sealed = {place.unit for place in placements.values() if place.split == "sealed"}
+        hidden = {Placement(split, unit) for unit in sealed for split in ("sealed", None)}
+        return [sample for sample in self.samples if placements[sample.id] not in hidden]
 
     @cached_property
     def _ratings_in_file(self) -> list[HumanRating]:
@@ -97,19 +140,20 @@ class Study:
     def usable_samples(self) -> list[Sample]:
         """When people are the target, a sample that none of them rated is not worth a call."""
         if self.settings.target == "judges":
-            return self.samples
+            return self.subset
         rated = {rating.sample_id for rating in self.people.ratings}
-        return [sample for sample in self.samples if sample.id in rated]
+        return [sample for sample in self.subset if sample.id in rated]
 
     def split(self, split: Split, *rubrics: Rubric) -> list[Sample]:
-        """In seeded order. Left out is any sample, with its duplicates and its group, whose answer an anchor
+        """In seeded order. Left out is any sample, with its copies and its group, whose answer an anchor
         of `rubrics` gives away, or that a later change tied to a more exposed split."""
         placements, order = self.placements, list(SHARES)
-        exposed = {p.unit for p in placements.values() if order.index(p.split) < order.index(split)}
+        exposed = {p.unit for p in placements.values() if p.split and order.index(p.split) < order.index(split)}
         members = [sample for sample in self.usable_samples if placements[sample.id].split == split]
         if anchors := {anchor for rubric in rubrics for d in rubric.dimensions for anchor in d.anchors}:
             ids, texts = {anchor.sample for anchor in anchors}, {fold(anchor.text) for anchor in anchors}
             exposed |= {placements[s.id].unit for s in members if s.id in ids or _is_among(fold(s.text), texts)}
+            exposed |= {placements[id_].unit for id_ in placements.keys() & ids if id_ and not placements[id_].split}
         kept = [sample for sample in members if placements[sample.id].unit not in exposed]
         return sorted(kept, key=lambda sample: (placements[sample.id].unit, sample.id))
 
@@ -130,10 +174,14 @@ class Study:
         return True
 
     def computed(self, spec: Computed) -> dict[str, Verdict]:
-        """By sample id; empty until `compute` has run."""
-        return self.computer.stored(spec, self._samples_hash)
+        """By sample id; empty until `compute` or `compute_all` has run."""
+        return self.computer.stored(spec, self._samples_hash) or self.computer.stored(spec, self._subset_hash)
 
     def compute(self, spec: Computed) -> dict[str, Verdict]:
+        """For the subset at least."""
+        return self.computed(spec) or self.computer.ensure(spec, self._subset_hash, self.subset)
+
+    def compute_all(self, spec: Computed) -> dict[str, Verdict]:
         return self.computer.ensure(spec, self._samples_hash, self.samples)
 
     def as_judged(self, ratings: Ratings, dimension: Dimension, repeated: Scores | None = None) -> Observed:
@@ -143,7 +191,7 @@ class Study:
             scores=ratings.scores(dimension.name),
             raters=self.panel.names,
             samples=ratings.samples,
-            units=np.array([self.placements[sample.id].unit for sample in ratings.samples], dtype=np.int64),
+            units=np.array(self.units(ratings.samples), dtype=np.int64),
             scale=Scale.of(dimension),
             errors=ratings.errors(dimension.name),
             people=people,
@@ -171,9 +219,16 @@ class Study:
         return digest(sorted(digest([s.id, s.text, dict(s.attributes), s.group]) for s in self.samples))
 
     @property
+    def _subset_hash(self) -> str:
+        subset = self.subset
+        if len(subset) == len(self.samples):
+            return self._samples_hash
+        return digest([self._samples_hash, sorted(sample.id for sample in subset)])
+
+    @property
     def evidence_hash(self) -> str:
         goals = self.settings.model_dump(include={"stop", "diagnosis", "seed", "target"}, exclude={"stop": _PACE})
-        return digest([self.panel_hash, self.panel.names, self._samples_hash, goals, self.people.content_hash])
+        return digest([self.panel_hash, self.panel.names, self._subset_hash, goals, self.people.content_hash])
 
     @property
     def rules_hash(self) -> str:
@@ -192,7 +247,7 @@ class Study:
         rubric, run = version.rubric, self.current_run()
         compared = run and run.sealed and version.number == run.sealed.first_version
         opened = compared or self.history.was_opened(self._look(rubric))
-        shown = [sample for sample in self.samples if opened or self.placements[sample.id].split != "sealed"]
+        shown = self.samples if opened else self.unsealed()
         return self.panel.recall(Job(rubric, names, shown)).asked_only()
 
     def stored_scores(self, version: Version) -> Ratings:

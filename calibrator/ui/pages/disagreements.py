@@ -18,7 +18,7 @@ from calibrator.ui.markup import callout, note, show
 from calibrator.ui.session import Project, go_to, tell
 from calibrator.workbench import Workbench
 
-_SPLITS = {"work": "Used to draft edits", "check": "Used to try edits", "sealed": "Sealed for the final result"}
+_SPLITS = {"work": "Used to draft edits", "check": "Used to try edits", "sealed": "Sealed for the final result", None: "Not used to calibrate",}
 
 
 @st.cache_resource(max_entries=12, show_spinner=False, hash_funcs={Workbench: id})
@@ -104,7 +104,7 @@ def _sample(
     with st.expander("Make it an anchor"):
         note("An anchor is an example that the judges see in the rubric, with the score that you give it.")
         show(figures.levels_table(dimension))
-        _anchor_form(project, dimension, sample, measured=split != "work")
+        _anchor_form(project, dimension, sample, measured=split in ("check", "sealed"))
     with st.expander("Exact prompts and raw replies"):
         show(*map(_exchange, project.study.panel.exchanges(version.rubric, dimension.name, sample)))
 

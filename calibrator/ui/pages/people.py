@@ -31,12 +31,13 @@ def page(project: Project) -> None:
 
 
 def _unrated(project: Project, rater: str, dimensions: list[Dimension]) -> Iterator[tuple[Sample, Dimension]]:
-    """In one random order for everyone, so that people overlap and can be compared."""
+    """In one random order for everyone, so that people overlap. The subset is first, since judges score it."""
     study = project.study
     done = {(r.sample_id, d.name) for d in dimensions for r in study.people.of(d) if r.rater == rater}
     done |= st.session_state.get("skipped", set())
-    for sample in sorted(study.samples, key=lambda sample: digest(f"rating/{study.settings.seed}/{sample.id}")):
-        yield from ((sample, dimension) for dimension in dimensions if (sample.id, dimension.name) not in done)
+    for samples in (study.subset, study.samples):
+        for sample in sorted(samples, key=lambda sample: digest(f"rating/{study.settings.seed}/{sample.id}")):
+            yield from ((sample, dimension) for dimension in dimensions if (sample.id, dimension.name) not in done)
 
 
 def _rate(project: Project) -> None:
