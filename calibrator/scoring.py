@@ -15,7 +15,7 @@ from calibrator.rubric import Rubric
 from calibrator.samples import iter_samples, load_samples, source_table, with_another_file
 from calibrator.spending import Estimate
 from calibrator.store.encodings import check_read_as_before
-from calibrator.store.splits import text_key
+from calibrator.store.splits import text_key, units_of
 
 REQUESTS_AT_ONCE = 8000
 
@@ -48,6 +48,10 @@ class Scoring:
 
     def count_samples(self) -> int:
         return sum(len(job.samples) for job in self.jobs())
+
+    def units(self) -> list[int]:
+        """Equal for samples that are resampled together. Copies can be anywhere, so this does read the whole file."""
+        return units_of(load_samples(self._source, self.study.folder))
 
     @cached_property
     def estimate(self) -> Estimate:

@@ -61,8 +61,6 @@ class GradeAgreement(NamedTuple):
 class Totals:
     rule: Total
     sample_ids: Sequence[str]
-    units: Sequence[str]
-    """Equal for samples of one group, which are not independent."""
     judges: Sequence[str]
     names: Sequence[str]
     scores: Floats
@@ -127,9 +125,8 @@ def total_up(rubric: Rubric, ratings: Ratings, rule: Total | None = None) -> Tot
     means = power_means(np.stack(shares, axis=-1), weights, rule.temperature, rule.penalty)
     low, high = rubric.total_scale
     ids = [sample.id for sample in ratings.samples]
-    units = [f"group {sample.group}" if sample.group else f"id {sample.id}" for sample in ratings.samples]
     return Totals(
-        rule, ids, units, judges, [part.name for part in parts], np.stack(scores, axis=-1), low + means * (high - low)
+        rule, ids, judges, [part.name for part in parts], np.stack(scores, axis=-1), low + means * (high - low)
     )
 
 
@@ -142,8 +139,9 @@ def panel_totals(rubric: Rubric, ratings: Ratings) -> dict[str, float]:
 
 
 def agreement_on_totals(
-    rule: Total, totals: Floats, judges: Sequence[str], units: Sequence[str]
+    rule: Total, totals: Floats, judges: Sequence[str], units: Sequence[int]
 ) -> tuple[Agreement, list[GradeAgreement]]:
+    """Samples with equal `units` are resampled together."""
     floors = np.array(sorted(rule.grades.values()))
     size = len(floors) + 1
     bands = np.searchsorted(floors - _SLACK, totals, side="right")

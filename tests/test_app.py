@@ -343,6 +343,24 @@ def test_totals_and_grades_move_with_the_temperature(tab, server, tmp_path):
     assert len(server.calls) == 80
 
 
+def test_pages_show_samples_outside_the_subset(tab, server, tmp_path):
+    server.answer = scenarios.agreeing
+    project = make_project(tmp_path, server.url, count=90, samples={"path": "samples.csv", "limit": 60})
+    (project / "rubric.yaml").write_text(dump_yaml({**scenarios.rubric(), "total": {"pass": 1}}))
+    calibrator_json("run", project)
+    workbench = Workbench(project)
+    workbench.score(tmp_path / "ratings.csv")
+    study = workbench.study
+
+    expect(tab(project).get_by_text("Calibrating uses 60 of the 90 samples")).to_be_visible()
+    expect(tab(project, "totals").get_by_text("90 of 90 pass.")).to_be_visible()
+    assert tab(project, "people").locator(".reading").inner_text() in {sample.text for sample in study.subset}
+    page = tab(project, "disagreements")
+    choose(page, "Show", "All")
+    fill(page, page.get_by_label("Search text and ids"), next(s.text for s in study.samples if s not in study.subset))
+    expect(page.get_by_text("Not used to calibrate")).to_be_visible()
+
+
 def test_a_project_made_with_no_keys_gets_its_judges_in_the_app(tab, tmp_path):
     scenarios.calibrator("init", tmp_path)
     page = tab(tmp_path)

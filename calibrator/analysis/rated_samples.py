@@ -1,6 +1,9 @@
 """What is known of samples that were rated elsewhere: their attributes, and perhaps their text."""
 
+from dataclasses import replace
 from pathlib import Path
+
+import numpy as np
 
 from calibrator.errors import CalibratorError
 from calibrator.files.columns import ID_NAMES, TEXT_NAMES, is_row_numbers, read_columns
@@ -8,6 +11,8 @@ from calibrator.files.folders import read_samples_table
 from calibrator.files.ratings import RatingsFile
 from calibrator.files.tables import Table, column_key
 from calibrator.samples import Sample, likely_group
+from calibrator.stats.arrays import Ints
+from calibrator.store.splits import units_of
 
 _PROSE_BYTES = 80
 _FEWEST_GROUPS = 20
@@ -33,10 +38,23 @@ def rated_samples(
     prose = [name for name, values in details.items() if _is_prose(values)]
     text = next(iter([name for name in details if column_key(name) in TEXT_NAMES] + prose), None)
     attributes = {name: values for name, values in details.items() if name != text and name not in prose}
+    named = [text] if text and column_key(text) in TEXT_NAMES else []
     return [
-        Sample(id_, details[text][row] if text else "", {n: v[row] for n, v in attributes.items()}, groups[row] or None)
+        Sample(
+            id_,
+            details[text][row] if text else "",
+            {n: v[row] for n, v in attributes.items()},
+            groups[row] or None,
+            {name: details[name][row] for name in named},
+        )
         for row, id_ in enumerate(ids)
     ]
+
+
+def rated_units(samples: list[Sample]) -> Ints:
+    """Equal for copies and within a group. Copies are sought only in a column that is named as the text: any other
+    may be a prompt that distinct samples share."""
+    return np.array(units_of([s if s.fields else replace(s, text="") for s in samples]), dtype=np.int64)
 
 
 def _is_prose(values: list[str]) -> bool:

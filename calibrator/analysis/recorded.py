@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from calibrator.analysis.rated_samples import rated_samples
+from calibrator.analysis.rated_samples import rated_samples, rated_units
 from calibrator.analysis.scales import doubt_about_minus_one, inferred_scale, is_whole, refuse_failure_codes
 from calibrator.errors import CalibratorError
 from calibrator.files.ratings import RatingsFile, read_ratings_file, summary_raters
@@ -101,7 +101,7 @@ def analyze(
     unscaled = table[~table["dimension"].isin(list(known))]
     refuse_failure_codes(unscaled, ratings.source)
     listed = rated_samples(ratings, samples, group, notes, encoding)
-    units = pd.factorize(np.array([f"g{s.group}" if s.group else f"s{s.id}" for s in listed], dtype=object))[0]
+    units = rated_units(listed)
     study = _Recorded(ratings, listed, units, humans, notes)
 
     versions = ratings.versions() or [""]

@@ -139,8 +139,8 @@ def methods(facts: Facts) -> str:
         f"The rubric “{facts.rubric.name}” (version {facts.version.number}, content hash {facts.rubric.content_hash}) "
         f"has {story.plural(len(facts.rubric.dimensions), 'judged dimension')}, scored independently by {judges}, "
         f"with {'all dimensions in one request' if joint else 'each dimension asked separately'}.",
-        f"Of {story.plural(len(study.usable_samples), kind)}{drawn}, a random split (seed {seed}; near copies and groups "
-        f"kept together) gives {work:,} for drafting edits, {check:,} for testing them, and {sealed:,} sealed.",
+        f"Of {story.plural(len(study.usable_samples), kind)}{drawn}, a random split (seed {seed}; near copies and "
+        f"groups kept together) gives {work:,} for drafting edits, {check:,} for testing them, and {sealed:,} sealed.",
         f"Agreement is Lin's concordance (CCC) between {target}, averaged over pairs. The thresholds are {rule}.",
         f"Candidate edits, up to {settings.edits.candidates} a dimension in each of at most "
         f"{story.plural(stop.max_rounds, 'round')}, are {source} from the drafting samples. One counts as better when "

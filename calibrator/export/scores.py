@@ -51,6 +51,7 @@ def write_scores(
     out: Path,
     judges: Sequence[str],
     count_samples: Callable[[], int],
+    units: Callable[[], Sequence[int]],
     wide: bool = False,
 ) -> Written:
     """`parts` is read only once the files are open, so a bad path or too long a sheet costs no call."""
@@ -62,7 +63,7 @@ def write_scores(
         check_row_count(str(out), 1 + samples * (1 if wide else len(asked)))
         if written.totals:
             check_row_count(str(written.totals), 1 + samples * (len(judges) + (len(judges) > 1)))
-    collected, units = [], list[str]()
+    collected = []
     with ExitStack() as files:
         write_rating = files.enter_context(_writer(out, _wide_columns(asked) if wide else COLUMNS))
         if written.totals:
@@ -76,11 +77,10 @@ def write_scores(
             if written.totals:
                 totals = total_up(rubric, ratings)
                 collected.append(totals.totals)
-                units += totals.units
                 for row in totals.rows():
                     write_total((*row, version.number))
     if rubric.total and collected and len(totals.judges) > 1:
-        agreement = agreement_on_totals(rubric.total, np.vstack(collected), totals.judges, units)
+        agreement = agreement_on_totals(rubric.total, np.vstack(collected), totals.judges, units())
         written.on_totals, written.on_grades = agreement
     return written
 

@@ -44,7 +44,8 @@ def check_fit(study: Study, rubric: Rubric) -> None:
                 )
             raise CalibratorError(
                 f"{study.folder / study.settings.samples.path}: the {split} split is empty, as there are "
-                f"too few distinct samples or groups (near copies count as one). Add more: about {ADVISED_SAMPLES} give firm figures."
+                f"too few distinct samples or groups (near copies count as one). Add more: about "
+                f"{ADVISED_SAMPLES} give firm figures."
             )
 
 

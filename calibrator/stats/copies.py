@@ -7,7 +7,9 @@ names the pairs worth comparing, and the share of own words that two texts have 
 import re
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import accumulate
+from typing import TypeVar
 from zlib import crc32
 
 import numpy as np
@@ -16,6 +18,7 @@ from rapidfuzz.distance import LCSseq
 
 Columns = tuple[str, ...]
 Phrase = tuple[str, str, str]
+Part = TypeVar("Part", str, Phrase)
 
 ALIKE = 0.8
 """The share of own words that near copies have in common, in every column."""
@@ -27,6 +30,7 @@ _WORDS_A_CHARACTER = 0.6
 _FEW_NUMBERS = 6
 _SURVEYED = 2000
 _MANY_TEXTS, _MANY_SHARE = 30, 0.1
+_NEARLY_ALL = 0.9
 _BANDS = 24
 _FEWEST_EQUAL_HASHES = 10
 
@@ -60,12 +64,12 @@ def near_copies(texts: Sequence[Columns]) -> list[list[int]]:
     by_words = defaultdict(list)
     for position, columns in enumerate(texts):
         by_words[tuple(map(_words, columns))].append(position)
-    shared = _shared_phrases({words: len({texts[i] for i in positions}) for words, positions in by_words.items()})
-    by_own_words = defaultdict(list)
-    while by_words:
-        words, positions = by_words.popitem()
+    variants = {words: len({texts[i] for i in positions}) for words, positions in by_words.items()}
+    shared, everywhere = _shared_wording(variants)
+    by_own_words: dict[Columns, list[int]] = defaultdict(list)
+    for words, positions in by_words.items():
         passages = [_own_passages(column, shared) for column in words]
-        if any(_is_telling(passage) for column in passages for passage in column):
+        if any(_is_telling(passage, everywhere) for column in passages for passage in column):
             by_own_words[tuple(map(" ".join, passages))] += positions
 
     own = sorted(by_own_words)
@@ -74,7 +78,7 @@ def near_copies(texts: Sequence[Columns]) -> list[list[int]]:
         first_a, first_b = sets.first(a), sets.first(b)
         if first_a != first_b and _share(own[a], own[b], ALIKE) and _share(own[first_a], own[first_b], STILL_ALIKE):
             sets.join(a, b)
-    copies = defaultdict(list)
+    copies: dict[int, list[int]] = defaultdict(list)
     for number, columns in enumerate(own):
         copies[sets.first(number)] += by_own_words[columns]
     return sorted(sorted(positions) for positions in copies.values() if len(positions) > 1)
@@ -93,23 +97,25 @@ def _phrases(words: list[str]) -> Iterator[Phrase]:
     return zip(padded, padded[1:], padded[2:], strict=False)
 
 
-def _shared_phrases(variants: dict[Columns, int]) -> set[Phrase]:
-    """Those in half of all texts, or in many that differ in their words, as under one of several system prompts.
+def _shared_wording(variants: dict[Columns, int]) -> tuple[set[Phrase], set[str]]:
+    """The phrases in half of all texts, or in many that differ in their words, as under one of several system
+    prompts. And the words in nearly all texts, such as stand between a template's blanks.
 
     `variants` counts the texts that have the same words. In a large file, an even spread of them is surveyed.
     """
     ordered = sorted(variants, key=lambda columns: (crc32(" ".join(columns).encode()), columns))
     every_text = [columns for columns in ordered for _ in range(variants[columns])]
     texts, wordings = every_text[:: len(every_text) // _SURVEYED + 1], ordered[:_SURVEYED]
-    shared = _in_at_least(len(texts) / 2, texts)
-    return shared | _in_at_least(max(_MANY_TEXTS, _MANY_SHARE * len(wordings)) + 1, wordings)
+    in_most = _in_at_least(len(texts) / 2, texts, _phrases)
+    in_many = _in_at_least(max(_MANY_TEXTS, _MANY_SHARE * len(wordings)) + 1, wordings, _phrases)
+    return in_most | in_many, _in_at_least(_NEARLY_ALL * len(texts), texts, lambda words: words)
 
 
-def _in_at_least(fewest: float, texts: Iterable[Columns]) -> set[Phrase]:
-    counts: Counter[Phrase] = Counter()
+def _in_at_least(fewest: float, texts: Iterable[Columns], parts: Callable[[list[str]], Iterable[Part]]) -> set[Part]:
+    counts: Counter[Part] = Counter()
     for columns in texts:
-        counts.update({phrase for column in columns for phrase in _phrases(column.split())})
-    return {phrase for phrase, count in counts.items() if count >= fewest}
+        counts.update({part for column in columns for part in parts(column.split())})
+    return {part for part, count in counts.items() if count >= fewest}
 
 
 def _own_passages(column: str, shared: set[Phrase]) -> list[str]:
@@ -123,9 +129,9 @@ def _own_passages(column: str, shared: set[Phrase]) -> list[str]:
     return [" ".join(passage) for passage in (*passages, words[start:]) if passage]
 
 
-def _is_telling(passage: str) -> bool:
-    words = passage.count(" ") + 1
-    return words - len(_CHARACTER.findall(passage)) * (1 - _WORDS_A_CHARACTER) >= FEWEST_WORDS
+def _is_telling(passage: str, everywhere: set[str]) -> bool:
+    sizes = (_WORDS_A_CHARACTER if _CHARACTER.match(word) else 1 for word in passage.split() if word not in everywhere)
+    return any(size >= FEWEST_WORDS for size in accumulate(sizes))
 
 
 def _share(a: Columns, b: Columns, least: float) -> bool:

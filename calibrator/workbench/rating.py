@@ -87,7 +87,9 @@ class RatingSamples(Base):
         if scoring.rubric.total:
             self._protect_inputs(totals_path(out), samples)
         judges = self.study.panel.names
-        return write_scores(scoring.parts(), self._history.version(version), out, judges, scoring.count_samples, wide)
+        return write_scores(
+            scoring.parts(), self._history.version(version), out, judges, scoring.count_samples, scoring.units, wide
+        )
 
     def pairwise(self, version: int | None = None, pairs: int | None = None) -> "Judging":
         """The pairs that `compare` would ask about, and their estimate. Each sample is in about `pairs` of them."""

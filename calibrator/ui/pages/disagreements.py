@@ -18,7 +18,12 @@ from calibrator.ui.markup import callout, note, show
 from calibrator.ui.session import Project, go_to, tell
 from calibrator.workbench import Workbench
 
-_SPLITS = {"work": "Used to draft edits", "check": "Used to try edits", "sealed": "Sealed for the final result", None: "Not used to calibrate",}
+_SPLITS = {
+    "work": "Used to draft edits",
+    "check": "Used to try edits",
+    "sealed": "Sealed for the final result",
+    None: "Not used to calibrate",
+}
 
 
 @st.cache_resource(max_entries=12, show_spinner=False, hash_funcs={Workbench: id})

@@ -49,7 +49,7 @@ def page(project: Project) -> None:
     if edited.total != (rubric.total or Total()) and st.button("Keep these as a new version", disabled=project.busy):
         attempt(lambda: project.workbench.keep(edited), "The totals' rule is kept.")
         st.rerun()
-    show(_outcomes(edited, totals, saved), _agreement(totals))
+    show(_outcomes(edited, totals, saved), _agreement(totals, project.study.units(ratings.samples)))
     _by_sample(totals, saved, project)
     with st.container(horizontal=True):
         number = project.version.number
@@ -144,10 +144,10 @@ def _change(difference: int) -> object:
     return div(f"{difference:+,}" if difference else "", css="soft whole")
 
 
-def _agreement(totals: Totals) -> object:
+def _agreement(totals: Totals, units: list[int]) -> object:
     if len(totals.judges) < 2:
         return ""
-    on_totals, on_grades = agreement_on_totals(totals.rule, totals.totals, totals.judges, totals.units)
+    on_totals, on_grades = agreement_on_totals(totals.rule, totals.totals, totals.judges, units)
     header = ["Judges", "Totals", "Same order? (correlation, 95%)", "Points apart", "Agreement (CCC)"]
     rows = [
         [
