@@ -8,7 +8,6 @@ import re
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import accumulate
 from typing import TypeVar
 from zlib import crc32
 
@@ -25,7 +24,7 @@ ALIKE = 0.8
 STILL_ALIKE = 0.6
 """Two sets of copies merge only if their first texts share this much, so a chain of small changes comes to an end."""
 FEWEST_WORDS = 3
-"""In a row. Fewer own words are a template's blank, filled in."""
+"""Different ones, in a row. Fewer own words are a template's blank, filled in."""
 _WORDS_A_CHARACTER = 0.6
 _FEW_NUMBERS = 6
 _SURVEYED = 2000
@@ -130,8 +129,9 @@ def _own_passages(column: str, shared: set[Phrase]) -> list[str]:
 
 
 def _is_telling(passage: str, everywhere: set[str]) -> bool:
-    sizes = (_WORDS_A_CHARACTER if _CHARACTER.match(word) else 1 for word in passage.split() if word not in everywhere)
-    return any(size >= FEWEST_WORDS for size in accumulate(sizes))
+    words = set(passage.split()) - everywhere
+    characters = len(_CHARACTER.findall("".join(words)))
+    return len(words) - characters + characters * _WORDS_A_CHARACTER >= FEWEST_WORDS
 
 
 def _share(a: Columns, b: Columns, least: float) -> bool:
