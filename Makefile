@@ -1,13 +1,17 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint pins
+.PHONY: demo test test-live lint pins
 
 demo: .venv/installed
 	$(BIN)/calibrator demo
 
 test: .venv/installed-dev
 	$(BIN)/pytest -q -n 2
+
+# Calls each provider whose key is in the environment, and costs money. Skipped without any key.
+test-live: .venv/installed-dev
+	$(BIN)/pytest -q -rs tests/test_live.py --live
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check

@@ -9,8 +9,16 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 
+def pytest_addoption(parser):
+    parser.addoption("--live", action="store_true", help="run the tests that call real providers, and cost money")
+
+
 @pytest.fixture(autouse=True)
-def no_real_keys(monkeypatch):
+def no_real_keys(request, monkeypatch):
+    if request.node.get_closest_marker("live"):
+        if not request.config.getoption("--live"):
+            pytest.skip("`make test-live` runs it")
+        return
     for name in list(os.environ):
         if name.endswith(("_API_KEY", "_API_BASE", "_BASE_URL")):
             monkeypatch.delenv(name)

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from calibrator.listener import Listener
 
 # What litellm and the model libraries set, or are told, while they work.
-_VARIABLES = ("LITELLM_", "TIKTOKEN_", "HF_", "TOKENIZERS_")
+_VARIABLES = ("LITELLM_", "TIKTOKEN_", "HF_", "TOKENIZERS_", "no_proxy", "NO_PROXY")
 _SHARED_LOGGERS = (
     "",
     "asyncio",

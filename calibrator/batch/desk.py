@@ -91,17 +91,21 @@ class Desk:
             problem = f"answered {promised:,} requests of {remote_id}, but handed over {len(results):,}"
             raise service.error(problem, "Run the command again to fetch the rest.")
         rejected = remote.status == "failed" and not results
+        stop = None
         with self._batches.database.transaction():
             overflowed = rejected and self._shorten_queue(batch, _causes(remote))
             if not rejected:
-                self._store(batch, remote.status, results)
+                stop = self._store(batch, remote.status, results)
             self._batches.close(batch, *files)
+        if stop:
+            raise stop
         if rejected and not overflowed:
             way_out = "Mend that and run the command again, or score without --batch."
             raise service.error(f"rejected {remote_id}: {_causes(remote)}", way_out)
 
-    def _store(self, batch: Batch, status: str, results: Mapping[str, Reply | LineError]) -> None:
-        habits = self._batches.habits(batch.judge)
+    def _store(self, batch: Batch, status: str, results: Mapping[str, Reply | LineError]) -> CalibratorError | None:
+        """Returns a fault that no sample is to blame for, such as an empty account. Its lines stay unasked."""
+        habits, stop = self._batches.habits(batch.judge), None
         missing, errors = LineError(f"the batch ended ({status}) without it"), []
         for line, request in self._batches.requests(batch):
             result = results.get(line, missing)
@@ -110,6 +114,8 @@ class Desk:
                 reply = self.service(batch.judge).as_answer_to(request, batch.dropped, result)
                 self._replies.add(request, reply, "scoring")
                 self._batches.answered(line)
+            elif isinstance(fault := self.service(batch.judge).classify(result), CalibratorError):
+                stop = fault
             else:
                 error, tries_used = self._weigh(result, request, batch, habits)
                 errors.append(error)
@@ -122,6 +128,7 @@ class Desk:
                 f"{len(errors):,} of {batch.lines:,} requests in a batch of {batch.judge.name!r} failed. "
                 f"The first: {errors[0]}"
             )
+        return stop
 
     def _weigh(self, error: LineError, request: Request, batch: Batch, habits: Habits) -> tuple[str, int]:
         """What to record of a failed line, and how many of its tries that uses up."""

@@ -50,9 +50,10 @@ class ServiceError(CalibratorError):
 class LineError(Exception):
     """One line's failure, in the shape of litellm's errors."""
 
-    def __init__(self, message: str, status_code: int | None = None) -> None:
+    def __init__(self, message: str, status_code: int | None = None, body: object = None) -> None:
         super().__init__(message)
         self.status_code = status_code
+        self.body = body
 
 
 class BatchService:
@@ -182,7 +183,7 @@ class BatchService:
         if line.get("error") or response.status_code != 200:
             fault = line.get("error") or (response.body or {}).get("error") or response.body
             said = fault.get("message", fault) if isinstance(fault, dict) else fault
-            return LineError(self._model.clean(str(said)), response.status_code)
+            return LineError(self._model.clean(str(said)), response.status_code, fault)
         try:
             completion = self._litellm.convert_to_model_response_object(response.body, self._litellm.ModelResponse())
         except Exception as error:  # litellm raises a bare Exception

@@ -11,6 +11,7 @@ import numpy as np
 from calibrator.judges import faults
 from calibrator.judges.hosted import HostedModel
 from calibrator.judges.keys import NO_KEY, Keys
+from calibrator.judges.transport import send
 from calibrator.project import Judge
 from calibrator.stats.arrays import Floats
 from calibrator.store.replies import Reply, Request
@@ -42,15 +43,16 @@ class HostedEmbeddings(HostedModel):
     async def complete(self, request: Request) -> Reply:
         judge, texts = self._judge, json.loads(request.message)
         place = {"api_base": judge.api_base, "api_key": self._key, "api_version": judge.api_version}
+        parameters = {
+            "model": judge.model,
+            "input": texts,
+            "timeout": judge.timeout,
+            "num_retries": 0,
+            "max_retries": 0,
+        }
+        parameters |= {name: value for name, value in place.items() if value is not None}
         try:
-            response = await self._litellm.aembedding(
-                model=judge.model,
-                input=texts,
-                timeout=judge.timeout,
-                num_retries=0,
-                max_retries=0,
-                **{name: value for name, value in place.items() if value is not None},
-            )
+            response = await send(self._litellm.aembedding, judge, parameters)
         except Exception as error:  # litellm's errors have no base class of their own
             raise faults.classify(error, self.clean(str(error)), judge, self._key != NO_KEY) from None
         # An unusable answer was paid for all the same, so it is a reply too.
