@@ -11,7 +11,7 @@ from calibrator.judges.backend import Backend
 from calibrator.judges.budget import Amount, Ledger, check_measurable
 from calibrator.judges.caller import Caller
 from calibrator.judges.keys import Keys
-from calibrator.judges.prices import most_tokens
+from calibrator.judges.thinking import takes_no_temperature
 from calibrator.listener import Listener
 from calibrator.project import Judge, Settings
 from calibrator.store.batches import Batch, Batches
@@ -96,7 +96,8 @@ class BatchCaller(Caller):
             return
         self.has_more = True
         service, habits, price = self.desk.service(judge), self.batches.habits(judge), batch_price(judge)
-        dropped = service.usable_without(queue[0], frozenset(habits.dropped.split()))
+        unwanted = ["temperature"] if takes_no_temperature(judge) else []
+        dropped = service.usable_without(queue[0], frozenset([*habits.dropped.split(), *unwanted]))
         most_lines = LINES_A_FILE_WITH_LOGPROBS if judge.logprobs else LINES_A_FILE
         while queue and (room := min(len(queue), self._room(judge))) > 0:
             if judge.name not in self._drafts:
@@ -105,7 +106,7 @@ class BatchCaller(Caller):
             batch, lines = self._drafts[judge.name]
             ledger, adding, added, full = self.ledger(), Amount(), list[Request](), False
             while len(added) < room and not self.over_budget:
-                line, (prompt, reply) = service.line(queue[0], dropped), most_tokens(queue[0])
+                line, (prompt, reply) = service.line(queue[0], dropped), ledger.most_tokens(queue[0])
                 most = Amount(prompt + reply, price.cost(prompt, reply) if price else 0)
                 full = batch.lines >= most_lines or (batch.lines > 0 and lines.tell() + len(line) > BYTES_A_FILE)
                 self.over_budget = not ledger.allows(adding + most)

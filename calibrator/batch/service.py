@@ -3,17 +3,20 @@
 import gc
 import io
 import json
+import re
 import time
 from collections.abc import Iterator
+from contextlib import suppress
 from types import SimpleNamespace
 from typing import IO, Any
 
 from calibrator.errors import CalibratorError
 from calibrator.judges import faults
 from calibrator.judges.exchange import Exchange
-from calibrator.judges.hosted import HostedModel, refused_parameter
+from calibrator.judges.hosted import HostedModel
 from calibrator.judges.keys import NO_KEY, Keys
 from calibrator.judges.prices import listed_price, price_of
+from calibrator.judges.refusals import refused_parameter
 from calibrator.judges.transport import load_litellm
 from calibrator.project import Judge, Price
 from calibrator.store.batches import line_id
@@ -21,7 +24,16 @@ from calibrator.store.replies import Frame, Reply, Request
 
 TRANSFER_SECONDS = 600
 FILE_CHECKS, SECONDS_BETWEEN_FILE_CHECKS = 150, 2
-_BODY_FIELDS = ("temperature", "max_tokens", "reasoning_effort", "logprobs", "top_logprobs", "response_format")
+_BODY_FIELDS = (
+    "temperature",
+    "max_tokens",
+    "max_completion_tokens",
+    "reasoning_effort",
+    "allowed_openai_params",
+    "logprobs",
+    "top_logprobs",
+    "response_format",
+)
 
 
 def may_have_service(judge: Judge) -> bool:
@@ -30,10 +42,12 @@ def may_have_service(judge: Judge) -> bool:
     return judge.provider == "openai" or (elsewhere and judge.api_base is not None)
 
 
-def batch_price(judge: Judge) -> Price | None:
+def batch_price(judge: Judge, prompt_tokens: int = 0) -> Price | None:
     """No discount is assumed: it comes from litellm's list, and never applies to a price that the user gave."""
-    discounted = listed_price(judge, "_batches") if may_have_service(judge) and not judge.price else None
-    return discounted or price_of(judge)
+    if judge.price or not judge.is_chat:
+        return price_of(judge)
+    discounted = listed_price(judge, "_batches", prompt_tokens=prompt_tokens) if may_have_service(judge) else None
+    return discounted or listed_price(judge, prompt_tokens=prompt_tokens)
 
 
 def _free_earlier_files() -> None:
@@ -62,8 +76,9 @@ class BatchService:
         self._model = HostedModel(judge, keys)
         self._key = keys.key_for(judge)
         self._litellm = load_litellm()
-        self._price = batch_price(judge)
         self._url = "/chat/completions" if judge.provider == "azure" else "/v1/chat/completions"
+        # As for a live call, litellm resolves its own aliases, such as gpt-mini-latest.
+        self._name = self._litellm.get_llm_provider(judge.model, api_base=judge.api_base, api_key=self._key)[0]
         self._options: dict[tuple[Frame, frozenset[str]], dict[str, Any]] = {}
 
     def error(self, problem: str, way_out: str, status: int | None = None) -> ServiceError:
@@ -112,20 +127,21 @@ class BatchService:
                 return dropped
 
     def refused(self, error: Exception, request: Request, dropped: frozenset[str]) -> str | None:
-        return refused_parameter(error, self._model.parameters(request, dropped))
+        return refused_parameter(error, request, self._model.parameters(request, dropped))
 
     def _body(self, request: Request, dropped: frozenset[str]) -> dict[str, Any]:
         judge, parameters = self._judge, self._model.parameters(request, dropped)
-        model = judge.model.split("/", 1)[1]
         if (request.frame, dropped) not in self._options:
             # As for a live call: reasoning models, for one, take `max_completion_tokens`.
             given = {name: parameters[name] for name in _BODY_FIELDS if name in parameters}
             options = self._litellm.get_optional_params(
-                model=model, custom_llm_provider=judge.provider, api_version=judge.api_version, **given
+                model=self._name, custom_llm_provider=judge.provider, api_version=judge.api_version, **given
             )
             options |= options.pop("extra_body", {})
             options.pop("stream", None)
             self._options[request.frame, dropped] = options
+        # These prefixes only tell litellm what kind of model a deployment is.
+        model = re.sub("^(gpt5|o)_series/", "", self._name) if judge.provider == "azure" else self._name
         return {"model": model, "messages": parameters["messages"], **self._options[request.frame, dropped]}
 
     def line(self, request: Request, dropped: frozenset[str]) -> bytes:
@@ -189,13 +205,17 @@ class BatchService:
         except Exception as error:  # litellm raises a bare Exception
             return LineError(self._model.clean(f"not a chat completion: {str(error).splitlines()[0]}"))
         reply = self._model.read(completion, Exchange(response=response.body), frozenset())
-        if self._price and reply.prompt_tokens is not None:
-            return reply._replace(cost=self._price.cost(reply.prompt_tokens, reply.completion_tokens or 0))
+        if reply.prompt_tokens is not None and (price := batch_price(self._judge, reply.prompt_tokens)):
+            return reply._replace(cost=price.cost(reply.prompt_tokens, reply.completion_tokens or 0))
         return reply
 
     def as_answer_to(self, request: Request, dropped: str, reply: Reply) -> Reply:
         """Adds what only the request can tell about a result."""
-        return reply._replace(dropped=dropped, sent=Exchange(self._body(request, frozenset(dropped.split()))).sent)
+        sent = None
+        # A newer litellm may refuse to build the line again, which must not cost a paid reply.
+        with suppress(self._litellm.BadRequestError):
+            sent = Exchange(self._body(request, frozenset(dropped.split()))).sent
+        return reply._replace(dropped=dropped, sent=sent)
 
     def classify(self, error: LineError) -> Exception:
         return faults.classify(error, str(error), self._judge, self._key != NO_KEY)

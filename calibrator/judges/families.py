@@ -19,15 +19,16 @@ _FAMILIES = {
     "Phi": r"\bphi",
 }
 
-# A mid-priced model for each provider's key, one family each.
+# A mid-priced model for each provider's key, one family each. Each name is dated or, where the provider has no
+# dated names, gives a version: an alias can change its model under the stored replies.
 DEFAULT_MODELS = {
-    "OPENAI_API_KEY": Judge(name="gpt", model="openai/gpt-5.4-mini"),
-    "ANTHROPIC_API_KEY": Judge(name="claude", model="anthropic/claude-haiku-4-5"),
+    "OPENAI_API_KEY": Judge(name="gpt", model="openai/gpt-5.4-mini-2026-03-17"),
+    "ANTHROPIC_API_KEY": Judge(name="claude", model="anthropic/claude-haiku-4-5-20251001"),
     "GEMINI_API_KEY": Judge(name="gemini", model="gemini/gemini-3.5-flash"),
-    "DEEPSEEK_API_KEY": Judge(name="deepseek", model="deepseek/deepseek-flash"),
-    "DASHSCOPE_API_KEY": Judge(name="qwen", model="dashscope/qwen-flash-latest"),
-    "MISTRAL_API_KEY": Judge(name="mistral", model="mistral/mistral-small-latest"),
-    "MOONSHOT_API_KEY": Judge(name="kimi", model="moonshot/kimi-latest"),
+    "DEEPSEEK_API_KEY": Judge(name="deepseek", model="deepseek/deepseek-v4-pro"),
+    "DASHSCOPE_API_KEY": Judge(name="qwen", model="dashscope/qwen3.7-plus-2026-05-26"),
+    "MISTRAL_API_KEY": Judge(name="mistral", model="mistral/mistral-small-2603"),
+    "MOONSHOT_API_KEY": Judge(name="kimi", model="moonshot/kimi-k2.6"),
     "XAI_API_KEY": Judge(name="grok", model="xai/grok-4.3"),
 }
 EMBEDDED_JUDGES = [

@@ -1,24 +1,19 @@
 """Calls a model through litellm: any hosted provider, or any OpenAI-compatible server."""
 
-import re
 from typing import Any
 
 from calibrator.errors import CalibratorError
 from calibrator.judges import faults, weighting
+from calibrator.judges.cuts import PROMPT_CUT, prompt_was_cut
 from calibrator.judges.exchange import Exchange
 from calibrator.judges.keys import NO_KEY, Keys
 from calibrator.judges.prices import listed_price
+from calibrator.judges.refusals import optional_in, refused_parameter
+from calibrator.judges.thinking import reply_limit, takes_no_temperature
 from calibrator.judges.transport import load_litellm, send
+from calibrator.judges.usage import usage_of
 from calibrator.project import Judge
 from calibrator.store.replies import Reply, Request
-
-# Parameters that a model can do without, and the words by which a server refuses each.
-_OPTIONAL = {
-    "temperature": re.compile("temperature", re.I),
-    "logprobs": re.compile("logprobs", re.I),
-    "json_schema": re.compile(r"response.format|schema|structured.output|grammar|tool.choice", re.I),
-    "json_object": re.compile(r"response.format|json", re.I),
-}
 
 
 class HostedModel:
@@ -29,6 +24,7 @@ class HostedModel:
         self._key = keys.key_for(judge)
         self._litellm = load_litellm()
         self._dropped: frozenset[str] = frozenset()
+        self._accepted: set[str] = set()
         # litellm spends a quarter of each call searching for a price that it does not have. Pointing it at one
         # ends the search, and `read` throws that cost away.
         own_server = judge.provider == "openai" and judge.api_base and not judge.reasoning_effort
@@ -44,20 +40,25 @@ class HostedModel:
                 raise keys.missing(judge, needed[-1])
 
     async def complete(self, request: Request) -> Reply:
+        unwanted = {"temperature"} if takes_no_temperature(request.frame.judge) else set()
+        refusals: set[str] = set()
         while True:
-            dropped = self._dropped
+            dropped = self._dropped | unwanted | refusals
             parameters = self.parameters(request, dropped)
             exchange = Exchange()
             watched = parameters | self._shortcut | {"logger_fn": exchange.watch}
             try:
                 response = await send(self._litellm.acompletion, self._judge, watched)
             except Exception as error:  # litellm's errors have no base class of their own
-                refused = refused_parameter(error, parameters)
+                refused = refused_parameter(error, request, parameters)
                 if refused is None:
                     raise faults.classify(error, self.clean(str(error)), self._judge, self._key != NO_KEY) from None
-                self._dropped |= {refused}
+                refusals.add(refused)
             else:
-                return self.read(response, exchange, dropped)
+                # Later calls go without a parameter only if that helped, and the server has never taken it.
+                self._dropped |= refusals - self._accepted
+                self._accepted.update(optional_in(parameters))
+                return self.read(response, exchange, dropped, request)
 
     def parameters(self, request: Request, dropped: frozenset[str]) -> dict[str, Any]:
         frame, judge = request.frame, request.frame.judge
@@ -71,13 +72,16 @@ class HostedModel:
             "api_key": self._key,
             "api_version": judge.api_version,
             "temperature": None if "temperature" in dropped else judge.temperature,
-            "max_tokens": judge.max_tokens,
+            "max_completion_tokens" if "max_tokens" in dropped else "max_tokens": reply_limit(judge),
             "reasoning_effort": judge.reasoning_effort,
             "timeout": judge.timeout,
             # litellm's retries ignore Retry-After and would multiply ours.
             "num_retries": 0,
             "max_retries": 0,
         }
+        if judge.provider == "azure" and judge.reasoning_effort:
+            # A deployment's name need not tell litellm that its model reasons.
+            parameters["allowed_openai_params"] = ["reasoning_effort"]
         if judge.logprobs and "logprobs" not in dropped:
             parameters |= {"logprobs": True, "top_logprobs": weighting.ALTERNATIVES}
         if frame.schema and judge.structured_output:
@@ -88,7 +92,8 @@ class HostedModel:
                 parameters["response_format"] = {"type": "json_object"}
         return {name: value for name, value in parameters.items() if value is not None}
 
-    def read(self, response: Any, exchange: Exchange, dropped: frozenset[str]) -> Reply:
+    def read(self, response: Any, exchange: Exchange, dropped: frozenset[str], request: Request | None = None) -> Reply:
+        """A batch's results come without their `request`. Batch services refuse a long prompt, and never cut it."""
         content = finish_reason = tokens = None
         if response.choices:
             choice = response.choices[0]
@@ -97,16 +102,21 @@ class HostedModel:
             # litellm reports a finish reason that it does not know, such as "error", as "stop".
             native = (getattr(choice, "provider_specific_fields", None) or {}).get("native_finish_reason")
             finish_reason = "error" if native == "error" else choice.finish_reason
-        usage = getattr(response, "usage", None)
-        counted = bool(usage and usage.total_tokens)
+        cost = None if self._shortcut else response._hidden_params.get("response_cost")
+        usage = usage_of(self._judge, getattr(response, "usage", None), exchange.response, cost)
+        if usage and request:
+            if prompt_was_cut(request, usage.tokens_read):
+                finish_reason = PROMPT_CUT
+            elif self._judge.provider == "ollama" and usage.completion_tokens >= request.frame.judge.max_tokens:
+                finish_reason = "length"  # On this route litellm says "stop", whatever Ollama said.
         return Reply(
             content=content and self.clean(content),
             finish_reason=finish_reason,
             pieces=[(self.clean(text), chances) for text, chances in weighting.pieces(tokens or [])] or None,
             dropped=" ".join(sorted(dropped)),
-            prompt_tokens=usage.prompt_tokens if usage and counted else None,
-            completion_tokens=usage.completion_tokens if usage and counted else None,
-            cost=response._hidden_params.get("response_cost") if counted and not self._shortcut else None,
+            prompt_tokens=usage.prompt_tokens if usage else None,
+            completion_tokens=usage.completion_tokens if usage else None,
+            cost=usage.cost if usage else None,
             model=exchange.model and self.clean(exchange.model),
             sent=exchange.sent,
         )
@@ -114,13 +124,6 @@ class HostedModel:
     def clean(self, text: str) -> str:
         """Without keys, and without the lone surrogates that SQLite refuses."""
         return self._keys.scrub(text).encode(errors="replace").decode()
-
-
-def refused_parameter(error: Exception, parameters: dict[str, Any]) -> str | None:
-    if getattr(error, "status_code", None) not in (400, 422) or faults.TOO_LONG.search(str(error)):
-        return None
-    sent = {*parameters, parameters.get("response_format", {}).get("type")}
-    return next((name for name, words in _OPTIONAL.items() if name in sent and words.search(str(error))), None)
 
 
 def _marks_cache(judge: Judge) -> bool:

@@ -40,8 +40,10 @@ class Keys:
             return judge
         # Whoever sets a provider's address in the environment means its key to go there.
         key_name = judge.api_key_env or (f"{prefix}_API_KEY" if f"{prefix}_API_KEY" in self else None)
+        # Gemini 3 gets a temperature only if the user set one.
+        fields = judge.model_dump(exclude={"temperature"} - judge.model_fields_set)
         try:
-            return Judge.model_validate({**dict(judge), "api_base": address, "api_key_env": key_name})
+            return Judge.model_validate({**fields, "api_base": address, "api_key_env": key_name})
         except ValueError:
             raise CalibratorError(
                 f"{prefix}_BASE_URL or {prefix}_API_BASE is not a plain http(s) address. "

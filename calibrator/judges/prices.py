@@ -1,6 +1,7 @@
 """What a request may cost, worked out without importing litellm."""
 
 import json
+import re
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
@@ -28,11 +29,40 @@ def price_of(judge: Judge) -> Price | None:
     return listed_price(judge)
 
 
-def listed_price(judge: Judge, suffix: str = "") -> Price | None:
-    bare = _listed_prices().get(judge.model.split("/", 1)[1], {})
-    listed = _listed_prices().get(judge.model) or (bare if bare.get("litellm_provider") == judge.provider else {})
-    prompt, reply = (listed.get(f"{side}_cost_per_token{suffix}") for side in ("input", "output"))
-    return None if prompt is None or reply is None else Price(input=prompt * 1e6, output=reply * 1e6)
+def listing(judge: Judge) -> dict[str, Any]:
+    """The model's entry in litellm's list, which files some under a bare name. Empty if it has none."""
+    model, provider = judge.model, judge.provider
+    if provider == "bedrock":
+        model = re.sub("/(converse|invoke)/", "/", model)
+    bare = _listed_prices().get(model.split("/", 1)[1], {})
+    # As in bedrock_converse and vertex_ai-language-models.
+    owner = re.sub("_converse$|-.*-models$", "", bare.get("litellm_provider", ""))
+    return _listed_prices().get(model) or (bare if owner == provider else {})
+
+
+def listed_price(judge: Judge, suffix: str = "", *, prompt_tokens: int = 0, thinking: bool = False) -> Price | None:
+    """Some models cost more for a long prompt, and some for a reply with `thinking`."""
+    listed = listing(judge)
+    tiers = sorted((t for t in listed.get("tiered_pricing", ()) if "range" in t), key=lambda tier: tier["range"][0])
+    for tier in tiers:
+        if tier is tiers[0] or prompt_tokens > tier["range"][0]:
+            listed = listed | tier
+    steps = [
+        int(step[1])
+        for key in listed
+        if (step := re.fullmatch(rf"input_cost_per_token_above_(\d+)k_tokens{suffix}", key))
+    ]
+    step_reached = max((step for step in steps if prompt_tokens > step * 1000), default=None)
+    above = f"_above_{step_reached}k_tokens" if step_reached else ""
+    prompt, reply = (
+        listed.get(f"{side}_cost_per_token{above}{suffix}", listed.get(f"{side}_cost_per_token{suffix}"))
+        for side in ("input", "output")
+    )
+    if prompt is None or reply is None:
+        return None
+    if thinking:
+        reply = max(reply, listed.get("output_cost_per_reasoning_token", 0))
+    return Price(input=prompt * 1e6, output=reply * 1e6)
 
 
 def _prompt(request: Request) -> str:
@@ -49,8 +79,6 @@ def likely_prompt_tokens(request: Request) -> int:
     return likely_tokens(_prompt(request)) + _OVERHEAD_TOKENS
 
 
-def most_tokens(request: Request) -> tuple[int, int]:
-    """Of the prompt and of the reply. No tokenizer gives more than a token a byte."""
-    return len(
-        _prompt(request).encode()
-    ) + _OVERHEAD_TOKENS, 1 if request.frame.labels else request.frame.judge.max_tokens
+def most_prompt_tokens(request: Request) -> int:
+    """No tokenizer gives more than a token a byte."""
+    return len(_prompt(request).encode()) + _OVERHEAD_TOKENS
