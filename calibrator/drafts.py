@@ -45,6 +45,7 @@ class RubricDraft(BaseModel):
         return validate({**self.fields, "dimensions": dimensions}, Rubric, "Your edit")
 
     def save(self, database: Database) -> None:
+        database.require_writable()
         database.set_note("draft", self.model_dump_json())
 
 

@@ -77,6 +77,7 @@ def latest_job(workbench: Workbench) -> Job | None:
 
 def start(workbench: Workbench, job: Job) -> bool:
     """False, with nothing started, if the project is being worked on already."""
+    workbench.database.require_writable()
     if workbench.lock.is_taken():
         return False
     with workbench.database.transaction():
@@ -153,6 +154,8 @@ class _Worker(Listener):
                 self._report(**self._outcome())
         except ProjectBusy as error:
             self._report(state="failed", error=str(error))
+        finally:
+            self._workbench.database.close()
 
     def _outcome(self) -> dict[str, object]:
         try:

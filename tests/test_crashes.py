@@ -14,7 +14,6 @@ from pathlib import Path
 from unittest.mock import patch
 
 import pytest
-from langgraph.checkpoint.sqlite import SqliteSaver
 from langgraph.graph import StateGraph
 
 from calibrator.loop.graph import build_graph
@@ -29,10 +28,10 @@ SAMPLES = 60
 CONCURRENCY = 3
 IN_FLIGHT = 2 * CONCURRENCY
 VISITS = [
-    *(("score", 1), ("measure", 1), ("propose", 1), ("trial", 1), ("review", 2), ("apply", 1)),
+    *(("score", 1), ("measure", 1), ("propose", 1), ("trial", 1), ("apply", 1)),
     *(("score", 2), ("measure", 2), ("confirm", 1)),
 ]
-"""The run's way through the graph. The review's first visit only asks."""
+"""The run's way through the graph."""
 PATIENCE = 120
 """Seconds, after which a wait has failed."""
 
@@ -116,7 +115,7 @@ def crash_in(owner, method, when):
 
 @contextmanager
 def crash_at(node, when, visit=1):
-    """After a node means that it has written to the store, and the graph has not yet made its checkpoint."""
+    """After a node means that it has written to the store, and the next has not begun."""
     add_node = StateGraph.add_node
 
     def add(graph, name, action):
@@ -138,29 +137,22 @@ def test_a_crash_around_a_node_changes_nothing_and_costs_nothing(tmp_path, undis
     assert (outcome(project), models.calls) == undisturbed
 
 
-@pytest.mark.parametrize("place", ["review", "checkpoint", "apply"])
-def test_a_decision_that_a_crash_cut_short_gives_way_to_the_next(tmp_path, place):
+def test_a_decision_that_a_crash_cut_short_gives_way_to_the_next(tmp_path):
     project = new_project(tmp_path)
     run(project, Models(), "later")
     [proposal] = Workbench(project).waiting()
-    with crash_in(SqliteSaver, "put", "before") if place == "checkpoint" else crash_at(place, "before"):
+    with crash_in(History, "add_version", "after"):
         Workbench(project).approve(proposal.id)
 
     assert Workbench(project).reject(proposal.id).status == "rejected"
     assert Workbench(project).version().number == 1
 
 
-@pytest.mark.parametrize(
-    ("owner", "write"),
-    [
-        *((History, name) for name in ("save_round", "save_proposal", "add_version", "open_sealed")),
-        (SqliteSaver, "put"),
-    ],
-)
-def test_a_crash_between_writes_changes_nothing_and_costs_nothing(tmp_path, undisturbed, owner, write):
+@pytest.mark.parametrize("write", ["save_round", "save_proposal", "add_version", "open_sealed"])
+def test_a_crash_between_writes_changes_nothing_and_costs_nothing(tmp_path, undisturbed, write):
     project, models = new_project(tmp_path), Models()
     Workbench(project).read_rubric_file()
-    with crash_in(owner, write, "after"):
+    with crash_in(History, write, "after"):
         run(project, models)
 
     run(project, models)
@@ -168,16 +160,13 @@ def test_a_crash_between_writes_changes_nothing_and_costs_nothing(tmp_path, undi
     assert (outcome(project), models.calls) == undisturbed
 
 
-@pytest.mark.parametrize(
-    ("file", "pages"), [("store.db", 3), ("store.db", 32), ("checkpoints.db", 2), ("checkpoints.db", 6)]
-)
-def test_a_full_disk_is_named_and_the_run_goes_on_later(tmp_path, server, undisturbed, file, pages):
+@pytest.mark.parametrize("pages", [3, 32])
+def test_a_full_disk_is_named_and_the_run_goes_on_later(tmp_path, server, undisturbed, pages):
     connect = sqlite3.connect
 
     def cramped(path, **options):
         connection = connect(path, **options)
-        if Path(path).name == file:
-            connection.execute(f"PRAGMA max_page_count = {pages}")
+        connection.execute(f"PRAGMA max_page_count = {pages}")
         return connection
 
     server.answer = scenarios.ambiguous
@@ -186,9 +175,9 @@ def test_a_full_disk_is_named_and_the_run_goes_on_later(tmp_path, server, undist
         result = calibrator("run", project, "--approve", "auto")
 
     assert result.exit_code == 1
-    assert f"{file}: database or disk is full" in result.stderr
+    assert "store.db: database or disk is full" in result.stderr
     assert "free space" in result.stderr
-    assert_goes_on(project, server, undisturbed, lost_at_most=IN_FLIGHT if file == "store.db" else 0)
+    assert_goes_on(project, server, undisturbed, lost_at_most=IN_FLIGHT)
 
 
 def assert_goes_on(project, server, undisturbed, lost_at_most):

@@ -119,7 +119,7 @@ def test_spend_and_the_report_are_read_from_the_store(workbench, models):
     assert models.requests == []
 
 
-def test_the_paused_run_goes_on_from_its_checkpoint(workbench, models):
+def test_the_paused_run_goes_on_from_where_it_stood(workbench, models):
     [proposal] = workbench.waiting()
     assert workbench.approve(proposal.id).version == 4
     assert models.requests == []

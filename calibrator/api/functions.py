@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Mapping, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import Any
 
@@ -60,7 +60,7 @@ def score(
             raise CalibratorError(f"{folder} is a project. Use Project.score, or name another folder as the store.")
         workbench = Workbench(folder, Warner(), inputs.backends_of(judges, panel), checked)
         # Another call may be using the same store; wait for it.
-        with workbench.lock.held(wait=-1):
+        with closing(workbench), workbench.lock.held(wait=-1):
             with write_atomically(folder / checked.rubric) as temporary:
                 temporary.write_text(written, encoding="utf-8")
             return ratings_frame(workbench.ratings())

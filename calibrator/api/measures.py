@@ -1,6 +1,7 @@
 """The computed dimensions, for texts outside any project."""
 
 from collections.abc import Sequence
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
@@ -33,7 +34,8 @@ def measure(
         source = {"path": str(path.absolute()), "id": id, "text": text, "group": group}
         model = inputs.as_judge(embeddings or Settings.model_fields["embeddings"].default)
         fields = {"rubric": "none", "samples": source, "judges": [model], "embeddings": model}
-        study = Workbench(store, Warner(), settings=validate(fields, Settings, "The settings")).study
-        verdicts = study.computer.compute(spec, study.samples)
+        with closing(Workbench(store, Warner(), settings=validate(fields, Settings, "The settings"))) as workbench:
+            workbench.database.require_writable()
+            verdicts = workbench.study.computer.compute(spec, workbench.study.samples)
     rows = [(sample, *verdict) for sample, verdict in verdicts.items()]
     return pd.DataFrame(rows, columns=["sample_id", "score", "reason", "error"]).astype({"score": float})

@@ -2,7 +2,7 @@
 
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any, Literal
 
@@ -67,8 +67,10 @@ class Project:
             revisions = {judge.model: judge.revision for judge in map(inputs.as_judge, self._functions)}
             current = [j.model_copy(update={"revision": revisions.get(j.model, j.revision)}) for j in judges]
             if asks_judges and current != list(judges):
-                Workbench(self.folder).change_settings(judges=current)
-            yield Workbench(self.folder, Warner(), inputs.backends_of(self._functions, judges))
+                with closing(Workbench(self.folder)) as workbench:
+                    workbench.change_settings(judges=current)
+            with closing(Workbench(self.folder, Warner(), inputs.backends_of(self._functions, judges))) as workbench:
+                yield workbench
 
     def estimate(self) -> pd.DataFrame:
         """What `run` would cost, by judge: the `first` scoring, and `at_most` the whole run."""

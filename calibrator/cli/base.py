@@ -3,7 +3,7 @@
 import json
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -103,7 +103,8 @@ def opened(project: Path, as_json: bool = False) -> Iterator[tuple["Workbench", 
 
     terminal = Terminal(quiet=as_json)
     try:
-        yield Workbench(project, terminal), terminal
+        with closing(Workbench(project, terminal)) as workbench:
+            yield workbench, terminal
     finally:
         terminal.end_progress()
 

@@ -20,7 +20,7 @@ def run(study: Study, reviewer: Callable[[Proposal], Decision | None] | None) ->
     # Mended ratings change what was measured, so they take a new run.
     if current and (current.sealed or study.panel.retry_failed):
         current = None
-    from calibrator.loop.graph import open_loop
+    from calibrator.loop.graph import Loop
 
     fitness.check_fit(study, study.history.version().rubric)
     for warning in fitness.warnings(study):
@@ -28,17 +28,17 @@ def run(study: Study, reviewer: Callable[[Proposal], Decision | None] | None) ->
     estimate = estimate_run(study)
     study.listener.estimated(estimate)
     number = (current or _start(study)).id
-    with open_loop(study, number) as loop:
-        try:
-            if estimate.first:
-                _probe_proposer(study)
-            return _drive(study, loop, number, reviewer)
-        except BudgetSpent as spent:
-            study.listener.warning(str(spent))
-            return study.history.save_run(study.history.run(number), status="budget")
+    try:
+        if estimate.first:
+            _probe_proposer(study)
+        return _drive(study, Loop(study, number), number, reviewer)
+    except BudgetSpent as spent:
+        study.listener.warning(str(spent))
+        return study.history.save_run(study.history.run(number), status="budget")
 
 
 def _drive(study: Study, loop: "Loop", number: int, reviewer: Callable[[Proposal], Decision | None] | None) -> Run:
+    steps.set_aside_outdated(study, study.history.run(number))
     while True:
         study.history.save_run(study.history.run(number), status=None)
         loop.advance()
@@ -91,14 +91,19 @@ def _start(study: Study) -> Run:
 
 
 def decide(study: Study, decision: Decision) -> Proposal:
-    from calibrator.loop.graph import open_loop
+    from calibrator.loop.graph import Loop
 
     current = _check(study, study.current_run(), decision)
-    with open_loop(study, current.id) as loop:
-        loop.decide(decision)
+    Loop(study, current.id).decide(decision)
     if not steps.with_status(study, current, "waiting"):
         study.history.save_run(study.history.run(current.id), status=None)
-    return next(proposal for proposal in study.history.proposals(current.id) if proposal.id == decision.proposal)
+    decided = next(proposal for proposal in study.history.proposals(current.id) if proposal.id == decision.proposal)
+    if decided.status == "superseded":
+        raise CalibratorError(
+            f"Proposal {decided.id} was not applied, because it would undo a later edit to {decided.dimension}. "
+            "Go on with `calibrator run`."
+        )
+    return decided
 
 
 def waiting_proposal(study: Study, current: Run | None, number: int) -> Proposal:
@@ -113,7 +118,6 @@ def waiting_proposal(study: Study, current: Run | None, number: int) -> Proposal
 
 
 def _check(study: Study, current: Run | None, decision: Decision) -> Run:
-    """A bad answer would stick to the graph's interrupt, so it is refused before it gets there."""
     proposal = waiting_proposal(study, current, decision.proposal)
     if decision.action == "revise":
         proposal.check_revision(decision.revision)

@@ -59,8 +59,6 @@ def reason_to_stop(study: Study, measured: Round) -> RunStatus | None:
 def draft(study: Study, run: Run) -> bool:
     """Opens the next round with its candidates. False if there is nothing left to try."""
     measured = study.history.rounds(run.id)[-1]
-    if run.rounds > measured.number:
-        return True
     study.caller.purpose = f"round {run.rounds + 1}"
     proposals = propose(study, measured)
     if proposals:
@@ -86,8 +84,21 @@ def try_drafts(study: Study, run: Run) -> None:
         study.listener.tried(raced)
 
 
+def set_aside_outdated(study: Study, run: Run) -> None:
+    """A proposal replaces its whole dimension, so one drafted before another edit to it would undo that edit."""
+    rubric = study.history.version(run.version).rubric
+    for proposal in study.history.proposals(run.id):
+        if proposal.status in ("drafted", "waiting") and proposal.before != rubric.dimension(proposal.dimension):
+            study.history.save_proposal(proposal, status="superseded")
+            study.listener.warning(
+                f"Proposal {proposal.id} was set aside: {proposal.dimension} has been edited since it was drafted."
+            )
+
+
 def apply(study: Study, run: Run, decision: Decision) -> None:
     history = study.history
+    if decision.action != "reject":
+        set_aside_outdated(study, run)
     proposal = next((p for p in with_status(study, run, "waiting") if p.id == decision.proposal), None)
     if proposal is None or proposal.trial is None:
         return
@@ -102,8 +113,9 @@ def apply(study: Study, run: Run, decision: Decision) -> None:
                 evidence={proposal.dimension: trial},
                 overruled=trial.verdict != "better",
             )
-            history.save_run(run, version=version.number)
+            run = history.save_run(run, version=version.number)
             proposal = history.save_proposal(proposal, status="approved", decision=decision, version=version.number)
+            set_aside_outdated(study, run)
             # In one joint request, the other proposals' trials were against a rubric that is now gone.
             for other in with_status(study, run, "waiting") if study.panel.joint else []:
                 history.save_proposal(other, status="superseded")

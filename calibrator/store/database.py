@@ -1,13 +1,20 @@
 """The SQLite file: its format, its migrations, and transactions that are safe across threads."""
 
+import atexit
+import os
 import sqlite3
 import threading
+import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
+from weakref import WeakSet
 
 from calibrator.errors import CalibratorError
+from calibrator.store.read_only import copy_into, is_writable
+
+SECONDS_TO_EMPTY_THE_LOG = 5.0
 
 # One script for each format version. A released script is never edited: add the next one.
 MIGRATIONS = (
@@ -70,12 +77,21 @@ def storage_errors(path: Path) -> Iterator[None]:
 
 
 class Database:
+    """One that is `read_only` is a private copy, which can be migrated and written, and is then forgotten."""
+
     def __init__(self, path: Path) -> None:
         self.path = path
+        self._place = path.absolute()
         self._lock = threading.RLock()
         with storage_errors(path):
-            path.parent.mkdir(parents=True, exist_ok=True)
-            self._connection = sqlite3.connect(path, timeout=30, isolation_level=None, check_same_thread=False)
+            self.read_only = not is_writable(self._place)
+            if self.read_only:
+                self._connection = _connect("")
+                copy_into(self._connection, self._place)
+            else:
+                path.parent.mkdir(parents=True, exist_ok=True)
+                self._connection = _connect(path)
+            self._file = None if self.read_only else path.stat()
         if self._format() > len(MIGRATIONS):
             raise CalibratorError(
                 f"{path} was written by a newer Calibrator (format {self._format()}; this one reads up to "
@@ -86,6 +102,7 @@ class Database:
         self.query("PRAGMA synchronous = NORMAL")
         if self._format() < len(MIGRATIONS):
             self._migrate()
+        _open.add(self)
 
     def _format(self) -> int:
         return int(self.query("PRAGMA user_version")[0][0])
@@ -100,7 +117,10 @@ class Database:
 
     def query(self, sql: str, parameters: Sequence[object] = ()) -> list[Any]:
         with self._lock, storage_errors(self.path):
-            return self._connection.execute(sql, parameters).fetchall()
+            rows = self._connection.execute(sql, parameters).fetchall()
+            if not self._connection.in_transaction:
+                self._require_in_place()
+            return rows
 
     @contextmanager
     def transaction(self) -> Iterator[sqlite3.Connection]:
@@ -112,6 +132,29 @@ class Database:
             self._connection.execute("BEGIN IMMEDIATE")
             with self._connection:
                 yield self._connection
+            # Afterwards, so that a store which was only moved still gets the replies in flight.
+            self._require_in_place()
+
+    def is_in_place(self) -> bool:
+        """SQLite goes on writing to a file that has been deleted or replaced, and says nothing."""
+        try:
+            return self._file is None or os.path.samestat(self._file, self._place.stat())
+        except (FileNotFoundError, NotADirectoryError):
+            return False
+
+    def _require_in_place(self) -> None:
+        if not self.is_in_place():
+            raise CalibratorError(
+                f"{self.path} was deleted, moved or replaced while in use, so the work has stopped. Put the folder "
+                "back if you have it, then run the command again. Replies that it no longer holds are paid for again."
+            )
+
+    def require_writable(self) -> None:
+        if self.read_only:
+            raise CalibratorError(
+                f"{self.path.parent} is read-only, so nothing could be stored. Get permission to write to that "
+                "folder and its files, or work on a copy of the project."
+            )
 
     def note(self, key: str) -> str | None:
         rows = self.query("SELECT value FROM notes WHERE key = ?", (key,))
@@ -120,6 +163,41 @@ class Database:
     def set_note(self, key: str, value: str) -> None:
         self.query("INSERT OR REPLACE INTO notes VALUES (?, ?)", (key, value))
 
-    def close(self) -> None:
+    def close(self) -> bool:
+        """Whether the file itself now holds everything. If not, the rest is safe in the log beside it."""
         with self._lock:
-            self._connection.close()
+            if self not in _open:
+                return True
+            _open.remove(self)
+            with closing(self._connection):
+                whole = self._empty_the_log()
+        self._require_in_place()
+        return whole
+
+    def _empty_the_log(self) -> bool:
+        """SQLite would leave that to the last connection, and the app keeps one open."""
+        deadline = time.monotonic() + SECONDS_TO_EMPTY_THE_LOG
+        with suppress(sqlite3.DatabaseError):
+            # In short tries, since each holds up any other writer.
+            self._connection.execute("PRAGMA busy_timeout = 100")
+            while self._connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
+                if time.monotonic() > deadline:
+                    return False
+                time.sleep(0.01)
+            return True
+        return False
+
+
+def _connect(path: Path | str) -> sqlite3.Connection:
+    return sqlite3.connect(path, timeout=30, isolation_level=None, check_same_thread=False)
+
+
+_open: WeakSet[Database] = WeakSet()
+
+
+@atexit.register
+def _close_all() -> None:
+    """For the app, whose projects stay open for as long as it runs."""
+    for database in list(_open):
+        with suppress(CalibratorError):
+            database.close()

@@ -23,6 +23,8 @@ _STARTING = {
 @st.fragment(run_every=0.7)
 def watch(workbench: Workbench, seen: object) -> None:
     """Redraws the whole page when the work ends, or when the store no longer looks as `seen`."""
+    if not workbench.database.is_in_place():
+        st.rerun()
     with TURN:
         job = jobs.latest_job(workbench)
         own = job if job and job.is_active else None

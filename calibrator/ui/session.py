@@ -52,7 +52,7 @@ def _stamp(path: Path) -> object:
     return (path.stat().st_mtime_ns, path.stat().st_size) if path.exists() else None
 
 
-@st.cache_resource(max_entries=6, show_spinner=False)
+@st.cache_resource(max_entries=6, show_spinner=False, validate=lambda workbench: workbench.database.is_in_place())
 def _workbench(folder: Path, stamps: object) -> Workbench:
     return Workbench(folder)
 
@@ -61,8 +61,7 @@ def workbench_for(folder: Path) -> Workbench:
     """Shared between tabs and reruns until one of the project's inputs changes."""
     settings = load_settings(folder)
     inputs = filter(None, (SETTINGS_FILE, ".env", settings.samples.path, settings.human_ratings))
-    store = folder / ".calibrator" / "store.db"
-    return _workbench(folder, ([_stamp(folder / name) for name in inputs], store.exists() and store.stat().st_ino))
+    return _workbench(folder, [_stamp(folder / name) for name in inputs])
 
 
 @st.cache_resource(max_entries=4, show_spinner=False, hash_funcs={Workbench: id})

@@ -47,7 +47,15 @@ class Base:
         self._backends = backends or {}
         self.database = Database(self.folder / STATE_FOLDER / "store.db")
         self._history = History(self.database)
-        self.lock = ProjectLock(self.folder / STATE_FOLDER)
+        self.lock = ProjectLock(self.database)
+
+    def close(self) -> None:
+        """Leaves all that is stored in the one file, even while others have the project open."""
+        if not self.database.close():
+            self.listener.warning(
+                f"Some of the work is still in {self.database.path}-wal, because another program is reading the "
+                "store or the disk is full. Keep the two files together until a later command ends without this."
+            )
 
     @cached_property
     def study(self) -> "Study":
@@ -57,7 +65,7 @@ class Base:
 
     def read_rubric_file(self, choice: Choice | None = None) -> None:
         """Takes in hand edits. Raises EditsWouldBeLost if that needs a `choice`: to use the file or ignore it."""
-        with self.lock.held():
+        with self.lock.held_for_reading():
             read_rubric_file(self.database, self.folder / self.settings.rubric, person(), choice)
 
     @contextmanager
@@ -92,7 +100,7 @@ class Base:
             self.read_rubric_file()
             return None
         try:
-            with suppress(ProjectBusy), self.lock.held(wait=0):
+            with suppress(ProjectBusy), self.lock.held_for_reading(wait=0):
                 self.read_rubric_file()
         except CalibratorError as error:
             return error
