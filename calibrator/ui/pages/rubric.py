@@ -29,7 +29,7 @@ def page(project: Project) -> None:
 
 def _edit(project: Project, draft: RubricDraft) -> None:
     def save() -> None:
-        draft.save(project.workbench.database)
+        attempt(lambda: draft.save(project.workbench.database))
 
     fields, dimensions = draft.fields, draft.fields["dimensions"]
     editor = Editor("rubric", fields, save)
