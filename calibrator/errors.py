@@ -17,5 +17,9 @@ class BudgetSpent(CalibratorError):
     """The next request might pass the budget."""
 
 
+class NeedsConsent(CalibratorError):
+    """The work may cost much, there is no budget, and no one has agreed to it."""
+
+
 class Unrateable(Exception):
     """A judge cannot rate this one sample. It becomes a failed rating, and the work goes on."""

@@ -26,6 +26,7 @@ SECONDS_FOR_THE_LOCK = 30
 SECONDS_BETWEEN_REPORTS = 0.25
 
 _JOB, _PAUSE = "job", "pause"
+_ASKED = ("kind", "approve", "decision", "rubric", "retry_failed")
 _DIED = "The work stopped unexpectedly. Every reply so far is stored, so just resume."
 
 
@@ -40,6 +41,9 @@ class Job(BaseModel):
     approve: Literal["auto", "later"] = "later"
     decision: Decision | None = None
     rubric: Rubric | None = None
+    retry_failed: bool = False
+    yes: bool = False
+    """Go ahead even if the estimate is large."""
 
     started: float = Field(default_factory=time.time)
     state: Literal["starting", "working", "done", "paused", "failed"] = "starting"
@@ -47,9 +51,14 @@ class Job(BaseModel):
     """By judge."""
     warnings: list[str] = []
     error: str = ""
+    needs_consent: bool = False
     trials: dict[str, Trial] = {}
     tried_against: int | None = None
     tests: list[JudgeTest] = []
+
+    def agreed(self) -> "Job":
+        """The same work, to start again."""
+        return Job(yes=True, **{name: getattr(self, name) for name in _ASKED})
 
     @property
     def is_active(self) -> bool:
@@ -142,6 +151,10 @@ class _Worker(Listener):
         self._job.warnings.append(text)
         self._report()
 
+    def agrees(self, warning: str) -> bool:
+        self._job.needs_consent = not self._job.yes
+        return self._job.yes
+
     def _report(self, **changes: object) -> None:
         self._job = self._job.model_copy(update=changes)
         self._workbench.database.set_note(_JOB, self._job.model_dump_json())
@@ -168,6 +181,8 @@ class _Worker(Listener):
         return {"state": "done"}
 
     def _do(self, workbench: Workbench, job: Job) -> None:
+        if job.retry_failed or job.kind == "retry":
+            workbench.retry_failed()
         if job.kind == "test":
             self._report(tests=workbench.test_judges())
         elif job.rubric:
@@ -177,12 +192,10 @@ class _Worker(Listener):
             deque(workbench.ratings(), maxlen=0)
         elif job.kind == "compare":
             workbench.compare()
-        elif job.kind == "retry":
-            workbench.retry_failed()
-            workbench.run()
         else:
             if job.decision:
                 workbench.decide(job.decision)
+                self._report(decision=None)
             if not (job.decision and workbench.waiting()):
                 workbench.run(job.approve)
 

@@ -16,6 +16,10 @@ class Listener:
     def estimated(self, estimate: Estimate) -> None:
         """Called before anything is paid for."""
 
+    def agrees(self, warning: str) -> bool:
+        """Whether to go ahead with work that may cost much."""
+        return False
+
     def measured(self, measured: Round) -> None:
         """A version was measured on the check split."""
 

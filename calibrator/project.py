@@ -46,6 +46,12 @@ class Budget(Strict):
         return self.dollars is not None or self.tokens is not None
 
 
+def public_name(model: str) -> str:
+    """For files that are passed on. A local server often names its model by a file's path."""
+    path = PureWindowsPath(model)
+    return path.name if path.anchor or model.startswith(("~", ".")) else model
+
+
 class Judge(Strict):
     """A model and how to call it. The proposer is written the same way."""
 
@@ -112,10 +118,7 @@ class Judge(Strict):
 
     @property
     def public_model(self) -> str:
-        """For files that are passed on. A local server often names its model by a file's path."""
-        name = self.model.split("/", 1)[1]
-        is_path = PureWindowsPath(name).anchor or name.startswith(("~", "."))
-        return f"{self.provider}/{PureWindowsPath(name).name}" if is_path else self.model
+        return f"{self.provider}/{public_name(self.model.split('/', 1)[1])}"
 
     @property
     def is_embedded(self) -> bool:
@@ -211,11 +214,6 @@ class Settings(Rules):
         for a, b in combinations(self.judges, 2):
             if a.name.casefold() == b.name.casefold():
                 raise ValueError(f"two judges are named {a.name!r}. Give each its own name")
-            if a.identity == b.identity or (a.is_embedded and a.model == b.model):
-                raise ValueError(
-                    f"judges {a.name!r} and {b.name!r} are one model with the same settings, "
-                    "so their agreement would mean nothing. Choose another model for one of them"
-                )
         return self
 
     @property

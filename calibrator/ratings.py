@@ -21,6 +21,11 @@ class Verdict(NamedTuple):
     error: str | None = None
 
 
+def cause_of(error: str) -> str:
+    """What follows the colon may be a server's own words, which can name its address or its files."""
+    return error.split(": ")[0]
+
+
 class Rating(NamedTuple):
     sample_id: str
     rater: str

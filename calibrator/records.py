@@ -1,9 +1,9 @@
 """What the loop finds and decides. These are stored as JSON, so a change here is a change of format."""
 
 from datetime import UTC, datetime
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, computed_field, model_validator
 
 from calibrator.errors import CalibratorError
 from calibrator.rubric import Dimension, Rubric
@@ -16,6 +16,9 @@ ProposalStatus = Literal["drafted", "dropped", "waiting", "approved", "rejected"
 
 AUTO = "auto"
 """The approver of edits that no person saw."""
+POOR_CCC = 0.5
+FEWEST_TO_DOUBT = 8
+"""Samples that people must have rated before judges can be called far from them."""
 
 
 def now() -> str:
@@ -65,6 +68,21 @@ class PeopleReport(BaseModel):
     among_people: Agreement | None
     """None with a single person."""
 
+    @property
+    def overall(self) -> AgainstPeople:
+        return self.panel or self.judges[0]
+
+    def is_plainly_missed(self, span: float) -> bool:
+        """Whether the judges are far from people by a whole interval, and further than people are from each other."""
+        row, own = self.overall, self.among_people and self.among_people.alpha
+        if row.n < FEWEST_TO_DOUBT or (own is not None and (row.ccc or 0) >= own):
+            return False
+        best_ccc = row.intervals["ccc"][1] if "ccc" in row.intervals else row.ccc
+        least_gap = row.intervals["mad"][0] if "mad" in row.intervals else row.mad or 0
+        # People who gave nearly every sample one score leave CCC low however near the judges are.
+        unrelated = best_ccc is not None and best_ccc < POOR_CCC and (row.mad or 0) > span / 8
+        return unrelated or least_gap > span / 4
+
 
 class Check(BaseModel):
     kind: Literal["length", "duplicate", "odd_one_out"]
@@ -94,6 +112,14 @@ class DimensionReport(BaseModel):
     people: PeopleReport | None
     self_agreement: list[Pair]
     """Each judge against itself on being asked again, where it was."""
+    failures: dict[str, int] = {}
+    """How many ratings failed, by cause."""
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def scored(self) -> int:
+        """The samples that the figures rest on, for the pair with the fewest."""
+        return min((pair.n for pair in self.agreement.pairs), default=0)
 
     @property
     def diagnoses(self) -> list[str]:
@@ -213,6 +239,17 @@ class Sealed(BaseModel):
     openings: int
     removed: int
     """Texts that were once sealed, and are no longer in the project."""
+    all_rated: dict[str, PeopleReport] = {}
+    """The final version against people, on every sample that they rated in any split."""
+
+    @property
+    def far_from_people(self) -> dict[str, AgainstPeople]:
+        return {
+            name: people.overall
+            for name, report in self.after.dimensions.items()
+            for people in (report.people, self.all_rated.get(name))
+            if people and people.is_plainly_missed(report.span)
+        }
 
 
 class Run(BaseModel):
@@ -233,6 +270,12 @@ class Run(BaseModel):
     unanswered: bool = False
     """It ended short of ratings that a judge may yet give, so it is worth repeating."""
 
+    @model_validator(mode="after")
+    def _agreeing_in_error_is_not_converging(self) -> Self:
+        if self.status == "converged" and self.sealed and self.sealed.far_from_people:
+            self.status = "unconfirmed"
+        return self
+
     @property
     def converged_in_part(self) -> bool:
         """As the `either` rule allows, with some dimension short of its thresholds."""
@@ -241,7 +284,8 @@ class Run(BaseModel):
 
     def as_json(self) -> dict[str, Any]:
         sealed = self.sealed and {
-            **self.sealed.model_dump(mode="json", exclude={"before", "after"}),
+            **self.sealed.model_dump(mode="json", exclude={"before", "after", "all_rated"}),
+            "far_from_people": list(self.sealed.far_from_people),
             "before": self.sealed.before.as_json(),
             "after": self.sealed.after.as_json(),
         }

@@ -8,7 +8,6 @@ from pathlib import Path
 from calibrator.computed import Computed
 from calibrator.judges.panel import Job
 from calibrator.loop.computing import COMPUTED
-from calibrator.loop.estimates import estimate_jobs
 from calibrator.loop.study import Study
 from calibrator.ratings import Ratings, Verdict
 from calibrator.rubric import Rubric
@@ -66,7 +65,7 @@ class Scoring:
                 )
                 yield job
 
-        spends = estimate_jobs(self.study, surveyed(), "scoring")
+        spends = self.study.panel.estimate(surveyed(), "scoring")
         spends += self.study.computer.estimate(self.rubric.computed, (job.samples for job in self.jobs()))
         return Estimate(first=spends, at_most=spends)
 
@@ -83,7 +82,7 @@ class Scoring:
 
     def parts(self) -> Iterator[Ratings]:
         """With the computed dimensions. They go first, so that a wrong column or corpus costs no judge's call."""
-        self.study.listener.estimated(self.estimate)
+        self.study.caller.forecast.announce(self.estimate)
         specs = self.rubric.computed
         whole = {spec.name: verdicts for spec in specs if (verdicts := self._computed_at_once(spec)) is not None}
         for ratings in self.judged():

@@ -11,6 +11,8 @@ from calibrator.files.folders import text_files
 from calibrator.files.rubrics import load_rubric
 from calibrator.files.yaml import dump_yaml, load_model, validate
 from calibrator.judges.families import EMBEDDED_JUDGES
+from calibrator.judges.identity import one_model_twice
+from calibrator.judges.keys import Keys
 from calibrator.project import SETTINGS_FILE, Judge, Settings, Stop, as_written
 from calibrator.samples import SampleSource, load_samples
 
@@ -79,6 +81,8 @@ def create_project(
     if judges:
         fields["judges"] = [{"name": j.name, **j.model_dump(exclude_defaults=True)} for j in judges]
         validate(fields, Settings, "The new project")
+        if error := one_model_twice(list(map(Keys(folder).resolve, judges))):
+            raise error
     try:
         folder.mkdir(parents=True, exist_ok=True)
         for original, name, needed in (

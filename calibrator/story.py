@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from calibrator.records import AUTO, Measurement, PeopleReport, Run, Sealed, Trial, Version
+from calibrator.records import AUTO, DimensionReport, Measurement, PeopleReport, Run, Sealed, Trial, Version
 from calibrator.spending import Estimate, Spend, total
 from calibrator.stats.agreement import Agreement
 from calibrator.stats.gain import Gain
@@ -50,9 +50,37 @@ def ending(run: Run) -> str:
             f"Stopped at version {run.version}: too many ratings failed to judge the rubric. "
             "Mend the cause and run again, which asks only for what is missing."
         )
+    if run.sealed and run.sealed.after.passed and (far := run.sealed.far_from_people):
+        figures = "; ".join(f"{name}: CCC {number(row.ccc)}, mean gap {number(row.mad)}" for name, row in far.items())
+        return (
+            f"Version {run.version} is not calibrated: the judges agree with each other, but plainly not with people "
+            f"({figures}). Check that people used the rubric's scale, then calibrate with `target: humans`."
+        )
     if run.converged_in_part:
         return f"Version {run.version} meets only the looser “either” rule, on the sealed samples too."
     return _ENDINGS[run.status].format(version=run.version)
+
+
+def sample_count(measurement: Measurement, split: str) -> str:
+    """Of the samples that the figures rest on, and of all where ratings failed on some."""
+    reports = measurement.dimensions.values()
+    asked = max(report.agreement.n for report in reports)
+    counts = sorted({report.scored for report in reports})
+    scored = " to ".join(f"{count:,}" for count in dict.fromkeys((counts[0], counts[-1])))
+    return f"{scored} of " * (counts != [asked]) + plural(asked, f"{split} sample")
+
+
+def failures(report: DimensionReport) -> str:
+    """Empty if none failed."""
+    agreement = report.agreement
+    failed = {rater: round((1 - share) * agreement.n) for rater, share in agreement.coverage.items()}
+    counts = ", ".join(f"{count:,} by {rater}" for rater, count in failed.items() if count)
+    if not (counts and report.failures):
+        return ""
+    return (
+        f"Ratings failed ({counts}), so the figures rest on {report.scored:,} of {plural(agreement.n, 'sample')}, and "
+        f"flatter the judges if the failed ones are harder. Commonest cause: {next(iter(report.failures)).rstrip('.')}."
+    )
 
 
 def scores(values: Iterable[float | None]) -> str:
@@ -86,10 +114,8 @@ def gain_figures(gain: Gain, confidence: float = 0.95) -> str:
 def trial_figures(trial: Trial) -> str:
     gain = trial.with_people
     people = f" With people: {gain_figures(gain, 0.9)} on {gain.n}." if gain and "people" not in trial.raters else ""
-    return (
-        f"Agreement (CCC) {gain_figures(trial.gain, trial.confidence)} on {plural(trial.gain.n, 'check sample')}."
-        + people
-    )
+    count = f"{trial.gain.n:,} of " * (trial.gain.n < trial.after.n) + plural(trial.after.n, "check sample")
+    return f"Agreement (CCC) {gain_figures(trial.gain, trial.confidence)} on {count}.{people}"
 
 
 def approval(version: Version) -> str:
@@ -100,7 +126,7 @@ def approval(version: Version) -> str:
 
 def sealed_title(sealed: Sealed, version: int) -> str:
     versions = " → ".join(map(str, dict.fromkeys((sealed.first_version, version))))
-    return f"Version {versions} on {plural(sealed.samples, 'sealed sample')}, which no edit saw"
+    return f"Version {versions} on {sample_count(sealed.after, 'sealed')}, which no edit saw"
 
 
 def sealed_outcome(sealed: Sealed, name: str) -> str:

@@ -40,6 +40,8 @@ class Completion:
     content: str | None
     finish_reason: str = "stop"
     logprobs: list | None = None
+    tokens: int = 20
+    model: str | None = None
 
 
 @dataclass
@@ -91,8 +93,8 @@ class Handler(BaseHTTPRequestHandler):
         if answer.logprobs:
             choice["logprobs"] = {"content": answer.logprobs}
         tokens = (len(call.system) + len(call.user)) // 4
-        usage = {"prompt_tokens": tokens, "completion_tokens": 20, "total_tokens": tokens + 20}
-        reply = {"id": "1", "object": "chat.completion", "created": 1, "model": call.model}
+        usage = {"prompt_tokens": tokens, "completion_tokens": answer.tokens, "total_tokens": tokens + answer.tokens}
+        reply = {"id": "1", "object": "chat.completion", "created": 1, "model": answer.model or call.model}
         return self.send(200, {**reply, "choices": [choice], "usage": usage})
 
     def send(self, status, document, headers=None):

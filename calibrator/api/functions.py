@@ -40,6 +40,7 @@ def score(
     id: str | None = None,
     encoding: str | None = None,
     store: Path | str = inputs.STORE,
+    yes: bool = False,
     **settings: Any,
 ) -> pd.DataFrame:
     """A row for each sample, judge and dimension. A failed rating has a NaN score, and an `error`.
@@ -58,7 +59,7 @@ def score(
         checked = validate(fields, Settings, "The settings")
         if (folder / "calibrator.yaml").exists():
             raise CalibratorError(f"{folder} is a project. Use Project.score, or name another folder as the store.")
-        workbench = Workbench(folder, Warner(), inputs.backends_of(judges, panel), checked)
+        workbench = Workbench(folder, Warner(yes), inputs.backends_of(judges, panel), checked)
         # Another call may be using the same store; wait for it.
         with closing(workbench), workbench.lock.held(wait=-1):
             with write_atomically(folder / checked.rubric) as temporary:

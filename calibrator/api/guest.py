@@ -6,6 +6,7 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from calibrator.errors import NeedsConsent
 from calibrator.listener import Listener
 
 # What litellm and the model libraries set, or are told, while they work.
@@ -40,5 +41,13 @@ def leaving_no_trace() -> Iterator[None]:
 
 
 class Warner(Listener):
+    def __init__(self, yes: bool = False) -> None:
+        self._yes = yes
+
+    def agrees(self, warning: str) -> bool:
+        if not self._yes:
+            raise NeedsConsent(f"{warning} Pass yes=True to go ahead, or set a budget.")
+        return True
+
     def warning(self, text: str) -> None:
         warnings.warn(text, stacklevel=2)

@@ -12,6 +12,7 @@ from calibrator.api.guest import Warner, leaving_no_trace
 from calibrator.computed import Computed
 from calibrator.files.yaml import validate
 from calibrator.project import Settings
+from calibrator.spending import Estimate
 from calibrator.workbench import Workbench
 
 
@@ -24,6 +25,7 @@ def measure(
     group: str | None = None,
     embeddings: inputs.JudgeLike | None = None,
     store: Path | str = inputs.STORE,
+    yes: bool = False,
     **options: Any,
 ) -> pd.DataFrame:
     """A row for each sample. `options` are those of a rubric's `computed` entry, such as `n` or `corpus`."""
@@ -34,8 +36,11 @@ def measure(
         source = {"path": str(path.absolute()), "id": id, "text": text, "group": group}
         model = inputs.as_judge(embeddings or Settings.model_fields["embeddings"].default)
         fields = {"rubric": "none", "samples": source, "judges": [model], "embeddings": model}
-        with closing(Workbench(store, Warner(), settings=validate(fields, Settings, "The settings"))) as workbench:
+        with closing(Workbench(store, Warner(yes), settings=validate(fields, Settings, "The settings"))) as workbench:
             workbench.database.require_writable()
-            verdicts = workbench.study.computer.compute(spec, workbench.study.samples)
+            study = workbench.study
+            spends = study.computer.estimate([spec], [study.samples])
+            study.caller.forecast.announce(Estimate(spends, spends))
+            verdicts = study.computer.compute(spec, study.samples)
     rows = [(sample, *verdict) for sample, verdict in verdicts.items()]
     return pd.DataFrame(rows, columns=["sample_id", "score", "reason", "error"]).astype({"score": float})

@@ -29,8 +29,9 @@ CALLBACK = "callback"
 
 
 class Project:
-    def __init__(self, folder: Path | str = ".", *, functions: Sequence[JudgeFunction] = ()) -> None:
-        """`functions` are the project's judges that are Python functions."""
+    def __init__(self, folder: Path | str = ".", *, functions: Sequence[JudgeFunction] = (), yes: bool = False) -> None:
+        """`functions` are the project's judges that are Python functions. `yes` agrees to large estimates."""
+        self._yes = yes
         self.folder = Path(folder)
         self._functions = functions
         load_settings(self.folder)
@@ -47,6 +48,7 @@ class Project:
         id: str | None = None,
         group: str | None = None,
         encoding: str | None = None,
+        yes: bool = False,
         **settings: Any,
     ) -> "Project":
         """Writes the rubric and the samples into a new folder. `settings` are those of calibrator.yaml."""
@@ -57,7 +59,7 @@ class Project:
             fields = {"path": str(path), "id": id, "text": text, "group": group, "encoding": encoding}
             source = validate(fields, SampleSource, "The samples")
             create_project(Path(folder), rubric_file, source, [inputs.as_judge(judge) for judge in judges], **settings)
-        return cls(folder, functions=[judge for judge in judges if callable(judge)])
+        return cls(folder, functions=[judge for judge in judges if callable(judge)], yes=yes)
 
     @contextmanager
     def _open(self, asks_judges: bool = False) -> Iterator[Workbench]:
@@ -69,7 +71,9 @@ class Project:
             if asks_judges and current != list(judges):
                 with closing(Workbench(self.folder)) as workbench:
                     workbench.change_settings(judges=current)
-            with closing(Workbench(self.folder, Warner(), inputs.backends_of(self._functions, judges))) as workbench:
+            with closing(
+                Workbench(self.folder, Warner(self._yes), inputs.backends_of(self._functions, judges))
+            ) as workbench:
                 yield workbench
 
     def estimate(self) -> pd.DataFrame:
@@ -130,9 +134,13 @@ class Project:
             with inputs.as_file(table) as path:
                 return ratings_frame(workbench.ratings(version, path))
 
-    def compare(self, *, pairs_per_sample: int | None = None, version: int | None = None) -> pd.DataFrame:
+    def compare(
+        self, *, pairs_per_sample: int | None = None, version: int | None = None, retry_failed: bool = False
+    ) -> pd.DataFrame:
         """Has the judges choose between samples. The result is what `rank` takes."""
         with self._open(asks_judges=True) as workbench:
+            if retry_failed:
+                workbench.retry_failed()
             return pd.DataFrame(workbench.compare(None, version, pairs_per_sample).comparisons)
 
     def check(self, *, version: int | None = None, samples: int | None = None) -> Drift:

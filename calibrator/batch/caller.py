@@ -9,14 +9,14 @@ from calibrator.batch.desk import Desk
 from calibrator.batch.service import batch_price, may_have_service
 from calibrator.judges.backend import Backend
 from calibrator.judges.budget import Amount, Ledger, check_measurable
-from calibrator.judges.caller import Caller
+from calibrator.judges.caller import Caller, Watch
 from calibrator.judges.keys import Keys
 from calibrator.judges.thinking import takes_no_temperature
 from calibrator.listener import Listener
 from calibrator.project import Judge, Settings
-from calibrator.store.batches import Batch, Batches
+from calibrator.store.batches import Batch, Batches, line_id
 from calibrator.store.database import Database
-from calibrator.store.replies import Replies, Reply, Request
+from calibrator.store.replies import Reply, Request
 
 # Services take 50,000 lines and 200 MB or more. Files stay well below that, because each is held in memory whole.
 LINES_A_FILE = 5000
@@ -30,9 +30,9 @@ class BatchCaller(Caller):
     def __init__(
         self, settings: Settings, database: Database, keys: Keys, listener: Listener, backends: Mapping[str, Backend]
     ) -> None:
-        super().__init__(settings, Replies(database), keys, listener, backends)
+        super().__init__(settings, database, keys, listener, backends)
         self.batches = Batches(database)
-        self.desk = Desk(self.batches, keys, listener)
+        self.desk = Desk(self.batches, self.served, keys, listener)
         self.has_more = False
         """Whether any request was put in a batch, or held back for a later one."""
         self.over_budget = False
@@ -43,13 +43,13 @@ class BatchCaller(Caller):
         budget = self._settings.budget
         return Ledger(budget, [*self.spend(), *self.batches.held()] if budget.is_set else [])
 
-    def unanswered(self, requests: Collection[Request]) -> list[Request]:
-        return self.batches.sendable(super().unanswered(requests))
+    def unanswered(self, requests: Collection[Request], found: Mapping[Request, Reply]) -> list[Request]:
+        return self.batches.sendable(super().unanswered(requests, found))
 
-    def fetch(self, requests: Iterable[Request], task: str) -> dict[Request, Reply]:
+    def fetch(self, requests: Iterable[Request], task: str, watch: Watch | None = None) -> dict[Request, Reply]:
         wanted = dict.fromkeys(requests)
         queues: dict[str, deque[Request]] = defaultdict(deque)
-        for request in self.unanswered(wanted):
+        for request in self.unanswered(wanted, self.replies.find(wanted)):
             queues[request.frame.judge.name].append(request)
         direct: list[Request] = []
         for name, queue in queues.items():
@@ -57,12 +57,12 @@ class BatchCaller(Caller):
             if name not in self._batched:
                 self._batched[name] = self._has_service(judge)
                 if self._batched[name]:
-                    self._probe(judge, queue)
+                    self._probe(judge, queue, watch)
             if self._batched[name]:
                 self._draft(judge, queue)
             else:
                 direct += queue
-        super().fetch(direct, task)
+        super().fetch(direct, task, watch)
         return self.replies.find(wanted)
 
     def _has_service(self, judge: Judge) -> bool:
@@ -75,13 +75,13 @@ class BatchCaller(Caller):
         )
         return False
 
-    def _probe(self, judge: Judge, queue: deque[Request]) -> None:
+    def _probe(self, judge: Judge, queue: deque[Request], watch: Watch | None) -> None:
         """A live call, whose reply is kept, shows which parameters the model refuses."""
         habits = self.batches.habits(judge)
         for position, request in enumerate(list(queue)[:PROBES]):
             if habits.answers:
                 return
-            reply = super().fetch([request], "Probing")[request]
+            reply = super().fetch([request], "Probing", watch)[request]
             if not reply.error:
                 del queue[position]
                 habits.answers, habits.dropped = True, reply.dropped
@@ -106,7 +106,8 @@ class BatchCaller(Caller):
             batch, lines = self._drafts[judge.name]
             ledger, adding, added, full = self.ledger(), Amount(), list[Request](), False
             while len(added) < room and not self.over_budget:
-                line, (prompt, reply) = service.line(queue[0], dropped), ledger.most_tokens(queue[0])
+                outgoing = self.with_room(queue[0])
+                line, (prompt, reply) = service.line(line_id(queue[0]), outgoing, dropped), ledger.most_tokens(outgoing)
                 most = Amount(prompt + reply, price.cost(prompt, reply) if price else 0)
                 full = batch.lines >= most_lines or (batch.lines > 0 and lines.tell() + len(line) > BYTES_A_FILE)
                 self.over_budget = not ledger.allows(adding + most)

@@ -7,6 +7,7 @@ from typing import IO, Any
 from calibrator.batch.service import BatchService, LineError, ServiceError
 from calibrator.errors import CalibratorError, Unrateable
 from calibrator.judges.backend import Refused
+from calibrator.judges.identity import ServedModels
 from calibrator.judges.keys import Keys
 from calibrator.listener import Listener
 from calibrator.project import Judge
@@ -21,9 +22,10 @@ _QUEUE_FULL = ("token_limit_exceeded", "request_limit_exceeded")
 
 
 class Desk:
-    def __init__(self, batches: Batches, keys: Keys, listener: Listener) -> None:
+    def __init__(self, batches: Batches, served: ServedModels, keys: Keys, listener: Listener) -> None:
         self._batches = batches
         self._replies = Replies(batches.database)
+        self._served = served
         self._keys = keys
         self._listener = listener
         self._services: dict[Judge, BatchService] = {}
@@ -66,6 +68,7 @@ class Desk:
                 troubles.append(error)
             if batch.leftovers is not None:
                 self._tidy(batch)
+        self._served.stop_if_amiss()
         if troubles:
             raise troubles[0]
 
@@ -112,7 +115,7 @@ class Desk:
             if isinstance(result, Reply):
                 habits.answers = True
                 reply = self.service(batch.judge).as_answer_to(request, batch.dropped, result)
-                self._replies.add(request, reply, "scoring")
+                self._replies.add(self._served.place(request, reply), reply, "scoring")
                 self._batches.answered(line)
             elif isinstance(fault := self.service(batch.judge).classify(result), CalibratorError):
                 stop = fault

@@ -9,6 +9,7 @@ from pathlib import Path
 from calibrator.batch.caller import BatchCaller
 from calibrator.batch.service import batch_price
 from calibrator.errors import BudgetSpent
+from calibrator.judges.asking import Asker
 from calibrator.judges.backend import Backend
 from calibrator.judges.keys import Keys
 from calibrator.judges.panel import Panel
@@ -27,9 +28,10 @@ class StillPending(Exception):
 class BatchScoring(Scoring):
     def __init__(self, study: Study, rubric: Rubric, samples: Path | None, backends: Mapping[str, Backend]) -> None:
         self._caller = BatchCaller(study.settings, study.database, Keys(study.folder), study.listener, backends)
-        self._retry_failed = study.panel.retry_failed
+        self._retry_failed = study.asker.retry_failed
         study = copy(study)
-        study.caller, study.panel = self._caller, Panel(study.panel.judges, study.panel.joint, self._caller)
+        study.caller, study.asker = self._caller, Asker(self._caller)
+        study.panel = Panel(study.panel.judges, study.panel.joint, study.asker)
         super().__init__(study, rubric, samples)
 
     @cached_property
@@ -48,7 +50,7 @@ class BatchScoring(Scoring):
         # Only between rounds: otherwise each look at the batches would pay for another attempt.
         if self._retry_failed and not batches.pending():
             batches.forget_failures()
-            self.study.panel.retry_failed = True
+            self.study.asker.retry_failed = True
         caller.desk.collect()
         batches.forget_habits_unless_for(self.rubric.content_hash)
         with storage_errors(batches.database.path.parent):

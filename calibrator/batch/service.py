@@ -19,7 +19,6 @@ from calibrator.judges.prices import listed_price, price_of
 from calibrator.judges.refusals import refused_parameter
 from calibrator.judges.transport import load_litellm
 from calibrator.project import Judge, Price
-from calibrator.store.batches import line_id
 from calibrator.store.replies import Frame, Reply, Request
 
 TRANSFER_SECONDS = 600
@@ -118,7 +117,7 @@ class BatchService:
         """Adds the parameters that litellm itself knows the model to refuse."""
         while True:
             try:
-                self.line(request, dropped)
+                self._body(request, dropped)
             except Exception as error:
                 if not (refused := self.refused(error, request, dropped)):
                     raise self.error(f"cannot take the request: {error}", "Mend the judge's settings.") from None
@@ -144,9 +143,9 @@ class BatchService:
         model = re.sub("^(gpt5|o)_series/", "", self._name) if judge.provider == "azure" else self._name
         return {"model": model, "messages": parameters["messages"], **self._options[request.frame, dropped]}
 
-    def line(self, request: Request, dropped: frozenset[str]) -> bytes:
+    def line(self, name: str, request: Request, dropped: frozenset[str]) -> bytes:
         body = self._body(request, dropped)
-        line = {"custom_id": line_id(request), "method": "POST", "url": self._url, "body": body}
+        line = {"custom_id": name, "method": "POST", "url": self._url, "body": body}
         return json.dumps(line, ensure_ascii=False).encode() + b"\n"
 
     def upload(self, name: str, lines: IO[bytes]) -> str:

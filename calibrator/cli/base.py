@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from calibrator.errors import CalibratorError, EditsWouldBeLost
+from calibrator.errors import CalibratorError, EditsWouldBeLost, NeedsConsent
 from calibrator.process import (
     collect_garbage_rarely,
     escape_what_the_console_lacks,
@@ -38,6 +38,7 @@ rubric_file_option = click.option(
     help="What to do when the rubric file was edited by hand and lacks approved edits.",
 )
 dry_run_option = click.option("--dry-run", is_flag=True, help="Show the estimated calls, tokens and cost, and stop.")
+yes_option = click.option("--yes", "-y", is_flag=True, help="Go ahead even if the estimate is large.")
 retry_option = click.option("--retry-failed", is_flag=True, help="Ask once more where the replies were unreadable.")
 
 
@@ -54,6 +55,8 @@ class Commands(click.Group):
                 "(the edits stay in the history), or `--rubric-file ignore` to go on from that version. "
                 "To have both, copy the edits into the file from `calibrator export`."
             ) from None
+        except NeedsConsent as error:
+            raise click.ClickException(f"{error} Add --yes to go ahead, or set a budget in calibrator.yaml.") from None
         except CalibratorError as error:
             raise click.ClickException(printable(str(error))) from None
         except KeyboardInterrupt:
@@ -97,11 +100,11 @@ def print_exactly(text: str) -> None:
 
 
 @contextmanager
-def opened(project: Path, as_json: bool = False) -> Iterator[tuple["Workbench", "Terminal"]]:
+def opened(project: Path, as_json: bool = False, yes: bool = False) -> Iterator[tuple["Workbench", "Terminal"]]:
     from calibrator.cli.terminal import Terminal
     from calibrator.workbench import Workbench
 
-    terminal = Terminal(quiet=as_json)
+    terminal = Terminal(quiet=as_json, yes=yes)
     try:
         with closing(Workbench(project, terminal)) as workbench:
             yield workbench, terminal

@@ -20,6 +20,7 @@ from calibrator.cli.base import (
     retry_option,
     rubric_file_option,
     settle_rubric_file,
+    yes_option,
 )
 
 if TYPE_CHECKING:
@@ -41,7 +42,7 @@ def approve_option(default: str | None) -> Callable[[Any], Any]:
     )
 
 
-def _apply_options(
+def apply_options(
     workbench: "Workbench",
     rubric_file: "Choice | None",
     retry_failed: bool,
@@ -56,7 +57,12 @@ def _apply_options(
 
 
 def calibrate(
-    project: Path, approve: str | None, as_json: bool, rubric_file: "Choice | None" = None, retry_failed: bool = False
+    project: Path,
+    approve: str | None,
+    as_json: bool,
+    rubric_file: "Choice | None" = None,
+    retry_failed: bool = False,
+    yes: bool = False,
 ) -> int:
     """Runs the loop, tells its story, and returns the exit status."""
     from calibrator.cli.reviewing import TerminalReviewer
@@ -64,8 +70,8 @@ def calibrate(
     if approve == "ask" and as_json:
         raise click.UsageError("--json cannot ask questions. Use --approve auto or later.")
     asks = approve == "ask" or (approve is None and at_a_terminal() and not as_json)
-    with opened(project, as_json) as (workbench, terminal):
-        _apply_options(workbench, rubric_file, retry_failed, may_ask=not as_json)
+    with opened(project, as_json, yes) as (workbench, terminal):
+        apply_options(workbench, rubric_file, retry_failed, may_ask=not as_json)
         mark = workbench.mark()
         result = workbench.run(
             TerminalReviewer(workbench, terminal) if asks else "auto" if approve == "auto" else "later"
@@ -87,19 +93,26 @@ def calibrate(
 @dry_run_option
 @retry_option
 @rubric_file_option
+@yes_option
 @json_option
 def run(
-    project: Path, approve: str | None, dry_run: bool, retry_failed: bool, rubric_file: "Choice | None", as_json: bool
+    project: Path,
+    approve: str | None,
+    dry_run: bool,
+    retry_failed: bool,
+    rubric_file: "Choice | None",
+    yes: bool,
+    as_json: bool,
 ) -> None:
     """Start or resume calibrating.
 
     Exits with 0 when the thresholds are met, 3 when proposals wait for review, and 4 when it stops short.
     """
     if dry_run:
-        with opened(project, as_json) as (workbench, terminal):
-            _apply_options(workbench, rubric_file, retry_failed, dry_run=True)
+        with opened(project, as_json, yes) as (workbench, terminal):
+            apply_options(workbench, rubric_file, retry_failed, dry_run=True)
             return show_estimate(workbench.estimate_run(), terminal, as_json)
-    raise click.exceptions.Exit(calibrate(project, approve, as_json, rubric_file, retry_failed))
+    raise click.exceptions.Exit(calibrate(project, approve, as_json, rubric_file, retry_failed, yes))
 
 
 def show_estimate(estimate: "Estimate", terminal: "Terminal", as_json: bool) -> None:
@@ -116,6 +129,7 @@ def show_estimate(estimate: "Estimate", terminal: "Terminal", as_json: bool) -> 
 @click.option("--reason", default="", help="Why you reject it. The proposer is told.")
 @click.option("--revise", type=int, metavar="ID", help="Change this proposal in $EDITOR, and try it again.")
 @click.option("--file", type=PATH, help="With --revise: the revised dimension, in place of $EDITOR.")
+@yes_option
 @json_option
 def review(
     project: Path,
@@ -124,6 +138,7 @@ def review(
     reason: str,
     revise: int | None,
     file: Path | None,
+    yes: bool,
     as_json: bool,
 ) -> None:
     """List, approve, revise or reject waiting proposals."""
@@ -131,7 +146,7 @@ def review(
 
     if file and revise is None:
         raise click.UsageError("--file goes with --revise ID.")
-    with opened(project, as_json) as (workbench, terminal):
+    with opened(project, as_json, yes) as (workbench, terminal):
         if workbench.settings.calls == "joint" and approve and len(approve) + len(reject) + bool(revise) > 1:
             raise click.UsageError(
                 "In joint mode, approving an edit has the others tried again under new ids. Approve one on its own."
@@ -163,14 +178,15 @@ def review(
 @click.command("try")
 @click.argument("paths", metavar="[PROJECT] RUBRIC", type=PATH, nargs=-1, required=True)
 @click.option("--keep", is_flag=True, help="Make it the current version, with the trial as its evidence.")
+@yes_option
 @json_option
-def try_rubric(paths: tuple[Path, ...], keep: bool, as_json: bool) -> None:
+def try_rubric(paths: tuple[Path, ...], keep: bool, yes: bool, as_json: bool) -> None:
     """Measure your own edit against the current version."""
     from calibrator.files.rubrics import load_rubric
 
     if len(paths) > 2:
         raise click.UsageError("Give one rubric file, after the project if that is not this folder.")
-    with opened(paths[0] if len(paths) == 2 else Path(), as_json) as (workbench, terminal):
+    with opened(paths[0] if len(paths) == 2 else Path(), as_json, yes) as (workbench, terminal):
         rubric, mark = load_rubric(paths[-1]), workbench.mark()
         trials = workbench.try_rubric(rubric)
         for name, trial in trials.items():
@@ -202,6 +218,7 @@ def try_rubric(paths: tuple[Path, ...], keep: bool, as_json: bool) -> None:
 @dry_run_option
 @retry_option
 @rubric_file_option
+@yes_option
 @json_option
 def score(
     project: Path,
@@ -214,12 +231,13 @@ def score(
     dry_run: bool,
     retry_failed: bool,
     rubric_file: "Choice | None",
+    yes: bool,
     as_json: bool,
 ) -> None:
     """Score every sample with one version of the rubric."""
-    with opened(project, as_json) as (workbench, terminal):
+    with opened(project, as_json, yes) as (workbench, terminal):
         if dry_run:
-            _apply_options(workbench, rubric_file, retry_failed, dry_run=True)
+            apply_options(workbench, rubric_file, retry_failed, dry_run=True)
             show_estimate(workbench.estimate_scoring(version, samples, batch), terminal, as_json)
             return
         if abandon_batches:
@@ -230,7 +248,7 @@ def score(
                 return
         if out is None:
             raise click.UsageError("Missing option '--out'.")
-        _apply_options(workbench, rubric_file, retry_failed, may_ask=not as_json)
+        apply_options(workbench, rubric_file, retry_failed, may_ask=not as_json)
         mark = workbench.mark()
         written = (workbench.score_in_batches if batch else workbench.score)(out, version, samples, wide)
         spends = workbench.spend(mark)
@@ -241,6 +259,7 @@ def score(
             terminal.say(f"Requests waiting in batches: {written.pending:,}. Run the same command again later.")
             raise click.exceptions.Exit(BATCHES_PENDING)
         terminal.written(written, out)
+        written.check()
 
 
 COMMANDS = (run, review, try_rubric, score)

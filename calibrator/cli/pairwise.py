@@ -14,10 +14,11 @@ from calibrator.cli.base import (
     opened,
     print_json,
     project_argument,
+    retry_option,
     rubric_file_option,
-    settle_rubric_file,
+    yes_option,
 )
-from calibrator.cli.calibrate import show_estimate
+from calibrator.cli.calibrate import apply_options, show_estimate
 from calibrator.errors import CalibratorError
 
 if TYPE_CHECKING:
@@ -37,7 +38,9 @@ GROUPS_LISTED = 5
 )
 @click.option("--version", type=int, help="Default: the current one.")
 @dry_run_option
+@retry_option
 @rubric_file_option
+@yes_option
 @json_option
 def compare(
     project: Path,
@@ -45,18 +48,20 @@ def compare(
     pairs: int | None,
     version: int | None,
     dry_run: bool,
+    retry_failed: bool,
     rubric_file: "Choice | None",
+    yes: bool,
     as_json: bool,
 ) -> None:
     """Have the judges choose between samples, two at a time, and rank them."""
     from calibrator.pairwise import wording
     from calibrator.story import plural
 
-    with opened(project, as_json) as (workbench, terminal):
+    with opened(project, as_json, yes) as (workbench, terminal):
+        apply_options(workbench, rubric_file, retry_failed, may_ask=not (as_json or dry_run), dry_run=dry_run)
         if dry_run:
             show_estimate(workbench.pairwise(version, pairs).estimate(), terminal, as_json)
             return
-        settle_rubric_file(workbench, rubric_file, may_ask=not as_json)
         mark = workbench.mark()
         report = workbench.compare(out, version, pairs)
         if as_json:
@@ -72,7 +77,7 @@ def compare(
         if report.ranking:
             _show_ranking(report.ranking, terminal, "Add --json for all.")
         if report.failures:
-            terminal.warning(wording.failures(report))
+            terminal.warning(f"{wording.failures(report).rstrip('.')}. --retry-failed asks again.")
         terminal.spend(workbench.spend(mark))
         if not report.ranking:
             raise CalibratorError("Every comparison failed, so nothing is ranked. Try a judge that can reply in JSON.")

@@ -13,6 +13,7 @@ from calibrator.cli.base import (
     opened,
     print_json,
     project_argument,
+    yes_option,
 )
 from calibrator.cli.calibrate import show_estimate
 
@@ -49,13 +50,14 @@ def report(project: Path, out: Path | None, as_json: bool) -> None:
 @click.option("--version", type=int, help="Default: the current one.")
 @click.option("--samples", type=int, metavar="N", help="Ask about only this many check samples.")
 @dry_run_option
+@yes_option
 @json_option
-def check(project: Path, version: int | None, samples: int | None, dry_run: bool, as_json: bool) -> None:
+def check(project: Path, version: int | None, samples: int | None, dry_run: bool, yes: bool, as_json: bool) -> None:
     """Ask the judges afresh, and fail if they have drifted.
 
     Exits with 0 when they are steady, 4 when agreement has fallen or a judge has drifted, and 1 when it cannot tell.
     """
-    with opened(project, as_json) as (workbench, terminal):
+    with opened(project, as_json, yes) as (workbench, terminal):
         if dry_run:
             return show_estimate(workbench.estimate_check(version, samples), terminal, as_json)
         mark = workbench.mark()

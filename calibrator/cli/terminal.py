@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from itertools import groupby
 from pathlib import Path
 
+import click
 from rich import box
 from rich.console import Console
 from rich.padding import Padding
@@ -12,7 +13,7 @@ from rich.table import Table
 from rich.text import Text
 
 from calibrator import story
-from calibrator.cli.base import printable
+from calibrator.cli.base import at_a_terminal, printable
 from calibrator.cli.progress import Bars
 from calibrator.diff import Change
 from calibrator.export.scores import Written
@@ -32,7 +33,8 @@ def _verdict(word: str) -> Text:
 
 
 class Terminal(Listener):
-    def __init__(self, quiet: bool) -> None:
+    def __init__(self, quiet: bool, yes: bool = False) -> None:
+        self._yes = yes
         self._out = Console(quiet=quiet, highlight=False)
         self._errors = Console(stderr=True, highlight=False)
         self._bars = Bars(self._errors, quiet)
@@ -76,8 +78,7 @@ class Terminal(Listener):
         if measured.version == self._last_version:
             return
         self._last_version = measured.version
-        count = next(iter(measured.measurement.dimensions.values())).agreement.n
-        self.heading(f"Version {measured.version} on {story.plural(count, 'check sample')}")
+        self.heading(f"Version {measured.version} on {story.sample_count(measured.measurement, 'check')}")
         self.measurement(measured.measurement)
         if measured.number == 0:
             self.say(_text(story.GLOSSARY, "dim"))
@@ -126,6 +127,9 @@ class Terminal(Listener):
             self.say(_text(f"Worst misses: {worst}.", "dim"), 2)
 
     def _accuracy(self, measurement: Measurement) -> None:
+        for name, report in measurement.dimensions.items():
+            if failed := story.failures(report):
+                self.say(_text(f"{name}: ", "yellow") + _text(failed), 2)
         for check in measurement.checks:
             self.say(_text("Check: ", "cyan") + _text(check.sentence), 2)
         for name, report in measurement.dimensions.items():
@@ -199,6 +203,12 @@ class Terminal(Listener):
         self.end_progress()
         console = self._errors if self._out.quiet else self._out
         console.print(_text(story.estimate_summary(estimate), "dim"), soft_wrap=not console.is_terminal)
+
+    def agrees(self, warning: str) -> bool:
+        if self._yes or self._out.quiet or not at_a_terminal():
+            return self._yes
+        self.end_progress()
+        return click.confirm(f"{warning} Go ahead?")
 
     def changes(self, changes: Sequence[Change]) -> None:
         if not changes:

@@ -11,7 +11,7 @@ from calibrator.rubric import Rubric
 
 _CALLS = {"per_dimension": "one dimension a request", "joint": "all dimensions in one request"}
 _WORST = {"judges": "for the worst pair", "humans": "for the judge furthest from people's mean rating"}
-_FIGURES = {"passed", "correlation", "correlation_interval", "mad", "mad_interval"}
+_FIGURES = {"passed", "scored", "correlation", "correlation_interval", "mad", "mad_interval"}
 
 
 @dataclass(frozen=True)
@@ -57,13 +57,14 @@ class Source:
         judges = ", ".join(f"{name} ({model})" for name, model in run.judges.items())
         return [
             f"Calibrated on {judges}, with {_CALLS[run.calls]}.",
-            f"Agreement on {sealed.samples:,} sealed samples, {_WORST[run.target]}, with 95% intervals:",
+            f"Agreement on {story.sample_count(sealed.after, 'sealed')}, {_WORST[run.target]}, with 95% intervals:",
             *(
                 f"{name}: correlation {story.with_interval(report.correlation, report.correlation_interval)}, "
                 f"mean absolute difference {story.with_interval(report.mad, report.mad_interval)}. "
                 f"{'Passed' if report.passed else 'Did not pass'}."
                 for name, report in sealed.after.dimensions.items()
             ),
+            *[story.ending(run)] * bool(sealed.after.passed and sealed.far_from_people),
             f"{story.accuracy_caveat(sealed.after)}{story.openings(sealed)}",
             "These figures belong to the content hash given here. They do not hold once the rubric is edited.",
         ]

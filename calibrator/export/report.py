@@ -11,11 +11,12 @@ from markupsafe import Markup, escape
 from calibrator import disagreements, story
 from calibrator.diff import rubric_changes
 from calibrator.export import report_words
-from calibrator.export.report_facts import Facts, Redactor, cause_of
+from calibrator.export.report_facts import Facts, Redactor
 from calibrator.html import STYLE, charts, figures
 from calibrator.html.markup import card, cards, div, table, tag, text
 from calibrator.loop import fitness
 from calibrator.loop.study import Study
+from calibrator.ratings import cause_of
 from calibrator.records import Divergent, now
 from calibrator.rubric import Dimension
 from calibrator.spending import sum_by

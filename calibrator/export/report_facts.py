@@ -8,7 +8,7 @@ from calibrator.errors import CalibratorError
 from calibrator.judges.keys import Keys
 from calibrator.judges.panel import Job
 from calibrator.loop.study import Study
-from calibrator.ratings import Ratings
+from calibrator.ratings import Ratings, cause_of
 from calibrator.records import Round
 
 
@@ -48,11 +48,6 @@ class Facts:
             samples = self.study.split("check", self.rubric)
         rows = {sample.id: row for row, sample in enumerate(self.samples)}
         return self.ratings.only([rows[sample.id] for sample in samples])
-
-
-def cause_of(error: str) -> str:
-    """What follows the colon is a server's own words, which may name its address or its files."""
-    return error.split(": ")[0]
 
 
 class Redactor:

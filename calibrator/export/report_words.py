@@ -1,5 +1,7 @@
 """The report's verdict and its methods paragraph."""
 
+import json
+from collections.abc import Sequence
 from importlib.metadata import version as installed_version
 
 from calibrator import story
@@ -7,8 +9,9 @@ from calibrator.export.report_facts import Facts
 from calibrator.html.markup import Tone
 from calibrator.loop.stop import at_least, at_most
 from calibrator.loop.verdicts import FALSE_GAIN_RATE
-from calibrator.project import Judge, Stop
+from calibrator.project import Judge, Stop, public_name
 from calibrator.records import AUTO, DimensionReport, Sealed
+from calibrator.store.replies import Usage
 from calibrator.store.splits import SEED_NOTE, SHARES
 
 _OUTCOMES = {
@@ -35,9 +38,12 @@ def verdict(facts: Facts) -> tuple[Tone, str, list[str]]:
     unsure = [name for name, report in reports.items() if report.passed and not _surely_passes(report, stop)]
     missed = [name for name, report in reports.items() if not report.passed]
     outcomes = {name: story.sealed_outcome(sealed, name) for name in reports}
-    short_on_check = sealed.after.passed and facts.run is not None and facts.run.status != "converged"
+    stopped_short = facts.run is not None and facts.run.status not in ("converged", "unconfirmed")
+    short_on_check = sealed.after.passed and stopped_short
     if not sealed.after.passed:
         title = f"Version {number} does not meet the agreement thresholds on the sealed samples"
+    elif sealed.far_from_people:
+        title = f"Under version {number} the judges agree with each other, but plainly not with people"
     elif missed:
         title = f"Version {number} meets only the looser “either” rule on the sealed samples"
     elif unsure or short_on_check:
@@ -48,13 +54,17 @@ def verdict(facts: Facts) -> tuple[Tone, str, list[str]]:
     standing += [f"Not met on {', '.join(missed)}."] * bool(missed)
     standing += [f"On {', '.join(unsure)}, the 95% intervals do not rule out a miss."] * bool(unsure)
     standing += ["The check samples did not meet the thresholds."] * short_on_check
+    standing += [f"{name}: {failed}" for name, report in reports.items() if (failed := story.failures(report))]
     changes = [
         sentence.format(", ".join(names))
         for outcome, sentence in _OUTCOMES.items()
         if (names := [name for name in outcomes if outcomes[name] == outcome])
     ]
     change = "The rubric was not edited." if sealed.first_version == number else " ".join(changes)
-    firm = not (missed or unsure or short_on_check or "worse" in outcomes.values()) and sealed.after.passed
+    firm = (
+        not (missed or sealed.far_from_people or unsure or short_on_check or "worse" in outcomes.values())
+        and sealed.after.passed
+    )
     return "good" if firm else "warn", title, [change, " ".join(standing), _people(sealed), story.openings(sealed)]
 
 
@@ -98,28 +108,37 @@ def _no_verdict(facts: Facts) -> tuple[str, list[str]]:
     ]
 
 
-def _judge(judge: Judge, refused: set[str]) -> str:
+def _judge(judge: Judge, usages: Sequence[Usage]) -> str:
+    if judge.is_function:
+        return f"{judge.name} (a Python function)"
     if judge.is_embedded:
         return f"{judge.name} ({judge.public_model}, run locally, scored as the expected level)"
-    default = judge.temperature is None or "temperature" in refused
-    details = [
-        judge.public_model,
-        "the provider's default temperature" if default else f"temperature {judge.temperature:g}",
-    ]
+    details = [judge.public_model]
+    if served := dict.fromkeys(public_name(usage.model) for usage in usages if usage.model):
+        details.append(f"served as {' and '.join(served)}")
+    if usages:
+        dates = dict.fromkeys((usages[0].first[:10], max(usage.last for usage in usages)[:10]))
+        details.append(f"asked {'on' if len(dates) == 1 else 'from'} {' to '.join(dates)}")
+    temperatures = dict.fromkeys(_temperature(judge, usage) for usage in usages)
+    details += [" or ".join(temperatures)] * bool(temperatures)
     details += [f"reasoning effort {judge.reasoning_effort}"] * bool(judge.reasoning_effort)
     details += [f"the mean of {judge.replicates} replies"] * ((judge.replicates or 1) > 1)
     details += ["weighted by token probabilities where given, on scales within 0-9"] * (
-        judge.logprobs and "logprobs" not in refused
+        judge.logprobs and not any("logprobs" in usage.dropped for usage in usages)
     )
     return f"{judge.name} ({', '.join(details)})"
 
 
+def _temperature(judge: Judge, usage: Usage) -> str:
+    if usage.sent is None and judge.temperature is not None and "temperature" not in usage.dropped:
+        return f"temperature {judge.temperature:g} requested"  # Format 1 did not record what was sent.
+    sent = json.loads(usage.sent or "{}").get("temperature")
+    return "the provider's default temperature" if sent is None else f"temperature {sent:g}"
+
+
 def methods(facts: Facts) -> str:
     study, settings, stop = facts.study, facts.study.settings, facts.study.settings.stop
-    refused: dict[str, set[str]] = {}
-    for name, dropped in study.database.query("SELECT DISTINCT judge, dropped FROM replies"):
-        refused.setdefault(name, set()).update(dropped.split())
-    judges = "; ".join(_judge(judge, refused.get(judge.name, set())) for judge in study.panel.judges)
+    judges = "; ".join(_judge(judge, study.caller.replies.usages(judge)) for judge in study.panel.judges)
     joint = study.panel.joint and not all(judge.is_embedded for judge in study.panel.judges)
     work, check, sealed = (len(study.split(split)) for split in SHARES)
     kind = "rated sample" if settings.target == "humans" else "sample"
@@ -170,6 +189,6 @@ def _course(facts: Facts) -> list[str]:
         *[kept] * bool(edits),
         f"The last run stopped after {story.plural(facts.run.rounds, 'round')} of edits, "
         f"{_STOPS[facts.run.status or '']}.",
-        f"{compared} then scored on {story.plural(sealed.samples, 'sealed sample')}.",
+        f"{compared} then scored on {story.sample_count(sealed.after, 'sealed')}.",
         f"By then the sealed samples had been opened {story.plural(sealed.openings, 'time')}.",
     ]

@@ -27,6 +27,14 @@ class Written:
     on_grades: list[GradeAgreement] = field(default_factory=list)
     pending: int | None = None
     """Requests still in batches. Nothing is written until there are none."""
+    unscored: dict[str, str | None] = field(default_factory=dict)
+    """For each rater, its first failure, or None once it has given a score."""
+
+    def check(self) -> None:
+        """A file in which some judge scored nothing is no success."""
+        for rater, error in self.unscored.items():
+            if error and rater != COMPUTED:
+                raise CalibratorError(f"Every rating by {rater!r} failed. The first: {error.rstrip('.')}.")
 
     def as_json(self) -> dict[str, object]:
         if self.pending is not None:
@@ -72,6 +80,7 @@ def write_scores(
             for rating in ratings:
                 written.ratings += 1
                 written.failed += rating.score is None
+                written.unscored[rating.rater] = rating.error and written.unscored.get(rating.rater, rating.error)
             for cells in _wide_rows(ratings, asked) if wide else ratings:
                 write_rating((*cells, version.number))
             if written.totals:

@@ -80,7 +80,9 @@ def dimension_card(name: str, report: DimensionReport) -> Markup:
     status = pill("Meets the goals", "good") if report.passed else pill("Needs work", "warn")
     findings = map(finding_line, report.findings)
     people = text(story.against_people(report.people), "soft") if report.people else ""
-    return card(div(text(name, "title"), status, css="row"), div(order, gap, css="gauges"), *findings, people)
+    failed = text(story.failures(report), "soft") if report.failures else ""
+    gauges = div(order, gap, css="gauges")
+    return card(div(text(name, "title"), status, css="row"), gauges, *findings, failed, people)
 
 
 def measurement_cards(measurement: Measurement) -> Markup:

@@ -3,14 +3,17 @@
 import asyncio
 import threading
 from collections import Counter, defaultdict, deque
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Coroutine, Iterable, Mapping
 from concurrent.futures import Future, wait
 from functools import cache
+from typing import Any, Protocol
 
 from calibrator.errors import CalibratorError
 from calibrator.judges.backend import Backend
 from calibrator.judges.budget import Ledger, check_measurable
+from calibrator.judges.forecast import Forecast
 from calibrator.judges.hosted import HostedModel
+from calibrator.judges.identity import ServedModels
 from calibrator.judges.keys import Keys
 from calibrator.judges.lane import Lane, Work, finish_all
 from calibrator.judges.local import LocalModel
@@ -18,7 +21,8 @@ from calibrator.judges.prices import price_of
 from calibrator.listener import Listener
 from calibrator.project import Judge, Settings
 from calibrator.spending import Spend
-from calibrator.store.replies import Replies, Reply, Request
+from calibrator.store.database import Database
+from calibrator.store.replies import Frame, Replies, Reply, Request
 
 
 @cache
@@ -30,14 +34,29 @@ def _event_loop() -> asyncio.AbstractEventLoop:
     return loop
 
 
+class Watch(Protocol):
+    """Sees each reply as it arrives."""
+
+    def follow(self, request: Request, reply: Reply) -> Request | None:
+        """A request to send next, if the reply calls for one."""
+        ...
+
+    def is_in_doubt(self, judge: Judge) -> bool:
+        """While it is, the judge is sent one request at a time."""
+        ...
+
+
 class Caller:
     def __init__(
-        self, settings: Settings, replies: Replies, keys: Keys, listener: Listener, backends: Mapping[str, Backend]
+        self, settings: Settings, database: Database, keys: Keys, listener: Listener, backends: Mapping[str, Backend]
     ) -> None:
         """`backends` answer for the models that they are keyed by."""
         self.purpose = "scoring"
         """What the spend is booked under."""
-        self.replies = replies
+        self.replies = Replies(database)
+        models = map(keys.resolve, filter(None, (settings.embeddings, settings.writer, *settings.judges)))
+        self.forecast = Forecast(models, settings.budget, database, listener)
+        self.served = ServedModels(map(keys.resolve, settings.judges), self.replies)
         self.given_up: set[Request] = set()
         """Requests that got no reply. They cost nothing, so the next process sends them again."""
         self._settings = settings
@@ -45,6 +64,7 @@ class Caller:
         self._listener = listener
         self._backends = backends
         self._lanes: dict[tuple[str, str, str | None], Lane] = {}
+        self._roomier: dict[Frame, Frame] = {}
 
     def spend(self, after: int = 0) -> list[Spend]:
         models = filter(None, (*self._settings.judges, self._settings.writer))
@@ -54,33 +74,43 @@ class Caller:
         budget = self._settings.budget
         return Ledger(budget, self.spend() if budget.is_set else [])
 
-    def unanswered(self, requests: Collection[Request]) -> list[Request]:
-        return self._unanswered(requests, self.replies.find(requests))
-
-    def _unanswered(self, requests: Collection[Request], found: Mapping[Request, Reply]) -> list[Request]:
+    def unanswered(self, requests: Collection[Request], found: Mapping[Request, Reply]) -> list[Request]:
         """What failed on an earlier run goes last, where it holds nothing up."""
         failed = (r for r in requests if r in found and found[r].error and r not in self.given_up)
         return [*(request for request in requests if request not in found), *failed]
 
-    def fetch(self, requests: Iterable[Request], task: str) -> dict[Request, Reply]:
+    def fetch(self, requests: Iterable[Request], task: str, watch: Watch | None = None) -> dict[Request, Reply]:
         wanted = dict.fromkeys(requests)
         found = self.replies.find(wanted)
         queues: dict[Lane, deque[Request]] = defaultdict(deque)
-        for request in self._unanswered(wanted, found):
+        for request in Caller.unanswered(self, wanted, found):
             lane = self.lane(request.frame.judge)
             queues[lane].append(request)
             if request in found:
                 lane.suspects.add(request)
         if queues:
-            self._send(queues, found, task)
-        return found
+            self._send(queues, found, task, watch)
+        return {request: reply for request, reply in found.items() if request in wanted}
+
+    def make_room(self, judge: Judge, tokens: int) -> None:
+        self.replies.set_room(judge, tokens)
+        self._roomier.clear()
+
+    def with_room(self, request: Request) -> Request:
+        """As it is sent. It keeps its key, since more room changes only a reply that would have been cut off."""
+        frame = request.frame
+        if frame not in self._roomier:
+            room = self.replies.room(frame.judge)
+            self._roomier[frame] = request.with_judge(max_tokens=room).frame if room else frame
+        return request if self._roomier[frame] is frame else request._replace(frame=self._roomier[frame])
 
     def keep(self, request: Request, reply: Reply) -> Reply:
         """Stores a reply that has just arrived, at the judge's own price if it has one."""
         judge = request.frame.judge
         if reply.prompt_tokens is not None and (judge.price or reply.cost is None) and (price := price_of(judge)):
             reply = reply._replace(cost=price.cost(reply.prompt_tokens, reply.completion_tokens or 0))
-        self.replies.add(request, reply, self.purpose)
+        self.replies.add(self.served.place(request, reply), reply, self.purpose)
+        self.served.stop_if_amiss()
         if reply.error:
             self.given_up.add(request)
         return reply
@@ -103,10 +133,12 @@ class Caller:
             self._lanes[key] = Lane(judge, backend)
         return self._lanes[key]
 
-    def _send(self, queues: dict[Lane, deque[Request]], found: dict[Request, Reply], task: str) -> None:
+    def _send(
+        self, queues: dict[Lane, deque[Request]], found: dict[Request, Reply], task: str, watch: Watch | None
+    ) -> None:
         totals = Counter(request.frame.judge.name for queue in queues.values() for request in queue)
         done: Counter[str] = Counter()
-        ledger, stop = self.ledger(), asyncio.Event()
+        ledger = self.ledger()
 
         def keep(request: Request, reply: Reply) -> None:
             found[request] = reply = self.keep(request, reply)
@@ -114,17 +146,23 @@ class Caller:
             judge = request.frame.judge
             if judge.logprobs and reply.content and not (reply.pieces or reply.probabilities or done[judge.name]):
                 self._listener.warning(f"{judge.name} gave no logprobs, so its scores are not weighted.")
+            if watch and (again := watch.follow(request, reply)):
+                queues[self.lane(judge)].appendleft(again)
+                totals[judge.name] += 1
             done[judge.name] += 1
             self._listener.progress(task, judge.name, done[judge.name], totals[judge.name])
 
-        async def send_all() -> None:
-            work = Work(keep, ledger, stop)
-            await finish_all([lane.probe(queue, work) for lane, queue in queues.items()], stop)
-            await finish_all([lane.drain(queue, work) for lane, queue in queues.items()], stop)
-
+        work = Work(keep, self.with_room, ledger, asyncio.Event())
         for name, total in totals.items():
             self._listener.progress(task, name, 0, total)
-        sending = asyncio.run_coroutine_threadsafe(send_all(), _event_loop())
+        if untried := [lane for lane in queues if not lane.has_answered]:
+            in_doubt = watch.is_in_doubt if watch else lambda judge: False
+            self._finish([lane.probe(queues[lane], work, in_doubt) for lane in untried], work.stop)
+            self.forecast.revise({lane.judge.name: self.replies.usual_length(lane.judge) or 0 for lane in untried})
+        self._finish([lane.drain(queue, work) for lane, queue in queues.items()], work.stop)
+
+    def _finish(self, jobs: list[Coroutine[Any, Any, None]], stop: asyncio.Event) -> None:
+        sending = asyncio.run_coroutine_threadsafe(finish_all(jobs, stop), _event_loop())
         try:
             _wait_for(sending)
         except KeyboardInterrupt:

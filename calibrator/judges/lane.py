@@ -4,6 +4,7 @@ import asyncio
 import random
 from collections import deque
 from collections.abc import Callable, Coroutine
+from itertools import count
 from typing import Any, NamedTuple
 
 from calibrator.errors import CalibratorError, Unrateable
@@ -29,6 +30,7 @@ class Work(NamedTuple):
     """What the lanes share while they send one set of requests."""
 
     keep: Callable[[Request, Reply], None]
+    with_room: Callable[[Request], Request]
     ledger: Ledger
     stop: asyncio.Event
 
@@ -38,16 +40,22 @@ class Lane:
         self.backend = backend
         self.suspects: set[Request] = set()
         """Requests that failed before. Their failing again says nothing about the judge."""
-        self._judge = judge
+        self.judge = judge
         self._throttle = Throttle(judge, backend.concurrency)
         self._answered = 0
         self._failures_in_a_row = 0
 
-    async def probe(self, queue: deque[Request], work: Work) -> None:
-        """Sends requests one at a time until the judge has answered one, so a broken judge costs nothing."""
-        for _ in range(FAILURES_OF_A_DEAD_JUDGE):
-            if queue and not self._answered:
-                await self._send(queue.popleft(), work)
+    @property
+    def has_answered(self) -> bool:
+        return self._answered > 0
+
+    async def probe(self, queue: deque[Request], work: Work, in_doubt: Callable[[Judge], bool]) -> None:
+        """Sends requests one at a time until the judge has answered one well, so a broken judge costs little."""
+        for sent in count():
+            silent = not self._answered and sent < FAILURES_OF_A_DEAD_JUDGE
+            if not queue or work.stop.is_set() or not (silent or in_doubt(self.judge)):
+                return
+            await self._send(queue.popleft(), work)
 
     async def drain(self, queue: deque[Request], work: Work) -> None:
         async def take_turns() -> None:
@@ -86,13 +94,16 @@ class Lane:
         return None
 
     async def _attempt(self, request: Request, work: Work) -> None:
-        foreseen = likely_prompt_tokens(request) + TOKENS_A_VERDICT if self._judge.tokens_per_minute else 0
+        foreseen = likely_prompt_tokens(request) + TOKENS_A_VERDICT if self.judge.tokens_per_minute else 0
         began = await self._throttle.enter(foreseen, work.stop)
         if began is None:
             return
+        outgoing = work.with_room(request)
         try:
-            if await work.ledger.hold(request, work.stop):
-                reply = await self.backend.complete(request)
+            if await work.ledger.hold(outgoing, work.stop):
+                reply = await self.backend.complete(outgoing)
+                if outgoing != request:
+                    reply = reply._replace(room=outgoing.frame.judge.max_tokens)
                 self._answered += 1
                 self._failures_in_a_row = 0
                 used = (reply.prompt_tokens or 0) + (reply.completion_tokens or 0)
@@ -103,7 +114,7 @@ class Lane:
                 self._throttle.rate_limited(began, error.retry_after)
             raise
         finally:
-            work.ledger.release(request)
+            work.ledger.release(outgoing)
             self._throttle.leave()
 
     def _is_down(self, error: Unavailable, failures: int, rate_limits: int) -> bool:
@@ -121,12 +132,12 @@ class Lane:
             raise self._down(error)
 
     def _down(self, error: Exception) -> CalibratorError:
-        place = f" at {self._judge.api_base}" if self._judge.api_base else ""
+        place = f" at {self.judge.api_base}" if self.judge.api_base else ""
         problem, way_out = "is not answering", "Check the server and the judge's settings"
         if isinstance(error, Unavailable) and error.cause == "rate":
             problem, way_out = "stays over its rate limit", "Wait, or set its requests_per_minute or tokens_per_minute"
         return CalibratorError(
-            f"Judge {self._judge.name!r} ({self._judge.model}{place}) {problem}: {error}. "
+            f"Judge {self.judge.name!r} ({self.judge.model}{place}) {problem}: {error}. "
             f"Every reply so far is stored. {way_out}, then run the command again."
         )
 

@@ -1,18 +1,18 @@
 """The judges together: rubrics and samples in, ratings out."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from statistics import fmean
 from typing import NamedTuple
 
-from calibrator.judges.caller import Caller
-from calibrator.judges.questions import Question, asked_again, questions
+from calibrator.judges.asking import Answers, Asker, Failure
+from calibrator.judges.questions import Question, questions
 from calibrator.project import Judge
 from calibrator.ratings import Ratings, Verdict
 from calibrator.rubric import Rubric
 from calibrator.samples import Sample
+from calibrator.spending import Spend
 from calibrator.store.replies import Reply, Request
 
-Fetch = Callable[[Iterable[Request]], dict[Request, Reply]]
 Plan = list[tuple[Question, list[list[list[Request]]]]]
 """Each question, and its requests by sample and then by replicate."""
 
@@ -34,90 +34,39 @@ class Exchange(NamedTuple):
 
 
 class Panel:
-    def __init__(self, judges: Sequence[Judge], joint: bool, caller: Caller) -> None:
+    def __init__(self, judges: Sequence[Judge], joint: bool, asker: Asker) -> None:
         self.judges = judges
         self.names = [judge.name for judge in judges]
         self.joint = joint
-        self.retry_failed = False
-        """Whether to ask once more where every stored reply was unreadable."""
-        self._retried: set[Request] = set()
-        self._caller = caller
+        self._asker = asker
 
     def rate(self, jobs: Sequence[Job], task: str) -> list[Ratings]:
         """Sends whatever the store lacks, all jobs in one batch."""
-        return self._rate(jobs, lambda requests: self._caller.fetch(requests, task), self._caller.replies.find)
+        plans = [self._plan(job) for job in jobs]
+        answers = self._asker.ask(_asked(plans), task)
+        return [_ratings(job, plan, answers) for job, plan in zip(jobs, plans, strict=True)]
 
     def requests(self, jobs: Sequence[Job]) -> dict[Request, Question]:
         return _asked([self._plan(job) for job in jobs])
 
-    def to_retry(self, asked: dict[Request, Question]) -> list[Request]:
-        """Those that `retry_failed` would send again."""
-        find = self._caller.replies.find
-        verdicts = self._answer(asked, find, find) if self.retry_failed else {}
-        return [request for request, own in verdicts.items() if any(verdict.error for verdict in own.values())]
+    def estimate(self, jobs: Iterable[Job], purpose: str, stored_is_free: bool = True) -> list[Spend]:
+        return self._asker.estimate((self.requests([job]) for job in jobs), purpose, stored_is_free)
 
     def recall(self, job: Job) -> Ratings:
         """From the store alone. A rating that was never asked for has neither a score nor an error."""
-        return self._rate([job], self._caller.replies.find, self._caller.replies.find)[0]
+        plan = self._plan(job)
+        return _ratings(job, plan, self._asker.recall(_asked([plan])))
 
     def exchanges(self, rubric: Rubric, name: str, sample: Sample) -> list[Exchange]:
         """The exact prompts and raw replies behind one sample's ratings."""
         found: dict[Request, Reply] = {}
 
         def remember(requests: Iterable[Request]) -> dict[Request, Reply]:
-            found.update(replies := self._caller.replies.find(requests))
+            found.update(replies := self._asker.caller.replies.find(requests))
             return replies
 
-        self._rate([Job(rubric, [name], [sample])], remember, remember)
+        self._asker.recall(self.requests([Job(rubric, [name], [sample])]), remember)
         return [Exchange(request.frame.judge.name, request, reply) for request, reply in found.items()]
-
-    def _rate(self, jobs: Sequence[Job], fetch: Fetch, find: Fetch) -> list[Ratings]:
-        plans = [self._plan(job) for job in jobs]
-        verdicts = self._answer(_asked(plans), fetch, find)
-        results = []
-        for job, plan in zip(jobs, plans, strict=True):
-            table: dict[str, dict[str, list[Verdict]]] = {name: {} for name in job.names}
-            for question, rows in plan:
-                answers = [
-                    [question.combine(sample, [verdicts[request] for request in parts]) for parts in row]
-                    for sample, row in zip(job.samples, rows, strict=True)
-                ]
-                for name in table.keys() & question.names:
-                    table[name][question.judge.name] = [_pooled([a[name] for a in row]) for row in answers]
-            results.append(Ratings(job.samples, table))
-        return results
-
-    def _answer(self, asked: dict[Request, Question], fetch: Fetch, find: Fetch) -> dict[Request, dict[str, Verdict]]:
-        """A reply with no single valid score is asked for once more, and is then a failure.
-
-        Later attempts exist only where someone asked for failures to be retried.
-        """
-        verdicts = {request: dict.fromkeys(question.names, _NOT_ASKED) for request, question in asked.items()}
-        pending = {request: request for request in asked}
-        attempt = 0
-        while pending:
-            replies = fetch(pending) if attempt < 2 else find(pending)
-            if attempt >= 2 and self.retry_failed and fetch != find:
-                stale = [request for request in pending if request not in replies or replies[request].error]
-                stale = [request for request in stale if pending[request] not in self._retried]
-                self._retried.update(pending[request] for request in stale)
-                replies |= fetch(stale)
-            following = {}
-            for request, reply in replies.items():
-                first = pending[request]
-                if reply.error:
-                    verdicts[first] = (
-                        verdicts[first] if attempt else dict.fromkeys(verdicts[first], Verdict(None, "", reply.error))
-                    )
-                    continue
-                read = asked[first].read(request, reply)
-                if attempt:
-                    read |= {name: verdict for name, verdict in verdicts[first].items() if verdict.score is not None}
-                verdicts[first] = read
-                if any(verdict.error for verdict in read.values()):
-                    following[asked_again(request, reply)] = first
-            pending, attempt = following, attempt + 1
-        return verdicts
 
     def _plan(self, job: Job) -> Plan:
         plan = []
@@ -129,6 +78,23 @@ class Panel:
             for question in questions(judge, job.rubric, job.names, self.joint):
                 plan.append((question, [[question.requests(sample, r) for r in replicates] for sample in job.samples]))
         return plan
+
+
+def _ratings(job: Job, plan: Plan, answers: Answers[Verdict]) -> Ratings:
+    table: dict[str, dict[str, list[Verdict]]] = {name: {} for name in job.names}
+    for question, rows in plan:
+        unasked = dict.fromkeys(question.names, _NOT_ASKED)
+        combined = [
+            [question.combine(sample, [_verdicts(answers.get(r, unasked)) for r in parts]) for parts in row]
+            for sample, row in zip(job.samples, rows, strict=True)
+        ]
+        for name in table.keys() & question.names:
+            table[name][question.judge.name] = [_pooled([own[name] for own in row]) for row in combined]
+    return Ratings(job.samples, table)
+
+
+def _verdicts(parts: Mapping[str, Verdict | Failure]) -> dict[str, Verdict]:
+    return {name: Verdict(None, "", p.error) if isinstance(p, Failure) else p for name, p in parts.items()}
 
 
 def _pooled(verdicts: list[Verdict]) -> Verdict:

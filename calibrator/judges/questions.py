@@ -1,7 +1,6 @@
 """A question turns a sample into a request, and the reply into verdicts."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Protocol
 
 from calibrator.judges import prompts
@@ -15,9 +14,6 @@ from calibrator.ratings import Verdict
 from calibrator.rubric import Dimension, Rubric
 from calibrator.samples import Sample
 from calibrator.store.replies import Frame, Reply, Request
-
-ROOM_AFTER_A_CUT = 4
-"""How much `max_tokens` grows when a reply that was cut off is asked for again."""
 
 
 class Question(Protocol):
@@ -83,14 +79,6 @@ class LabelQuestion:
         chances = reply.probabilities or {}
         levels = zip(self._prompt.labels, self._prompt.values, strict=True)
         return {self.names[0]: Verdict(round(sum(chances[label] * value for label, value in levels), 4))}
-
-
-def asked_again(request: Request, unread: Reply) -> Request:
-    frame = request.frame
-    if unread.finish_reason == "length":
-        roomier = frame.judge.model_copy(update={"max_tokens": frame.judge.max_tokens * ROOM_AFTER_A_CUT})
-        frame = replace(frame, judge=roomier)
-    return request._replace(frame=frame, attempt=request.attempt + 1)
 
 
 def questions(judge: Judge, rubric: Rubric, names: Sequence[str], joint: bool) -> list[Question]:

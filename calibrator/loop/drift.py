@@ -2,7 +2,6 @@
 
 import json
 import time
-from copy import copy
 from itertools import count
 from typing import Literal
 
@@ -12,7 +11,6 @@ from pydantic import BaseModel
 from calibrator import story
 from calibrator.errors import CalibratorError
 from calibrator.judges.panel import Job, Panel
-from calibrator.loop.estimates import estimate_jobs
 from calibrator.loop.study import Study
 from calibrator.ratings import Ratings
 from calibrator.records import Version
@@ -117,17 +115,16 @@ class DriftCheck:
     @property
     def estimate(self) -> Estimate:
         first, second = self._jobs(self._asking)
-        study = copy(self._study)
-        spends = estimate_jobs(study, [first], "checks")
-        study.panel = Panel([j for j in study.panel.judges if not j.is_embedded], study.panel.joint, study.caller)
-        spends = sum_by(spends + estimate_jobs(study, [second], "checks"), "judge")
+        study = self._study
+        hosted = Panel([j for j in study.panel.judges if not j.is_embedded], study.panel.joint, study.asker)
+        spends = sum_by(study.panel.estimate([first], "checks") + hosted.estimate([second], "checks"), "judge")
         return Estimate(first=spends, at_most=spends)
 
     def run(self) -> Drift:
         study = self._study
         if len(self._stored.samples) < ADVISED_SAMPLES:
             study.listener.warning(f"With {len(self._stored.samples)} samples, only a large change can be seen.")
-        study.listener.estimated(self.estimate)
+        study.caller.forecast.announce(self.estimate)
         study.caller.purpose = "checks"
         study.database.set_note(_NOTE, json.dumps([self._asking, self._began]))
         fresh = study.panel.rate(self._jobs(self._asking), f"Checking version {self._version.number}")

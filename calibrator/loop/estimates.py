@@ -1,11 +1,10 @@
 """What work will cost, before it is paid for."""
 
 import math
-from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from calibrator.judges.panel import Job
-from calibrator.judges.prices import TOKENS_A_VERDICT, likely_prompt_tokens, price_of
+from calibrator.judges.prices import price_of
 from calibrator.judges.prompts import describe, describe_anchor
 from calibrator.loop.anchors import excerpt
 from calibrator.loop.steps import ASKED_AGAIN
@@ -19,30 +18,6 @@ SAMPLES_TO_SIZE_BY = 200
 TOKENS_A_BRIEF, TOKENS_A_DRAFT = 3000, 500
 REWORDED_GROWTH = 3
 """A guess at how many times its own length a proposer adds to a dimension."""
-
-
-def estimate_jobs(study: Study, jobs: Iterable[Job], purpose: str, stored_is_free: bool = True) -> list[Spend]:
-    """A row for each judge that has something to be asked."""
-    spends = sum_by(study.caller.spend(), "judge")
-    usual_reply = {spend.judge: spend.completion_tokens / spend.calls for spend in spends}
-    calls: Counter[str] = Counter()
-    prompts: Counter[str] = Counter()
-    verdicts: Counter[str] = Counter()
-    for job in jobs:
-        asked = study.panel.requests([job])
-        owed = {*study.caller.unanswered(asked), *study.panel.to_retry(asked)} if stored_is_free else asked
-        for request in owed:
-            name = request.frame.judge.name
-            calls[name] += 1
-            prompts[name] += likely_prompt_tokens(request)
-            verdicts[name] += len(asked[request].names)
-    rows = []
-    for judge in (judge for judge in study.panel.judges if calls[judge.name]):
-        name = judge.name
-        guess = calls[name] if judge.is_embedded else verdicts[name] * TOKENS_A_VERDICT
-        replies = round(usual_reply.get(name, 0) * calls[name]) or guess
-        rows.append(Spend.priced(name, purpose, calls[name], prompts[name], replies, price_of(judge)))
-    return rows
 
 
 def _times(spends: Iterable[Spend], factor: float) -> list[Spend]:
@@ -65,16 +40,16 @@ def _fully_grown(study: Study, rubric: Rubric, work: Sequence[Sample]) -> Rubric
 def estimate_run(study: Study) -> Estimate:
     """Scoring the current version, and then the dearest course: every dimension failing in every round."""
     run, settings = study.current_run(), study.settings
-    if run and run.sealed and not (run.unanswered or study.panel.retry_failed):
+    if run and run.sealed and not (run.unanswered or study.asker.retry_failed):
         return Estimate(first=[], at_most=[])
     rubric = study.history.version().rubric
     work, check, sealed = (study.split(split) for split in ("work", "check", "sealed"))
-    first = estimate_jobs(study, [Job(rubric, rubric.names, work + check)], "scoring")
+    first = study.panel.estimate([Job(rubric, rubric.names, work + check)], "scoring")
     first += study.computer.estimate(rubric.computed, [study.subset])
 
     some = (check + work)[:SAMPLES_TO_SIZE_BY]
     grown = _fully_grown(study, rubric, work)
-    one_pass = estimate_jobs(study, [Job(grown, rubric.names, some)], "edits", stored_is_free=False)
+    one_pass = study.panel.estimate([Job(grown, rubric.names, some)], "edits", stored_is_free=False)
     # In joint mode each dimension's edit sends the whole rubric, and approving one tries the others again.
     edits = len(rubric.names) if study.panel.joint else 1
     a_round = edits * samples_scored(settings.edits.candidates, len(check)) + math.comb(edits, 2) * len(check)
@@ -92,5 +67,5 @@ def estimate_trial(study: Study, edited: Rubric) -> Estimate:
     base, names = study.base_for(edited), changed_dimensions(study, edited)
     samples = study.split("check", base, edited)
     jobs = [Job(base, [name for name in names if name in base.names], samples), Job(edited, names, samples)]
-    spends = estimate_jobs(study, [job for job in jobs if job.names], "own edits")
+    spends = study.panel.estimate([job for job in jobs if job.names], "own edits")
     return Estimate(first=spends, at_most=spends)

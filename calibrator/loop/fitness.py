@@ -24,6 +24,7 @@ def check_fit(study: Study, rubric: Rubric) -> None:
             f"{settings}: calibrating compares judges, and there is only one. Add a second, of another model "
             "family, or compare it with people's ratings by setting `target: humans`."
         )
+    study.check_judges_differ()
     if taken := {PEOPLE, PANEL} & set(study.panel.names):
         raise CalibratorError(f"{settings}: the name {taken.pop()!r} has another use in results. Rename that judge.")
     check_measurable(study.settings.budget, filter(None, (*study.panel.judges, study.proposer)))

@@ -1,5 +1,6 @@
 """Measures each dimension against its thresholds, and has the failing ones diagnosed."""
 
+from collections import Counter
 from collections.abc import Mapping
 from statistics import fmean
 
@@ -11,7 +12,7 @@ from calibrator.loop.checks import run_checks
 from calibrator.loop.observed import Observed
 from calibrator.loop.stop import all_defined, at_least, at_most, rule_is_met
 from calibrator.project import Rules
-from calibrator.ratings import Scores
+from calibrator.ratings import Scores, cause_of
 from calibrator.records import DimensionReport, Divergent, Measurement
 from calibrator.stats.agreement import Agreement
 from calibrator.stats.arrays import defined
@@ -59,6 +60,7 @@ def report_on(observed: Observed, wider: Observed, rules: Rules) -> DimensionRep
         divergent=[_divergent(observed, row) for row in ranked[:DIVERGENT_KEPT]],
         people=against_people(observed, rules.seed),
         self_agreement=case.self_agreement,
+        failures=dict(Counter(map(cause_of, observed.errors)).most_common()),
     )
 
 

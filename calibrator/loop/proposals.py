@@ -4,12 +4,12 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from itertools import chain
 
+from calibrator.judges.asking import asked_again
 from calibrator.judges.embedded.catalog import MODELS
 from calibrator.judges.embedded.prompt import render
 from calibrator.judges.panel import Job
 from calibrator.judges.prices import likely_tokens
 from calibrator.judges.prompts import describe
-from calibrator.judges.questions import asked_again
 from calibrator.loop import proposer
 from calibrator.loop.anchors import AnchorPicker, Draft
 from calibrator.loop.study import Study

@@ -15,10 +15,10 @@ if TYPE_CHECKING:
 
 def run(study: Study, reviewer: Callable[[Proposal], Decision | None] | None) -> Run:
     current = study.current_run()
-    if current and current.sealed and not (current.unanswered or study.panel.retry_failed):
+    if current and current.sealed and not (current.unanswered or study.asker.retry_failed):
         return current
     # Mended ratings change what was measured, so they take a new run.
-    if current and (current.sealed or study.panel.retry_failed):
+    if current and (current.sealed or study.asker.retry_failed):
         current = None
     from calibrator.loop.graph import Loop
 
@@ -26,7 +26,7 @@ def run(study: Study, reviewer: Callable[[Proposal], Decision | None] | None) ->
     for warning in fitness.warnings(study):
         study.listener.warning(warning)
     estimate = estimate_run(study)
-    study.listener.estimated(estimate)
+    study.caller.forecast.announce(estimate, f"run {current.id if current else len(study.history.runs()) + 1}")
     number = (current or _start(study)).id
     try:
         if estimate.first:

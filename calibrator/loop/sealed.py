@@ -3,15 +3,16 @@
 import numpy as np
 
 from calibrator.judges.panel import Job
-from calibrator.loop.accuracy import gain_with_people
+from calibrator.loop.accuracy import against_people, gain_with_people
 from calibrator.loop.diagnosis import is_covered
 from calibrator.loop.measure import measure
 from calibrator.loop.observed import Observed
 from calibrator.loop.study import Study
-from calibrator.records import DimensionReport, Run, RunStatus, Sealed
+from calibrator.records import DimensionReport, PeopleReport, Run, RunStatus, Sealed
+from calibrator.rubric import Rubric
 from calibrator.stats.agreement import TAIL
 from calibrator.stats.gain import Gain, paired_gain
-from calibrator.store.splits import text_key
+from calibrator.store.splits import SHARES, text_key
 
 
 def confirm(study: Study, run: Run, status: RunStatus) -> None:
@@ -44,6 +45,7 @@ def confirm(study: Study, run: Run, status: RunStatus) -> None:
         samples=len(samples),
         openings=study.open_sealed(final, f"run {run.id}"),
         removed=len(study.sealed_texts() - {text_key(sample.text) for sample in study.samples}),
+        all_rated=_against_all_rated(study, final),
     )
     if status == "converged" and not sealed.after.passed:
         status = "unconfirmed"
@@ -54,6 +56,14 @@ def confirm(study: Study, run: Run, status: RunStatus) -> None:
     ]
     short = not all(is_covered(report.agreement, study.settings.stop.min_coverage) for report in reports)
     study.history.save_run(run, status=status, sealed=sealed, unanswered=short and bool(study.caller.given_up))
+
+
+def _against_all_rated(study: Study, rubric: Rubric) -> dict[str, PeopleReport]:
+    """Few of people's ratings fall on sealed samples, and the rest can show as well that the judges are far off."""
+    rated = {rating.sample_id for rating in study.people.ratings}
+    samples = [sample for split in SHARES for sample in study.split(split, rubric) if sample.id in rated]
+    observed = study.observe_all(study.panel.recall(Job(rubric, rubric.names, samples)), rubric) if samples else {}
+    return {name: report for name, own in observed.items() if (report := against_people(own, study.settings.seed))}
 
 
 def _gain(before: Observed, after: Observed, first: DimensionReport, seed: int) -> Gain:

@@ -9,8 +9,10 @@ import numpy as np
 
 from calibrator.computed import Computed
 from calibrator.errors import CalibratorError
+from calibrator.judges.asking import Asker
 from calibrator.judges.backend import Backend
 from calibrator.judges.caller import Caller
+from calibrator.judges.identity import one_model_twice
 from calibrator.judges.keys import Keys
 from calibrator.judges.panel import Job, Panel
 from calibrator.judges.prompts import describe
@@ -28,7 +30,7 @@ from calibrator.store.database import Database
 from calibrator.store.encodings import check_read_as_before
 from calibrator.store.history import History
 from calibrator.store.people import HumanRating, People, last_rating_id, ratings_in_file, stored_ratings
-from calibrator.store.replies import Frame, Replies, Request
+from calibrator.store.replies import Frame, Request
 from calibrator.store.splits import SHARES, Placement, Split, fold, place_samples, sealed_texts
 
 _PACE = {"max_rounds", "patience"}
@@ -57,12 +59,13 @@ class Study:
         self.listener = listener
         self.history = History(database)
         keys = Keys(folder)
-        self.caller = Caller(settings, Replies(database), keys, listener, backends)
+        self.caller = Caller(settings, database, keys, listener, backends)
+        self.asker = Asker(self.caller)
         judges = [
             keys.resolve(j).model_copy(update={"replicates": j.replicates or settings.replicates})
             for j in settings.judges
         ]
-        self.panel = Panel(judges, settings.calls == "joint", self.caller)
+        self.panel = Panel(judges, settings.calls == "joint", self.asker)
         self.computer = Computer(folder, settings, database, self.caller, listener)
         self._people: tuple[int, People] | None = None
         self.proposer = settings.writer and keys.resolve(settings.writer)
@@ -240,6 +243,8 @@ class Study:
         run = self.history.latest_run()
         if run is None or run.version != self.history.latest_number() or run.evidence_hash != self.evidence_hash:
             return None
+        if one_model_twice(self.panel.judges, self.caller.replies):
+            return None
         return None if run.sealed and run.rules_hash != self.rules_hash else run
 
     def stored_ratings(self, version: Version, names: Sequence[str]) -> Ratings:
@@ -255,6 +260,10 @@ class Study:
         ratings = self.stored_ratings(version, version.rubric.names)
         return ratings.adding({spec.name: self.computed(spec) for spec in version.rubric.computed}, COMPUTED)
 
+    def check_judges_differ(self) -> None:
+        if error := one_model_twice(self.panel.judges, self.caller.replies):
+            raise CalibratorError(f"{self.folder / SETTINGS_FILE}: {error}")
+
     def test_judges(self) -> list[JudgeTest]:
         rubric = self.history.version().rubric
         # A stored reply says nothing of today's key or server. Only tests take numbers below zero.
@@ -264,7 +273,7 @@ class Study:
         tests = []
         for judge in self.panel.judges:
             try:
-                [[rating]] = Panel([judge], self.panel.joint, self.caller).rate([job], "Testing the judges")
+                [[rating]] = Panel([judge], self.panel.joint, self.asker).rate([job], "Testing the judges")
                 tests.append(JudgeTest(judge=judge.name, score=rating.score, reason=rating.reason, error=rating.error))
             except CalibratorError as error:
                 tests.append(JudgeTest(judge=judge.name, error=str(error)))

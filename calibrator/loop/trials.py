@@ -105,7 +105,7 @@ def _trial(study: Study, name: str, old: tuple[Rubric, Ratings], new: tuple[Rubr
     before = study.observe(old[1], old[0].dimension(name)) if name in old[0].names else None
     after = study.observe(new[1], new[0].dimension(name))
     comparable = before if before and before.samples == after.samples else None
-    trial = verdicts.judge_edit(comparable, after, candidates, study.settings.seed)
+    trial = verdicts.judge_edit(comparable, after, candidates, study.settings.seed, study.settings.stop.min_coverage)
     if (
         comparable
         and trial.verdict != "blocked"

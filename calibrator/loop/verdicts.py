@@ -24,7 +24,7 @@ def standing(before: Observed, after: Observed) -> tuple[bool, float]:
     return not (drift or _guard(before, after, MIN_SPREAD_KEPT_IN_A_HEAT)), -1 if concordance is None else concordance
 
 
-def judge_edit(before: Observed | None, after: Observed, candidates: int, seed: int) -> Trial:
+def judge_edit(before: Observed | None, after: Observed, candidates: int, seed: int, min_coverage: float) -> Trial:
     """`candidates` is how many edits were compared on these same samples."""
     # Even a lone edit gets half the rate. Edits are tried when a version measures badly, which is partly bad luck,
     # and near a threshold that nearly doubles the chance that a useless one looks better.
@@ -38,6 +38,10 @@ def judge_edit(before: Observed | None, after: Observed, candidates: int, seed: 
         gain = paired_gain(before.scores, after.scores, pairs=after.pairs, groups=after.units, tail=tail, seed=seed)
         objection = _guard(before, after, MIN_SPREAD_KEPT) or _drift_from_people(after, with_people)
         verdict, sentence = ("blocked", objection) if objection else _read_gain(gain)
+        if verdict == "better" and (count := _fewest_shared(before, after)) < min_coverage * len(after.samples) - 1e-9:
+            cause = next((f" ({error.rstrip('.')})" for error in (*after.errors, *before.errors)), "")
+            sentence = f"Only {count} of {len(after.samples)} samples were scored both times{cause}, too few to tell."
+            verdict = "inconclusive"
     return Trial(
         verdict=verdict,
         sentence=sentence,
@@ -50,6 +54,11 @@ def judge_edit(before: Observed | None, after: Observed, candidates: int, seed: 
         with_people=with_people,
         moved=_moves(before, after) if before else [],
     )
+
+
+def _fewest_shared(before: Observed, after: Observed) -> int:
+    rated = ~np.isnan(before.scores + after.scores)
+    return min(int((rated[:, a] & rated[:, b]).sum()) for a, b in after.pairs)
 
 
 def _drift_from_people(after: Observed, gain: Gain | None) -> str | None:

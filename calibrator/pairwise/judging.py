@@ -1,20 +1,18 @@
 """Has the judges compare a project's samples, each pair in both orders."""
 
-from collections import Counter, deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 
 from calibrator.errors import CalibratorError
 from calibrator.files.comparisons import Comparison
-from calibrator.judges.prices import TOKENS_A_VERDICT, likely_prompt_tokens, price_of
-from calibrator.judges.questions import asked_again
+from calibrator.judges.asking import Failure
 from calibrator.loop.study import Study
 from calibrator.pairwise.design import choose_pairs, pair_label
 from calibrator.pairwise.people import stored_choices
-from calibrator.pairwise.question import frame_for, message, read_choice
+from calibrator.pairwise.question import Choice, frame_for, message, read_choice
 from calibrator.pairwise.report import Report, report_on
 from calibrator.ratings import Ratings
 from calibrator.rubric import Rubric
-from calibrator.spending import Estimate, Spend
+from calibrator.spending import Estimate
 from calibrator.store.replies import Reply, Request
 from calibrator.totals import panel_totals
 
@@ -53,34 +51,32 @@ class Judging:
 
     def estimate(self) -> Estimate:
         self._check()
-        caller = self.study.caller
-        usual_reply = {s.judge: s.completion_tokens / s.calls for s in caller.spend() if s.purpose == PURPOSE}
-        calls: Counter[str] = Counter()
-        prompts: Counter[str] = Counter()
-        for part in self._parts():
-            for request in caller.unanswered(dict.fromkeys(request for *_, request in part)):
-                calls[request.frame.judge.name] += 1
-                prompts[request.frame.judge.name] += likely_prompt_tokens(request)
-        spends = []
-        for judge in self.judges:
-            if count := calls[judge.name]:
-                replies = round(count * (usual_reply.get(judge.name) or TOKENS_A_VERDICT))
-                spends.append(Spend.priced(judge.name, PURPOSE, count, prompts[judge.name], replies, price_of(judge)))
+        spends = self.study.asker.estimate(map(_asked, self._parts()), PURPOSE)
         return Estimate(first=spends, at_most=spends)
 
     def ask(self) -> None:
         """Sends whatever the store lacks."""
         study = self.study
-        study.listener.estimated(self.estimate())
+        study.caller.forecast.announce(self.estimate())
         if unable := [judge.name for judge in study.panel.judges if not judge.is_chat]:
             study.listener.warning(f"Only chat models can compare, so these are left out: {', '.join(unable)}.")
         study.open_sealed(self.rubric, "compare")
         study.caller.purpose = PURPOSE
-        deque(self._answers(lambda requests: study.caller.fetch(requests, "Comparing")), maxlen=0)
+        for part in self._parts():
+            study.asker.ask(_asked(part), "Comparing")
 
     def recall(self) -> list[Comparison]:
         """From the store alone, without what was never asked."""
-        return list(self._answers(self.study.caller.replies.find))
+        comparisons = []
+        for part in self._parts():
+            answers = self.study.asker.recall(_asked(part))
+            for judge, a, b, request in part:
+                for choice in answers.get(request, {}).values():
+                    winner, confidence, reason, error = (
+                        Choice(None, error=choice.error) if isinstance(choice, Failure) else choice
+                    )
+                    comparisons.append(Comparison(a, b, winner, judge, confidence, pair_label(a, b), reason, error))
+        return comparisons
 
     def report(self, recalled: list[Comparison], scores: Callable[[], Ratings]) -> Report:
         """On the judges' comparisons and people's. `scores` is slow, and is called only if there are any."""
@@ -88,13 +84,13 @@ class Judging:
         totals = panel_totals(self.rubric, scores()) if comparisons else {}
         return report_on(comparisons, totals, self.study.panel.names)
 
-    def _answers(self, fetch: Callable[[Iterable[Request]], dict[Request, Reply]]) -> Iterator[Comparison]:
-        for part in self._parts():
-            replies = fetch(request for *_, request in part)
-            choices = {request: read_choice(reply) for request, reply in replies.items()}
-            again = {asked_again(r, reply): r for r, reply in replies.items() if choices[r].error and not reply.error}
-            choices |= {again[request]: read_choice(reply) for request, reply in fetch(again).items()}
-            for judge, a, b, request in part:
-                if request in choices:
-                    winner, confidence, reason, error = choices[request]
-                    yield Comparison(a, b, winner, judge, confidence, pair_label(a, b), reason, error)
+
+class _ChoiceReader:
+    names: Sequence[str] = ("winner",)
+
+    def read(self, request: Request, reply: Reply) -> dict[str, Choice]:
+        return {"winner": read_choice(reply)}
+
+
+def _asked(part: Asked) -> dict[Request, _ChoiceReader]:
+    return dict.fromkeys((request for *_, request in part), _ChoiceReader())

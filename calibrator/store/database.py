@@ -61,6 +61,7 @@ MIGRATIONS = (
     """
     ALTER TABLE replies ADD COLUMN model TEXT;
     ALTER TABLE replies ADD COLUMN sent TEXT;
+    ALTER TABLE replies ADD COLUMN room INTEGER;
     """,
 )
 

@@ -12,7 +12,7 @@ from calibrator.errors import CalibratorError
 from calibrator.files.tables import column_key
 from calibrator.model import digest
 from calibrator.ratings import Scores
-from calibrator.records import now
+from calibrator.records import FEWEST_TO_DOUBT, now
 from calibrator.rubric import Dimension, Rubric
 from calibrator.samples import Sample
 from calibrator.store.database import Database
@@ -75,7 +75,10 @@ def ratings_in_file(path: Path, rubrics: Sequence[Rubric]) -> list[HumanRating]:
     numbered = {str(number): [rubric] for number, rubric in enumerate(rubrics, 1)}
     ratings = []
     for (name, version), own in table.groupby(["dimension", "version"], observed=True):
-        scale = _likeliest_scale(str(name), own["score"].min(), own["score"].max(), numbered.get(str(version), rubrics))
+        low, high = own["score"].min(), own["score"].max()
+        scale = _likeliest_scale(str(name), low, high, numbered.get(str(version), rubrics))
+        if scale and str(version) not in numbered and len(own) >= FEWEST_TO_DOUBT:
+            scale = _shorter_scale(low, high, scale) or scale
         ratings += [HumanRating._make((*row, scale)) for row in own[columns].itertuples(index=False, name=None)]
     return sorted(ratings, key=lambda rating: rating.row or 0)
 
@@ -85,6 +88,13 @@ def _likeliest_scale(name: str, low: float, high: float, rubrics: Sequence[Rubri
     versions = (d for rubric in reversed(rubrics) for d in rubric.dimensions if column_key(d.name) == column_key(name))
     fitting = [dimension for dimension in versions if dimension.scores[0] <= low and high <= dimension.scores[-1]]
     return _scale_of(min(fitting, key=lambda dimension: dimension.span)) if fitting else None
+
+
+def _shorter_scale(low: float, high: float, scale: str) -> str | None:
+    """Marks out of 5 or 10 fit on a scale to 100, but they were not given on it."""
+    bottom, top = map(int, scale.split(" to "))
+    is_huddled = high <= 10 and top - bottom >= 20 and high - low > 0 and high - bottom <= (top - bottom) / 4
+    return f"{low:g} to {high:g}" if is_huddled else None
 
 
 class People:
@@ -118,8 +128,8 @@ class People:
         for rating in self._by_dimension.get(column_key(dimension.name), []):
             if rating.row and rating.scale not in (None, _scale_of(dimension)):
                 return CalibratorError(
-                    f"{self.source}: the ratings of {dimension.name} seem to be on its earlier scale, {rating.scale}, "
-                    f"and it now runs from {_scale_of(dimension)}. Rate on the new scale or, if they are on it "
+                    f"{self.source}: the ratings of {dimension.name} seem to be on a scale of {rating.scale}, "
+                    f"but it now runs from {_scale_of(dimension)}. Rate on that scale or, if they are on it "
                     "already, add a column 'version' with the number of the version that people rated under."
                 )
         return None

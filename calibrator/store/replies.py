@@ -3,7 +3,7 @@
 import json
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
@@ -53,6 +53,9 @@ class Request(NamedTuple):
     attempt: int = 0
     """1 when the first reply could not be read."""
 
+    def with_judge(self, **changes: object) -> "Request":
+        return self._replace(frame=replace(self.frame, judge=self.frame.judge.model_copy(update=changes)))
+
 
 Piece = tuple[str, dict[str, float] | None]
 """A stretch of a reply and, if it is a number, the chance of each token that could have stood there."""
@@ -75,9 +78,35 @@ class Reply(NamedTuple):
     """The model that answered, as its server named it."""
     sent: str | None = None
     """As JSON, the sampling parameters that really left for the server, which may not be the judge's own."""
+    room: int | None = None
+    """The limit on its length, if that was raised above the request's because the model needs more."""
+
+
+class Usage(NamedTuple):
+    """One way in which a judge was asked and answered, and when."""
+
+    model: str | None
+    sent: str | None
+    dropped: str
+    first: str
+    last: str
 
 
 _FIELDS = ", ".join(Reply._fields)
+_OF_JUDGE = (
+    "error IS NULL AND frame IN (SELECT hash FROM frames WHERE "
+    "json_remove(json, '$.system', '$.schema', '$.labels', '$.max_tokens') = json(?))"
+)
+"""Whatever it was asked, and however much room it had."""
+
+
+def _served_key(judge: Judge) -> str:
+    return f"served {digest([judge.model, judge.api_base, judge.revision])}"
+
+
+def _settings_of(judge: Judge) -> str:
+    settings = {name: value for name, value in judge.identity.items() if name != "max_tokens"}
+    return json.dumps(settings, ensure_ascii=False, sort_keys=True)
 
 
 class Replies:
@@ -118,6 +147,35 @@ class Replies:
                 f"VALUES ({', '.join('?' * len(row))})",
                 row,
             )
+
+    def usual_length(self, judge: Judge) -> float | None:
+        """In tokens, of the judge's whole replies so far."""
+        lengths = f"SELECT completion_tokens AS n FROM replies WHERE {_OF_JUDGE} AND finish_reason IS NOT 'length'"
+        length: float | None = self._database.query(
+            f"SELECT avg(n) FROM ({lengths} LIMIT 2000)", [_settings_of(judge)]
+        )[0][0]
+        return length
+
+    def usages(self, judge: Judge) -> list[Usage]:
+        query = (
+            f"SELECT model, sent, dropped, min(created), max(created) FROM replies WHERE {_OF_JUDGE} GROUP BY 1, 2, 3"
+        )
+        return [Usage(*row) for row in self._database.query(f"{query} ORDER BY 4", [_settings_of(judge)])]
+
+    def served(self, judge: Judge) -> list[str]:
+        """The names under which its server has answered for the judge."""
+        return list(json.loads(self._database.note(_served_key(judge)) or "[]"))
+
+    def add_served(self, judge: Judge, model: str) -> None:
+        self._database.set_note(_served_key(judge), json.dumps(list(dict.fromkeys([*self.served(judge), model]))))
+
+    def room(self, judge: Judge) -> int | None:
+        """The limit on a reply's length that the judge has been found to need."""
+        learnt = self._database.note(f"room {digest(judge.identity)}")
+        return int(learnt) if learnt else None
+
+    def set_room(self, judge: Judge, tokens: int) -> None:
+        self._database.set_note(f"room {digest(judge.identity)}", str(tokens))
 
     def last_id(self) -> int:
         return int(self._database.query("SELECT coalesce(max(id), 0) FROM replies")[0][0])

@@ -111,17 +111,24 @@ def _frame(name: str, project: Project) -> None:
         if project.busy:
             activity.watch(project.workbench, study.history.stamp())
         elif project.job and project.job.state == "failed" and not _has_moved_on(project):
-            _show_failure(name, project.job)
+            _show_failure(name, project, project.job)
         if isinstance(project.rubric_file_problem, EditsWouldBeLost):
             _ask_about_rubric_file(project)
         elif project.rubric_file_problem:
             callout("bad", "The rubric file cannot be read", str(project.rubric_file_problem))
 
 
-def _show_failure(page: str, job: Job) -> None:
+def _show_failure(page: str, project: Project, job: Job) -> None:
     """On the page where this tab first meets it, and after that only where the work is resumed."""
-    if page in (st.session_state.setdefault(f"failure {job.started}", page), "overview"):
+    if page not in (st.session_state.setdefault(f"failure {job.started}", page), "overview"):
+        return
+    if not job.needs_consent:
         callout("bad", "The work stopped", job.error)
+    elif not project.workbench.settings.budget.is_set:
+        callout("warn", "Go ahead at this cost?", f"{job.error} You can set one in Settings.")
+        if st.button("Go ahead"):
+            project.start(job.agreed())
+            st.rerun()
 
 
 def _has_moved_on(project: Project) -> bool:

@@ -81,6 +81,7 @@ class Base:
         """Live calls know nothing of pending batches: neither their requests nor their share of the budget."""
         self._need_judges()
         with self._writing(own_edit):
+            self.study.check_judges_differ()
             Batches(self.database).refuse_if_pending()
             yield
 

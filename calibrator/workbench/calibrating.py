@@ -44,8 +44,8 @@ class Calibrating(Base):
         return estimates.estimate_run(self.study)
 
     def retry_failed(self) -> None:
-        """From now on, asks once more for each rating whose stored replies were all unreadable."""
-        self.study.panel.retry_failed = True
+        """From now on, asks once more for each rating or comparison whose stored replies were all unreadable."""
+        self.study.asker.retry_failed = True
 
     def current_run(self) -> Run | None:
         """The latest run, if it still speaks for today's rubric, judges and samples."""
@@ -76,6 +76,11 @@ class Calibrating(Base):
         from calibrator.loop import runs
 
         with self._paying():
+            if decision.action == "revise":
+                self.proposal(decision.proposal).check_revision(decision.revision)
+            if decision.revision:
+                revised = self._history.version().rubric.with_dimension(decision.revision)
+                self.study.caller.forecast.announce(self.estimate_trial(revised))
             return runs.decide(self.study, decision)
 
     def try_rubric(self, rubric: Rubric) -> dict[str, Trial]:
@@ -83,7 +88,7 @@ class Calibrating(Base):
         from calibrator.loop.trials import try_own_edit
 
         with self._paying(rubric):
-            self.listener.estimated(self.estimate_trial(rubric))
+            self.study.caller.forecast.announce(self.estimate_trial(rubric))
             return try_own_edit(self.study, rubric)
 
     def estimate_trial(self, rubric: Rubric) -> Estimate:

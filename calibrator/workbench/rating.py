@@ -35,6 +35,7 @@ class RatingSamples(Base):
         from calibrator.batch.scoring import BatchScoring
 
         self._need_judges()
+        self.study.check_judges_differ()
         return BatchScoring(self.study, self._history.version(version).rubric, samples, self._backends)
 
     def estimate_scoring(

@@ -40,8 +40,7 @@ def page(project: Project) -> None:
         _sealed(run.sealed, run.version)
     elif rounds:
         latest = rounds[-1]
-        count = max(report.agreement.n for report in latest.measurement.dimensions.values())
-        st.header(f"Version {latest.version} on {count:,} check samples", anchor=False)
+        st.header(f"Version {latest.version} on {story.sample_count(latest.measurement, 'check')}", anchor=False)
         note("Edits are tried on these. The final word goes to other samples, which stay sealed until the end.")
         show(figures.measurement_cards(latest.measurement))
     elif (last := project.study.history.latest_run()) and last.sealed:
@@ -124,6 +123,8 @@ def _finished(project: Project, run: Run) -> None:
     tone, title = _ENDING_TITLES.get(run.status, ("warn", unmet))
     if run.converged_in_part:
         tone, title = "warn", "Only some of the goals are met"
+    if run.sealed and run.sealed.after.passed and run.sealed.far_from_people:
+        tone, title = "warn", "The judges agree, but not with people"
     callout(tone, title, story.ending(run).replace("stop.max_rounds", "it in Settings"))
     with st.container(horizontal=True):
         if run.status == "max_rounds" and st.button("Allow more rounds", type="primary"):

@@ -87,6 +87,9 @@ def _results(project: Project) -> None:
     report = _report(project.workbench, (project.replies_stamp, stored_choices(project.study)), project)
     if report.failures:
         callout("warn", "Some comparisons failed", wording.failures(report))
+        if st.button("Ask again for failed comparisons"):
+            project.start(Job(kind="compare", retry_failed=True))
+            st.rerun()
     if report.ranking is None:
         return callout("plain", "Nothing is ranked yet", "Have the judges compare, or compare pairs yourself.")
     ranking = _ranking(project, report.comparisons, report.ranking)
