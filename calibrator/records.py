@@ -74,7 +74,7 @@ class PeopleReport(BaseModel):
 
     def is_plainly_missed(self, span: float) -> bool:
         """Whether the judges are far from people by a whole interval, and further than people are from each other."""
-        row, own = self.overall, self.among_people and self.among_people.alpha
+        row, own = self.overall, self.among_people.alpha if self.among_people else None
         if row.n < FEWEST_TO_DOUBT or (own is not None and (row.ccc or 0) >= own):
             return False
         best_ccc = row.intervals["ccc"][1] if "ccc" in row.intervals else row.ccc

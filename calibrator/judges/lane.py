@@ -55,6 +55,9 @@ class Lane:
             silent = not self._answered and sent < FAILURES_OF_A_DEAD_JUDGE
             if not queue or work.stop.is_set() or not (silent or in_doubt(self.judge)):
                 return
+            if not silent and not queue[0].attempt:
+                # Neighbours often share a sample or a dimension, which may be what is at fault.
+                queue.rotate(len(queue) * 3 // 8)
             await self._send(queue.popleft(), work)
 
     async def drain(self, queue: deque[Request], work: Work) -> None:
