@@ -42,6 +42,7 @@ class Completion:
     logprobs: list | None = None
     tokens: int = 20
     model: str | None = None
+    prompt_tokens: int | None = None
 
 
 @dataclass
@@ -92,7 +93,7 @@ class Handler(BaseHTTPRequestHandler):
         choice = {"index": 0, "message": message, "finish_reason": answer.finish_reason}
         if answer.logprobs:
             choice["logprobs"] = {"content": answer.logprobs}
-        tokens = (len(call.system) + len(call.user)) // 4
+        tokens = answer.prompt_tokens or (len(call.system) + len(call.user)) // 4
         usage = {"prompt_tokens": tokens, "completion_tokens": answer.tokens, "total_tokens": tokens + answer.tokens}
         reply = {"id": "1", "object": "chat.completion", "created": 1, "model": answer.model or call.model}
         return self.send(200, {**reply, "choices": [choice], "usage": usage})

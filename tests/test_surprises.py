@@ -162,3 +162,18 @@ def test_a_dry_run_of_comparing_heeds_the_choice_of_rubric_file(tmp_path, server
         return calibrator_json("compare", project, "--dry-run", *options)[1]["estimate"]["first"]["prompt_tokens"]
 
     assert tokens() * 2 < tokens("--rubric-file", "use")
+
+
+def test_a_cut_prompt_fails_its_rating_and_is_asked_again_only_on_request(tmp_path, server):
+    server.answer = lambda call: Completion(json.dumps(verdict(3)), prompt_tokens=2050 if "long" in call.user else None)
+    project = alone(tmp_path, server, 1)
+    (project / "samples.csv").write_text(f"id,text\n1,Short.\n2,{'A long essay goes on and on. ' * 900}\n")
+
+    score(project)
+    short, long = read_ratings(project / "out.csv")
+    assert (short["score"], long["score"], len(server.calls)) == ("3", "", 2)
+    assert "OLLAMA_CONTEXT_LENGTH" in long["error"]
+
+    server.answer = lambda call: verdict(3)
+    score(project, "--retry-failed")
+    assert [row["score"] for row in read_ratings(project / "out.csv")] == ["3", "3"]
