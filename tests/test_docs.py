@@ -1,7 +1,6 @@
 """Runs the examples in the README and docs/, page by page, against loopback judges."""
 
 import importlib.util
-import json
 import re
 import shlex
 import shutil
@@ -23,6 +22,8 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r"^```(\w*)\n(.*?)^```", re.S | re.M)
 # Setting up is what runs these tests; the app and the demo have tests of their own.
 TESTED_ELSEWHERE = ("make ", ". .venv", "pip install", "calibrator ui", "calibrator demo", "python -m benchmarks")
+# Only their links are checked. Any other page fails unless it has an example that runs.
+WITHOUT_EXAMPLES = ("architecture.md", "benchmarks.md", "method.md")
 
 
 def any_answer(call):
@@ -84,31 +85,64 @@ def make_my_project():
     assert calibrator_json("run", "my-project", "--approve", "auto")[1]["sealed"]
 
 
-@pytest.mark.filterwarnings("ignore::UserWarning")
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_every_example_runs(page, desk):
-    namespace = {}
-    for language, text in BLOCK.findall(page.read_text(encoding="utf-8")):
-        assert language in ("sh", "python", "yaml", "json", "text"), f"say what language this is:\n{text}"
+def examples_in(text):
+    """What can be run through Calibrator: each command, and each block of Python or YAML."""
+    examples = []
+    for language, block in BLOCK.findall(text):
+        assert language in ("sh", "python", "yaml", "text"), f"say what language this is:\n{block}"
+        if language == "sh":
+            lines = [line for line in block.splitlines() if line and not line.startswith(TESTED_ELSEWHERE)]
+            examples += [(language, line) for line in lines]
+        elif language != "text":
+            examples.append((language, block))
+    return examples
+
+
+def run_examples(text, server):
+    examples, namespace = examples_in(text), {}
+    assert examples, "the page has no example to run"
+    for language, example in examples:
         if language == "yaml":
-            check_yaml(text)
-        elif language == "json":
-            json.loads(text)
-        elif language == "python":
-            if "my-project" in text and not Path("my-project").exists():
-                make_my_project()
-            exec(text, namespace)
+            check_yaml(example)
         elif language == "sh":
-            for line in filter(None, text.splitlines()):
-                if not line.startswith(TESTED_ELSEWHERE):
-                    run_command(line, desk)
+            run_command(example, server)
+        else:
+            if "my-project" in example and not Path("my-project").exists():
+                make_my_project()
+            exec(example, namespace)
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize("page", [p for p in PAGES if p.name not in WITHOUT_EXAMPLES], ids=lambda page: page.name)
+def test_every_example_runs(page, desk):
+    run_examples(page.read_text(encoding="utf-8"), desk)
+
+
+@pytest.mark.parametrize("text", ["Prose alone.", "```text\ncalibrator run\n```", "```sh\nmake demo\n```"])
+def test_a_page_that_runs_nothing_does_not_pass(text):
+    with pytest.raises(AssertionError, match="no example to run"):
+        run_examples(text, server=None)
+
+
+@pytest.mark.parametrize("name", WITHOUT_EXAMPLES)
+def test_no_example_hides_on_a_page_that_is_not_run(name):
+    assert examples_in((ROOT / "docs" / name).read_text(encoding="utf-8")) == []
+
+
+def leads_somewhere(link, page):
+    path, _, anchor = link.partition("#")
+    target = page.parent / path if path else page
+    if not (anchor and target.exists()):
+        return target.exists()
+    headings = re.findall(r"^#+ (.*)", BLOCK.sub("", target.read_text(encoding="utf-8")), re.M)
+    return anchor in [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_and_benchmark_commands_lead_somewhere(page):
     text = page.read_text(encoding="utf-8")
-    links = re.findall(r"\]\((?!https?:)([^)#]+)", BLOCK.sub("", text))
-    assert [link for link in links if not (page.parent / link).exists()] == []
+    links = re.findall(r"\]\((?!https?:)([^)]+)", BLOCK.sub("", text))
+    assert [link for link in links if not leads_somewhere(link, page)] == []
     assert [
         name for name in re.findall(r"python -m (benchmarks[\w.]*\w)", text) if not importlib.util.find_spec(name)
     ] == []
