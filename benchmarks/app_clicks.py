@@ -18,8 +18,8 @@ from typing import NamedTuple
 
 from playwright.sync_api import Page, expect
 
+from calibrator.core.request import Reply, Request
 from calibrator.files.yaml import dump_yaml
-from calibrator.store.replies import Reply, Request
 from calibrator.workbench import Workbench
 from tests import scenarios
 from tests.browser import chromium, running_app
@@ -91,7 +91,7 @@ def fill_project(folder: Path, size: Size, seed: int) -> None:
     workbench.run()
     if not workbench.waiting():
         sys.exit("The simulated run did not pause at review.")
-    workbench.database.close()
+    workbench.close()
 
 
 def clicks(page: Page) -> Iterator[tuple[str, Callable[[], object]]]:

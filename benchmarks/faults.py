@@ -1,6 +1,6 @@
 """Whole calibrations against a faulty server, killed at random moments, held against undisturbed ones.
 
-The seed fixes the faults and the plan of kills; where a kill lands also depends on timing. docs/faults.md has results.
+The seed fixes the faults and the plan of kills; where a kill lands also depends on timing.
 """
 
 # The helpers in tests/ have no annotations.
@@ -26,7 +26,7 @@ from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
 from calibrator.cli import main as command_line
-from calibrator.judges.hosted import load_litellm
+from calibrator.providers.hosted.chat import load_litellm
 from calibrator.workbench import Workbench
 from tests import scenarios
 from tests.loopback import Call, Completion, Failure, Raw, Server
@@ -135,7 +135,7 @@ def outcome(project: Path) -> dict[str, Any]:
     return json.loads(printed) | {
         "spend": None,
         "versions": [version.model_dump(exclude={"created"}) for version in workbench.history()],
-        "proposals": [proposal.model_dump() for proposal in workbench.study.history.proposals()],
+        "proposals": [proposal.model_dump() for proposal in workbench._project.history.proposals()],
     }
 
 

@@ -21,7 +21,7 @@ import calibrator
 from benchmarks import app_clicks, recorded, scale
 from benchmarks.timing import Cost, time_call, time_command
 from calibrator.files.yaml import dump_yaml
-from calibrator.judges.hosted import load_litellm
+from calibrator.providers.hosted.chat import load_litellm
 from tests import scenarios
 
 USUAL, LARGE = 200, 2000

@@ -19,7 +19,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from calibrator.files.yaml import dump_yaml
-from calibrator.starters import BUNDLED
+from calibrator.workbench.starters import BUNDLED
 from tests.loopback import Call, Raw, Server
 from tests.scenarios import read_ratings, spawn
 

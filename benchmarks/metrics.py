@@ -81,8 +81,8 @@ def embeddings() -> None:
     from safetensors.numpy import load_file
     from tokenizers import Tokenizer
 
-    from calibrator.judges.embedded.catalog import DEFAULT_EMBEDDINGS, EMBEDDING_MODELS
-    from calibrator.judges.embedded.encoder import load
+    from calibrator.providers.embedded.catalog import DEFAULT_EMBEDDINGS, EMBEDDING_MODELS
+    from calibrator.providers.embedded.encoder import load
 
     source, encoder = EMBEDDING_MODELS[DEFAULT_EMBEDDINGS], load(DEFAULT_EMBEDDINGS, lambda *_: None)
     weights_file, tokenizer_file = (

@@ -33,12 +33,13 @@ TESTS = {
     "loop/verdicts.py": ["gain.py"],
     "loop/trials.py": ["loop.py"],
     "loop/overlap.py": ["loop.py"],
-    "loop/stop.py": ["diagnosis.py"],
-    "loop/measure.py": ["diagnosis.py"],
+    "agreement/thresholds.py": ["diagnosis.py"],
+    "agreement/measure.py": ["diagnosis.py"],
+    "core/request.py": ["judges.py"],
     "store/replies.py": ["judges.py"],
-    "project.py": ["judges.py"],
-    "judges/keys.py": ["judges.py"],
-    "judges/reading.py": ["reading.py"],
+    "core/settings.py": ["judges.py"],
+    "providers/keys.py": ["judges.py"],
+    "judging/reading.py": ["reading.py"],
 }
 
 # By file: what goes wrong, the right code, and the wrong code.
@@ -59,9 +60,7 @@ FAULTS = {
         ("the permutation test is skipped", "_chance_of(gain, blocks, old, new) > tail", "False"),
         ("an undefined CCC counts as perfect", "nan_to_num(moments.ccc(sums))", "nan_to_num(moments.ccc(sums), nan=1)"),
     ],
-    "stats/divergence.py": [
-        ("a gap at the limit is divergent", "> gap + min(ROUNDING, gap / 100) + NOISE", ">= gap"),
-    ],
+    "stats/divergence.py": [("a gap at the limit is divergent", "> gap + min(ROUNDING, gap / 100) + NOISE", ">= gap")],
     "loop/verdicts.py": [
         ("trying more candidates costs nothing", "max(2, candidates)", "2"),
         ("a lone edit gets the whole error rate", "max(2, candidates)", "candidates"),
@@ -82,41 +81,43 @@ FAULTS = {
     ],
     "loop/trials.py": [
         ("a race on check samples costs nothing", "1 if on_work else len(candidates)", "1"),
-        ("the heats see the trial's samples", 'study.split("work", base, *field)', "check"),
+        ("the heats see the trial's samples", 'project.splits.of("work", base, *field)', "check"),
         ("length is free", "COST_OF_DOUBLING = 0.03", "COST_OF_DOUBLING = 0"),
-        ("a duplicate may win a heat", " if not duplicate_made(study, base, rubric, name, samples)", ""),
+        ("a duplicate may win a heat", " if not duplicate_made(project, base, rubric, name, samples)", ""),
     ],
     "loop/overlap.py": [
         ("an old duplicate blocks every edit", "r[a, PANEL] * r[b, PANEL] < r[a, b] / 2", "True"),
         ("people cannot vouch for a duplicate", " or _go_together_for_people(own, theirs)", ""),
     ],
-    "loop/stop.py": [
+    "agreement/thresholds.py": [
         ("one passing dimension is enough", "all(report.passed for", "any(report.passed for"),
         ("an undefined pair is left out", "defined if len(defined) == len(listed) else []", "defined"),
         ("an unusable dimension can meet the rule", "if not all(report.usable for", "if not any(report.usable for"),
         ("a MAD at the limit fails", "value <= threshold + _SLACK", "value < threshold"),
     ],
-    "loop/measure.py": [
+    "agreement/measure.py": [
         ("the best pair's correlation counts", "correlation = min(all_defined", "correlation = max(all_defined"),
         ("the best pair's MAD counts", "mad = max(all_defined", "mad = min(all_defined"),
         ("a dimension passes despite obstacles", "passed = not obstacles and ", "passed = "),
     ],
-    "store/replies.py": [
+    "core/request.py": [
         ("the key lacks the system prompt", '"system": self.system, ', ""),
         ("the key lacks the schema", '"schema": self.schema, ', ""),
+    ],
+    "store/replies.py": [
         ("replicates share one reply", "AND replicate = ? AND", "AND replicate <= ? AND"),
         ("the oldest reply is served", 'json_each(?)) ORDER BY id"', 'json_each(?)) ORDER BY id DESC"'),
     ],
-    "project.py": [
+    "core/settings.py": [
         ("the key lacks the temperature", 'incidental = {"name", ', 'incidental = {"temperature", "name", '),
         ("the key lacks the address", 'incidental = {"name", ', 'incidental = {"api_base", "name", '),
         ("the key holds the price", '"replicates", "price"}', '"replicates"}'),
     ],
-    "judges/keys.py": [
+    "providers/keys.py": [
         ("the environment's address beats the judge's", "if judge.api_base or not address:", "if not address:"),
         ("the key lacks an address from _API_BASE", ' or self._values.get(f"{prefix}_API_BASE")', ""),
     ],
-    "judges/reading.py": [
+    "judging/reading.py": [
         ("one of two scores is taken", "elif len(read) > 1:", "elif len(read) > 2:"),
         ("a score off the scale is taken", "if match and int(match[1]) in scores and", "if match and"),
         ("4/10 is read as 4 of 5", " and (match[2] is None or int(match[2]) == max(scores))", ""),

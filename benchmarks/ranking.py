@@ -15,9 +15,9 @@ from pathlib import Path
 
 import numpy as np
 
+from calibrator.agreement.ranking import rank
 from calibrator.files.comparisons import Comparison, read_comparisons
 from calibrator.files.tables import read_table
-from calibrator.pairwise.ranking import rank
 
 
 def simulated(items: int, count: int, seed: int) -> tuple[np.ndarray, list[Comparison]]:

@@ -1,6 +1,6 @@
 """The loop with the embedded judges, held against reference ratings that it never sees, and against a placebo edit.
 
-Every figure is from the sealed split. docs/real-models.md explains the method and gives the results.
+Every figure is from the sealed split. docs/benchmarks.md explains the method and gives the results.
 """
 
 import argparse
@@ -15,30 +15,22 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import pandas as pd
 
+from calibrator.core.rubric import Level, Rubric
+from calibrator.core.sample import SampleSource
+from calibrator.core.settings import SETTINGS_FILE, Stop
+from calibrator.core.spending import SCORING
 from calibrator.files.yaml import dump_yaml, load_model
-from calibrator.judges.families import EMBEDDED_JUDGES
-from calibrator.judges.panel import Job
-from calibrator.project import SETTINGS_FILE, Stop
-from calibrator.rubric import Level, Rubric
-from calibrator.samples import SampleSource
-from calibrator.starters import BUNDLED, Starter, create_project
+from calibrator.judging.panel import Assignment
+from calibrator.providers.families import EMBEDDED_JUDGES
 from calibrator.stats.agreement import measure_agreement
 from calibrator.stats.gain import paired_gain
 from calibrator.workbench import Workbench
+from calibrator.workbench.starters import BUNDLED, Starter, create_project
 
 SEEDS = range(5)
 ROUNDS = 1
 MAX_SAMPLES = 200
-COLUMNS = (
-    "Seed",
-    "Edit",
-    "Trial",
-    "n",
-    "Judges' CCC",
-    "Gain [95% interval]",
-    "Reference: Spearman",
-    "Reference: CCC",
-)
+COLUMNS = ("Seed", "Edit", "Trial", "n", "Judges' CCC", "Gain [95% interval]", "Reference: Spearman", "Reference: CCC")
 
 
 @dataclass(frozen=True)
@@ -129,9 +121,9 @@ def copy_replies(source: Path, target: Path) -> None:
 
 def sealed_figures(bench: Workbench, case: Case, edited: Rubric, seed: int) -> list[str]:
     rubrics = (case.rubric(), edited)
-    samples = bench.study.split("sealed", *rubrics)
-    jobs = [Job(rubric, [case.dimension], samples) for rubric in rubrics]
-    before, after = (ratings.scores(case.dimension) for ratings in bench.study.panel.rate(jobs, "Scoring"))
+    samples = bench._project.splits.of("sealed", *rubrics)
+    jobs = [Assignment(rubric, [case.dimension], samples) for rubric in rubrics]
+    before, after = (ratings.scores(case.dimension) for ratings in bench._project.panel.rate(jobs, SCORING, "Scoring"))
     gain = paired_gain(before, after, seed=seed)
 
     reference = np.array([case.reference[sample.id] for sample in samples])
@@ -163,18 +155,18 @@ def rows(case: Case, folder: Path) -> Iterator[list[str]]:
     for seed in SEEDS:
         bench = open_project(case, seed, folder / f"{case.starter}-{seed}")
         if earlier:
-            copy_replies(earlier, bench.database.path)
+            copy_replies(earlier, bench._store._database.path)
         # Tried first and never kept, so that the placebo and the loop start from the same version.
         placebo = bench.try_rubric(case.placebo())[case.dimension]
         run = bench.run("auto")
-        verdicts = [proposal.trial.verdict for proposal in bench.study.history.proposals() if proposal.trial]
+        verdicts = [proposal.trial.verdict for proposal in bench._project.history.proposals() if proposal.trial]
         final = bench.version(run.version).rubric
         edit = "kept" if final != case.rubric() else "none kept"
         trials = ", ".join(verdicts) or f"none ({run.status})"
         yield [str(seed), f"loop: {edit}", trials, *sealed_figures(bench, case, final, seed)]
         yield [str(seed), "placebo", placebo.verdict, *sealed_figures(bench, case, case.placebo(), seed)]
-        earlier = bench.database.path
-        bench.database.close()
+        earlier = bench._store._database.path
+        bench.close()
 
 
 def print_row(cells: Sequence[str]) -> None:
@@ -186,7 +178,7 @@ def main() -> None:
     parser.add_argument("--data", type=Path, required=True, help="the folder of the O*NET occupations")
     data = parser.parse_args().data
     if not all((data / name).is_file() for name in ("samples.csv", "ratings.csv")):
-        parser.error(f"{data} must hold samples.csv and ratings.csv. docs/real-models.md describes them.")
+        parser.error(f"{data} must hold samples.csv and ratings.csv. docs/benchmarks.md describes them.")
     with TemporaryDirectory() as folder:
         for case in (reviews(), occupations(data)):
             print(f"\n### {case.starter.capitalize()}: `{case.dimension}`\n")

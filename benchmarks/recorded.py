@@ -17,9 +17,9 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.timing import Cost, time_command
-from calibrator.analysis.recorded import Analysis, analyze
+from calibrator.agreement.recorded.analysis import Analysis, analyze
+from calibrator.agreement.scores import DimensionScores
 from calibrator.files.tables import read_table
-from calibrator.loop.observed import Observed
 from calibrator.stats.agreement import measure_agreement
 
 TOLERANCE = 1e-5
@@ -80,7 +80,7 @@ def _occupations(folder: Path, expected: Json) -> Figures:
         yield from _block(wanted, analysis, version)
     comparisons = analysis.as_json()["comparisons"]["alt"]
     for name, wanted in expected.pop("exposure_main_vs_alt").items():
-        versions: list[Observed] = [analysis.observed[version][name] for version in ("main", "alt")]
+        versions: list[DimensionScores] = [analysis.observed[version][name] for version in ("main", "alt")]
         columns = [observed.column("gpt-4") for observed in versions]
         [pair] = wanted["pairs"]
         yield from _pair(f"{name} across versions", comparisons[name]["self_agreement"]["gpt-4"], pair, columns, True)

@@ -14,26 +14,25 @@ if TYPE_CHECKING:
     from calibrator.api.functions import score as score
     from calibrator.api.measures import measure as measure
     from calibrator.api.project import Project as Project
-    from calibrator.errors import CalibratorError as CalibratorError
-    from calibrator.project import Judge as Judge
-    from calibrator.records import Proposal as Proposal
-    from calibrator.records import Run as Run
-    from calibrator.rubric import Dimension as Dimension
-    from calibrator.rubric import Rubric as Rubric
-    from calibrator.stats.aggregation import power_mean as power_mean
+    from calibrator.core.errors import CalibratorError as CalibratorError
+    from calibrator.core.records import Proposal as Proposal
+    from calibrator.core.records import Run as Run
+    from calibrator.core.rubric import Dimension as Dimension
+    from calibrator.core.rubric import Rubric as Rubric
+    from calibrator.core.settings import Judge as Judge
+    from calibrator.core.totals import power_mean as power_mean
 
-_HOMES = {
-    **dict.fromkeys(("analyze", "grade", "load_rubric", "rank", "score"), "api.functions"),
-    "measure": "api.measures",
-    "Project": "api.project",
-    "CalibratorError": "errors",
-    "Judge": "project",
-    "Proposal": "records",
-    "Run": "records",
-    "Dimension": "rubric",
-    "Rubric": "rubric",
-    "power_mean": "stats.aggregation",
+_NAMES = {
+    "api.functions": "analyze grade load_rubric rank score",
+    "api.measures": "measure",
+    "api.project": "Project",
+    "core.errors": "CalibratorError",
+    "core.records": "Proposal Run",
+    "core.rubric": "Dimension Rubric",
+    "core.settings": "Judge",
+    "core.totals": "power_mean",
 }
+_HOMES = {name: home for home, names in _NAMES.items() for name in names.split()}
 
 if not TYPE_CHECKING:
     __all__ = list(_HOMES)

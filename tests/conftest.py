@@ -26,7 +26,7 @@ def no_real_keys(request, monkeypatch):
 
 @pytest.fixture(autouse=True)
 def quick_retries(monkeypatch):
-    monkeypatch.setattr("calibrator.judges.lane.FIRST_BACKOFF_SECONDS", 0.002)
+    monkeypatch.setattr("calibrator.providers.dispatcher.FIRST_BACKOFF_SECONDS", 0.002)
 
 
 @pytest.fixture

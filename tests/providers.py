@@ -4,12 +4,13 @@ import json
 import threading
 from http.server import ThreadingHTTPServer
 
-from calibrator.judges.caller import Caller
-from calibrator.judges.keys import Keys
-from calibrator.listener import Listener
-from calibrator.project import Judge, Settings
-from calibrator.store.database import Database
-from calibrator.store.replies import Frame, Replies, Request
+from calibrator.core.listener import Listener
+from calibrator.core.request import Frame, Request
+from calibrator.core.settings import Judge, Settings
+from calibrator.core.spending import SCORING
+from calibrator.providers.caller import Caller
+from calibrator.providers.keys import Keys
+from calibrator.store import Store
 from tests.loopback import Failure, Handler
 
 VERDICT = '{"score": 4}'
@@ -79,9 +80,9 @@ class Provider(ThreadingHTTPServer):
     def ask_all(self, model, messages, schema=None, budget=None, **settings):
         judge = Judge(**{"model": model, "api_base": self.url, **settings})
         project = Settings(rubric="rubric.yaml", samples="samples.csv", judges=[judge], budget=budget or {})
-        self.caller = Caller(project, Replies(Database(self.folder / "store.db")), Keys(self.folder), Listener(), {})
+        self.caller = Caller(project, Store(self.folder), Keys(self.folder), Listener(), {})
         requests = [Request(Frame(judge, "Rate it.", schema), message) for message in messages]
-        self.caller.fetch(requests, "Scoring")
+        self.caller.fetch(requests, SCORING, "Scoring")
         stored = self.caller.replies.find(requests)
         return [stored[request] for request in requests]
 

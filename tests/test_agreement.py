@@ -30,8 +30,7 @@ def test_pair_statistics_match_scipy_and_sklearn(rows):
     kappa = cohen_kappa_score(a, b, labels=[1, 2, 3, 4, 5], weights="quadratic")
     assert (pair.a, pair.b, pair.n, pair.undefined) == ("x", "z", len(a), None)
     assert [pair.pearson, pair.spearman, pair.ccc, pair.mad, pair.bias] == pytest.approx(
-        [stats.pearsonr(a, b)[0], stats.spearmanr(a, b)[0], kappa, np.abs(a - b).mean(), (a - b).mean()],
-        abs=1e-9,
+        [stats.pearsonr(a, b)[0], stats.spearmanr(a, b)[0], kappa, np.abs(a - b).mean(), (a - b).mean()], abs=1e-9
     )
 
 

@@ -10,11 +10,10 @@ from urllib.parse import quote, urlsplit
 import pytest
 from playwright.sync_api import expect
 
-from calibrator import jobs
+from calibrator.core.rubric import Rubric
 from calibrator.files.yaml import dump_yaml, load_model
 from calibrator.loop.steps import ASKED_AGAIN
-from calibrator.rubric import Rubric
-from calibrator.workbench import Workbench
+from calibrator.workbench import Workbench, jobs
 from tests import scenarios
 from tests.browser import (
     CHROMIUM,
@@ -72,7 +71,7 @@ def only_the_check_for_noise_was_sent_twice(server):
 def wait_for_the_worker(project):
     """Only while no tab is acting: a look at the lock holds it for a moment, which the app takes for work."""
     workbench = Workbench(project)
-    wait_until(lambda: (job := jobs.latest_job(workbench)) and not job.is_active and not workbench.lock.is_taken())
+    wait_until(lambda: (job := jobs.latest_job(workbench)) and not job.is_active and not workbench.is_busy())
     return workbench
 
 
@@ -146,7 +145,7 @@ def test_a_double_click_or_a_stale_tab_never_approves_an_unseen_proposal(tab, se
 
     # The next proposal moves up under the pointer, but cannot be approved while a decision is being recorded.
     workbench = Workbench(project)
-    with workbench.lock.held():
+    with workbench.alone():
         busy = tab(project, "review")
         expect(button(busy, "Approve").last).to_be_disabled()
         busy.close()
@@ -246,7 +245,7 @@ def test_a_failed_rating_shows_as_one_and_a_sample_becomes_an_anchor_that_is_tri
     choose(page, "Show", "With a failed")
     expect(page.get_by_text("Failed", exact=True)).to_have_count(2)
     choose(page, "Show", "All")
-    sample = workbench.study.split("work")[0]
+    sample = workbench._project.splits.of("work")[0]
     fill(page, page.get_by_label("Search text and ids"), sample.text)
     page.get_by_text("Make it an anchor").click()
     settle(page)
@@ -300,7 +299,7 @@ def test_a_person_rates_by_keyboard_without_seeing_the_judges_and_is_then_compar
     page.keyboard.press("u")
     expect(page.get_by_text("You have rated 11 samples")).to_be_visible()
 
-    ratings = Workbench(project).study.people.ratings
+    ratings = Workbench(project)._project.people.ratings
     assert [rating.score for rating in ratings] == [scenarios.truth(int(rating.sample_id)) for rating in ratings]
     assert sorted(ratings) != ratings
     click(page.get_by_text("Judges against people"))
@@ -350,14 +349,18 @@ def test_pages_show_samples_outside_the_subset(tab, server, tmp_path):
     calibrator_json("run", project)
     workbench = Workbench(project)
     workbench.score(tmp_path / "ratings.csv")
-    study = workbench.study
+    study = workbench._project
 
     expect(tab(project).get_by_text("Calibrating uses 60 of the 90 samples")).to_be_visible()
     expect(tab(project, "totals").get_by_text("90 of 90 pass.")).to_be_visible()
-    assert tab(project, "people").locator(".reading").inner_text() in {sample.text for sample in study.subset}
+    assert tab(project, "people").locator(".reading").inner_text() in {sample.text for sample in study.splits.subset}
     page = tab(project, "disagreements")
     choose(page, "Show", "All")
-    fill(page, page.get_by_label("Search text and ids"), next(s.text for s in study.samples if s not in study.subset))
+    fill(
+        page,
+        page.get_by_label("Search text and ids"),
+        next(s.text for s in study.samples if s not in study.splits.subset),
+    )
     expect(page.get_by_text("Not used to calibrate")).to_be_visible()
 
 

@@ -2,8 +2,8 @@
 
 import pytest
 
+from calibrator.core.spending import total
 from calibrator.files.yaml import dump_yaml
-from calibrator.spending import total
 from calibrator.workbench import Workbench
 from tests import scenarios
 from tests.batch_service import BatchServer
@@ -46,7 +46,7 @@ def assert_right_and_paid_once(project, service, count=20):
 
 
 def test_submit_leave_and_collect_into_the_store_that_plain_scoring_uses(project, service, monkeypatch):
-    monkeypatch.setattr("calibrator.batch.caller.LINES_A_FILE", 4)
+    monkeypatch.setattr("calibrator.providers.batch.caller.LINES_A_FILE", 4)
     for _ in range(2):
         result = score(project, "--batch")
         assert (result.exit_code, sorted(service.submitted)) == (3, [1, 1, 4, 4, 4, 4])
@@ -62,8 +62,8 @@ def test_a_bad_output_name_is_refused_before_anything_is_submitted(project, serv
 
 
 def test_files_are_split_by_bytes_and_equal_texts_are_sent_once(project, service, monkeypatch):
-    monkeypatch.setattr("calibrator.batch.caller.BYTES_A_FILE", 20_000)
-    monkeypatch.setattr("calibrator.scoring.REQUESTS_AT_ONCE", 1)
+    monkeypatch.setattr("calibrator.providers.batch.caller.BYTES_A_FILE", 20_000)
+    monkeypatch.setattr("calibrator.project.scoring.REQUESTS_AT_ONCE", 1)
     rows = "".join(f"{n},Essay {n % 60} 很好\n" for n in range(240))
     (project / "samples.csv").write_text(f"id,text\n{rows}", encoding="utf-8")
     score(project, "--batch")
@@ -72,7 +72,7 @@ def test_files_are_split_by_bytes_and_equal_texts_are_sent_once(project, service
 
 
 def test_an_azure_deployment_that_takes_no_live_call_is_probed_by_a_batch_of_one(tmp_path, service, monkeypatch):
-    monkeypatch.setattr("calibrator.batch.service.SECONDS_BETWEEN_FILE_CHECKS", 0)
+    monkeypatch.setattr("calibrator.providers.batch.service.SECONDS_BETWEEN_FILE_CHECKS", 0)
     monkeypatch.setenv("MY_KEY", KEY)
     service.answer = lambda c: Failure(400, "No temperature") if "temperature" in c.body else scenarios.agreeing(c)
     azure = {"api_base": service.url.removesuffix("/v1"), "api_key_env": "MY_KEY", "api_version": "2024-10-21"}
@@ -167,7 +167,7 @@ def test_an_unconfirmed_start_is_sent_again_only_when_it_stays_off_the_list(proj
     if not started:
         service.batches.clear()
     assert (score(project, "--batch").exit_code, service.submitted) == (3, [9, 9])
-    monkeypatch.setattr("calibrator.batch.desk.SECONDS_TO_BE_LISTED", 0)
+    monkeypatch.setattr("calibrator.providers.batch.lifecycle.SECONDS_TO_BE_LISTED", 0)
     to_the_end(project, service)
     assert_right_and_paid_once(project, service)
 
@@ -215,7 +215,7 @@ def test_only_what_fits_the_budget_at_its_dearest_is_submitted(tmp_path, service
         service.finish()
         if (result := score(project, "--batch")).exit_code != 3:
             break
-    assert "raise the budget" in result.stderr
+    assert "Raise the budget" in result.stderr
     assert 3500 < total(Workbench(project).spend()).tokens <= 5000
     to_the_end(make_project(tmp_path, service.url, **settings), service)
     assert_right_and_paid_once(project, service, 60)

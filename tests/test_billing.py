@@ -4,11 +4,11 @@ import re
 
 import pytest
 
-from calibrator.errors import BudgetSpent
-from calibrator.judges.families import DEFAULT_MODELS
-from calibrator.judges.prices import price_of
-from calibrator.project import Judge
-from calibrator.spending import total
+from calibrator.core.errors import BudgetSpent
+from calibrator.core.settings import Judge
+from calibrator.core.spending import total
+from calibrator.providers.families import DEFAULT_MODELS
+from calibrator.providers.prices import price_of
 from tests import providers
 from tests.providers import Provider
 

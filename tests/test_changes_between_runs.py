@@ -30,7 +30,7 @@ def with_people(folder, url):
 
 
 def sealed_of(project):
-    return {id_ for id_, place in Workbench(project).study.placements.items() if place.split == "sealed"}
+    return {id_ for id_, place in Workbench(project)._project.splits.placements.items() if place.split == "sealed"}
 
 
 def test_peoples_ratings_are_never_matched_by_row_number(tmp_path, server):
@@ -54,7 +54,7 @@ def test_peoples_ratings_are_not_carried_over_to_a_longer_scale(tmp_path, server
     project = with_people(tmp_path, server.url)
     write_rubric(project)
     write_rubric(project, levels=TEN_POINTS)
-    assert "seem to be on its earlier scale, 1 to 5" in calibrator("run", project).stderr
+    assert "seem to be on a scale of 1 to 5" in calibrator("run", project).stderr
     assert not server.calls
     people = project / "people.csv"
     people.write_text(people.read_text().replace("score", "version,score").replace("clarity,", "clarity,2,"))
@@ -66,7 +66,7 @@ def test_peoples_mean_is_no_person(tmp_path, server):
     with (project / "people.csv").open("a") as file:
         file.write("\n000,平均分,clarity,1")
     write_rubric(project)
-    assert {rating.rater for rating in Workbench(project).study.people.ratings} == {"ann", "bo"}
+    assert {rating.rater for rating in Workbench(project)._project.people.ratings} == {"ann", "bo"}
 
 
 def test_an_export_says_when_its_figures_are_against_people(tmp_path, server):

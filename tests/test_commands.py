@@ -8,12 +8,12 @@ import sys
 import pytest
 from filelock import FileLock
 
-from calibrator.diff import Change
+from calibrator.core.diff import Change
+from calibrator.core.rubric import Rubric
+from calibrator.files.settings import load_settings
 from calibrator.files.yaml import dump_yaml, load_model, parse_model
-from calibrator.project import load_settings
-from calibrator.rubric import Rubric
-from calibrator.starters import starters
 from calibrator.workbench import Workbench
+from calibrator.workbench.starters import starters
 from tests import scenarios
 from tests.scenarios import CLEAR, calibrator, calibrator_json, make_project, read_ratings
 
@@ -29,7 +29,7 @@ def test_init_picks_two_families_from_the_keys_it_finds(tmp_path, monkeypatch, s
 
     workbench = Workbench(tmp_path)
     assert [judge.provider for judge in workbench.settings.judges] == ["anthropic", "gemini"]
-    assert workbench.study.samples[0].attributes
+    assert workbench._project.samples[0].attributes
     assert "secret" not in (tmp_path / "calibrator.yaml").read_text()
 
 
@@ -45,7 +45,7 @@ def test_init_takes_the_users_files_and_overwrites_nothing(tmp_path):
     options = ["--samples", tmp_path / "jobs.csv", "--text", "title", "--text", "duties", "--judge", "openai/x"]
     calibrator("init", tmp_path / "p", *options)
 
-    [sample] = Workbench(tmp_path / "p").study.samples
+    [sample] = Workbench(tmp_path / "p")._project.samples
     assert (sample.id, sample.text, sample.attributes) == ("007", "title: Baker\nduties: Bakes.", {"sector": "food"})
     assert calibrator("init", tmp_path / "p").exit_code == 1
     assert load_settings(tmp_path / "p").samples.id == "code"
@@ -56,7 +56,7 @@ def test_init_takes_the_users_files_and_overwrites_nothing(tmp_path):
     [
         ({"stop": {"max_madd": 1}}, "max_mad"),
         ({"judges": ["gpt-4o", "openai/x"]}, "names no provider"),
-        ({"judges": [{"name": n, "model": "openai/x"} for n in "ab"]}, "one model with the same settings"),
+        ({"judges": [{"name": n, "model": "openai/x"} for n in "ab"]}, "are one model"),
         ({"judges": ["openai/x"]}, "only one"),
         ({"proposer": "embedded/flan-t5-base"}, "cannot write"),
         ({"samples": "missing.csv"}, "missing.csv does not exist"),
@@ -206,7 +206,7 @@ def test_changing_settings_keeps_the_owners_comments(tmp_path):
     for replicates in (2, 3):
         Workbench(tmp_path).change_settings(replicates=replicates)
 
-    assert settings.read_text().startswith("# For the spring essays.\n# seed: 3  # as last year\nseed: 3\n")
+    assert settings.read_text().startswith("# For the spring essays.\nseed: 3  # as last year\n")
     assert (load_settings(tmp_path).seed, load_settings(tmp_path).replicates) == (3, 3)
 
 

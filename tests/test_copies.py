@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from calibrator.files.yaml import dump_yaml
-from calibrator.loop.fitness import warnings
+from calibrator.loop.readiness import warnings
 from calibrator.stats import copies
 from calibrator.stats.copies import near_copies
 from calibrator.workbench import Workbench
@@ -100,22 +100,24 @@ def test_near_copies_share_a_split_and_are_resampled_together(tmp_path, server):
     write_tickets(make_project(tmp_path, server.url))
     workbench = Workbench(tmp_path)
     workbench.catch_up()
-    placements = workbench.study.placements
+    placements = workbench._project.splits.placements
     assert len(set(placements.values())) == 20
     assert all(place == placements[f"{int(id_) % 20:03}"] for id_, place in placements.items())
-    assert any("check samples count as only 9" in note for note in warnings(workbench.study))
+    assert any("check samples count as only 9" in note for note in warnings(workbench._project))
 
 
 def test_a_split_that_is_fixed_stays_and_its_leaked_copies_are_left_out(tmp_path, server, monkeypatch):
     server.answer = scenarios.agreeing
     write_tickets(make_project(tmp_path, server.url), times=3)
     with monkeypatch.context() as unaware:
-        unaware.setattr("calibrator.store.splits._remembered_copies", lambda *_: [])
+        unaware.setattr("calibrator.project.dealing._remembered_copies", lambda *_: [])
         before = Workbench(tmp_path)
         before.run("auto")
-    study = Workbench(tmp_path).study
-    assert {i: p.split for i, p in study.placements.items()} == {i: p.split for i, p in before.study.placements.items()}
-    work, check, sealed = ({int(s.id) % 20 for s in study.split(name)} for name in ("work", "check", "sealed"))
+    study = Workbench(tmp_path)._project
+    assert {i: p.split for i, p in study.splits.placements.items()} == {
+        i: p.split for i, p in before._project.splits.placements.items()
+    }
+    work, check, sealed = ({int(s.id) % 20 for s in study.splits.of(name)} for name in ("work", "check", "sealed"))
     assert len(work) + len(check) + len(sealed) == len(work | check | sealed) == 20
 
 
@@ -123,9 +125,9 @@ def test_copies_are_searched_for_once(tmp_path, server, monkeypatch):
     write_tickets(make_project(tmp_path, server.url))
     first = Workbench(tmp_path)
     first.catch_up()
-    placed = first.study.placements
-    monkeypatch.setattr("calibrator.store.splits.near_copies", None)
-    assert Workbench(tmp_path).study.placements == placed
+    placed = first._project.splits.placements
+    monkeypatch.setattr("calibrator.project.dealing.near_copies", None)
+    assert Workbench(tmp_path)._project.splits.placements == placed
 
 
 def test_totals_and_analyze_resample_copies_together(tmp_path, server):

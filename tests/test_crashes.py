@@ -16,9 +16,9 @@ from unittest.mock import patch
 import pytest
 from langgraph.graph import StateGraph
 
+from calibrator.core.request import Reply
 from calibrator.loop.graph import build_graph
 from calibrator.store.history import History
-from calibrator.store.replies import Reply
 from calibrator.workbench import Workbench
 from tests import scenarios
 from tests.loopback import Call
@@ -64,12 +64,12 @@ def new_project(folder, url="http://127.0.0.1:9/v1"):
 def run(project, models, approve="auto"):
     backends = {f"openai/{name}": models for name in ("judge-a", "judge-b", "writer")}
     workbench = Workbench(project, backends=backends)
-    with closing(workbench.database):
+    with closing(workbench):
         workbench.run(approve)
 
 
 def outcome(project):
-    history = Workbench(project).study.history
+    history = Workbench(project)._project.history
     versions = [version.model_dump(exclude={"created"}) for version in history.versions()]
     return [run.as_json() for run in history.runs()], history.rounds(1), history.proposals(), versions
 
@@ -89,7 +89,7 @@ def undisturbed(tmp_path_factory):
     project, models = new_project(tmp_path_factory.mktemp("undisturbed")), Models()
     run(project, models)
     assert Workbench(project).version().number == 2
-    assert set(build_graph(Workbench(project).study).nodes) == {node for node, _ in VISITS}
+    assert set(build_graph(Workbench(project)._project).nodes) == {node for node, _ in VISITS}
     return outcome(project), models.calls
 
 

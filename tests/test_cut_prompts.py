@@ -2,7 +2,7 @@
 
 import pytest
 
-from calibrator.judges.transport import load_litellm
+from calibrator.providers.hosted.transport import load_litellm
 from tests import providers
 from tests.providers import Provider
 

@@ -5,11 +5,11 @@ import re
 import numpy as np
 import pytest
 
-from calibrator.loop.measure import measure
-from calibrator.loop.observed import Observed
-from calibrator.project import Rules
-from calibrator.samples import Sample
-from calibrator.scale import Scale
+from calibrator.agreement.measure import measure
+from calibrator.agreement.scores import DimensionScores
+from calibrator.core.sample import Sample
+from calibrator.core.scale import Scale
+from calibrator.core.settings import Rules
 
 TRUTH = np.arange(100) % 5 + 1.0
 COIN = np.arange(100) // 5 % 2
@@ -17,7 +17,7 @@ COIN = np.arange(100) // 5 % 2
 
 def observed(*columns, span=4):
     samples = [Sample(str(row), "", {}) for row in range(len(columns[0]))]
-    return Observed(
+    return DimensionScores(
         np.column_stack(columns),
         "abc"[: len(columns)],
         samples,

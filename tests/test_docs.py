@@ -4,15 +4,16 @@ import importlib.util
 import re
 import shlex
 import shutil
+import tomllib
 from pathlib import Path
 
 import pytest
 import yaml
 
+from calibrator.core.rubric import Rubric
+from calibrator.core.settings import Settings
 from calibrator.files.yaml import parse_model, validate
-from calibrator.project import Settings
-from calibrator.rubric import Rubric
-from calibrator.starters import starters
+from calibrator.workbench.starters import starters
 from tests import scenarios
 from tests.batch_service import BatchServer
 from tests.scenarios import calibrator, calibrator_json
@@ -151,3 +152,11 @@ def test_links_and_benchmark_commands_lead_somewhere(page):
 def test_the_readme_lists_every_page():
     readme = (ROOT / "README.md").read_text(encoding="utf-8")
     assert [page.name for page in PAGES[1:] if f"docs/{page.name}" not in readme] == []
+
+
+def test_the_architecture_page_shows_the_layers_that_lint_checks():
+    [_, *checked] = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["importlinter"]["contracts"][0][
+        "layers"
+    ]
+    shown = re.findall(r"^\| (`[a-z`, ]+`) \|", (ROOT / "docs" / "architecture.md").read_text(encoding="utf-8"), re.M)
+    assert [row.replace("`", "").replace(", ", " | ") for row in shown] == checked

@@ -1,4 +1,3 @@
-from calibrator.drafts import load_draft
 from calibrator.workbench import Workbench
 from tests.scenarios import make_project
 
@@ -6,14 +5,14 @@ from tests.scenarios import make_project
 def draft_after_a_new_version(folder, my_level, their_level):
     workbench = Workbench(make_project(folder, "http://127.0.0.1:9/v1"))
     first = workbench.version()
-    draft = load_draft(workbench.database, workbench.history())
+    draft = workbench.draft()
     draft.fields["dimensions"][0]["levels"][my_level - 1]["description"] = "Mine."
-    draft.save(workbench.database)
+    workbench.save_draft(draft)
     dimension = first.rubric.dimensions[0]
     workbench.keep(
         first.rubric.with_dimension(dimension.edited(levels=dimension.levels | {str(their_level): "Theirs."}))
     )
-    draft = load_draft(workbench.database, workbench.history())
+    draft = workbench.draft()
     return draft.based_on, [level.description for level in draft.rubric().dimensions[0].levels.values()][:2]
 
 

@@ -9,9 +9,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from benchmarks.drift import alarm_rate, dimension
-from calibrator.errors import CalibratorError
+from calibrator.core.errors import CalibratorError
+from calibrator.core.request import Reply
 from calibrator.stats.drift import FALSE_ALARM_RATE, Askings, find_drift
-from calibrator.store.replies import Reply
 from calibrator.workbench import Workbench
 from tests.scenarios import agreeing, calibrator, calibrator_json, essay_number, make_project, truth, verdict
 
@@ -25,7 +25,7 @@ def project(tmp_path, server):
 
 
 def test_every_check_asks_afresh_as_estimated_and_only_about_check_samples(project, server):
-    expected = sorted(int(sample.id) for sample in Workbench(project).study.split("check") * 4)
+    expected = sorted(int(sample.id) for sample in Workbench(project)._project.splits.of("check") * 4)
     assert calibrator_json("check", project, "--dry-run")[1]["estimate"]["first"]["calls"] == len(expected)
     assert not server.calls
     for _ in range(2):

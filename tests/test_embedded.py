@@ -4,12 +4,12 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from calibrator.errors import CalibratorError, Unrateable
-from calibrator.judges.embedded import install
-from calibrator.judges.embedded.catalog import MODELS
-from calibrator.judges.embedded.prompt import render
-from calibrator.judges.embedded.reading import respell
-from calibrator.rubric import Dimension, Rubric
+from calibrator.core.errors import CalibratorError, Unrateable
+from calibrator.core.rubric import Dimension, Rubric
+from calibrator.judging.label_prompt import render
+from calibrator.providers.embedded import install
+from calibrator.providers.embedded.catalog import MODELS
+from calibrator.providers.embedded.respelling import respell
 
 LEVELS = {1: "Very low.", 2: "Low.", 3: "Medium.", 4: "High.", 5: "Very high."}
 ANGRY = "Terrible. It broke on the first day and I want my money back."
@@ -89,7 +89,7 @@ def test_text_cannot_pose_as_a_scored_example():
 
 def test_rendering_a_prompt_loads_no_model_library():
     script = (
-        "import sys, calibrator.judges.embedded.prompt, calibrator.judges.embedded.catalog;"
+        "import sys, calibrator.judging.label_prompt, calibrator.providers.embedded.catalog;"
         "sys.exit(bool({'ctranslate2', 'tokenizers', 'huggingface_hub'} & set(sys.modules)))"
     )
     assert subprocess.run([sys.executable, "-c", script], check=False).returncode == 0
@@ -97,18 +97,7 @@ def test_rendering_a_prompt_loads_no_model_library():
 
 def test_unknown_characters_keep_their_meaning():
     respelt = respell("Łódz\u0301 {ok}\u200b 5μ👍", "sample", lambda c: c.isascii() and c not in "{}")
-    assert respelt.split() == [
-        "Lodz",
-        "(ok)",
-        "5",
-        "(greek",
-        "small",
-        "letter",
-        "mu)",
-        "(thumbs",
-        "up",
-        "sign)",
-    ]
+    assert respelt.split() == ["Lodz", "(ok)", "5", "(greek", "small", "letter", "mu)", "(thumbs", "up", "sign)"]
 
 
 @pytest.mark.parametrize("text", ["质量很差", "Очень плохо", "Nice box, 但是坏了", "πολύ κακό", "a\ud800"])
@@ -144,7 +133,7 @@ def test_an_interrupted_conversion_is_redone_and_a_finished_one_is_not(monkeypat
             raise OSError("No space left on device")
 
     monkeypatch.setattr("huggingface_hub.hf_hub_download", lambda *args, **options: "config.json")
-    monkeypatch.setattr("calibrator.judges.embedded.convert.convert", convert)
+    monkeypatch.setattr("calibrator.providers.embedded.convert.convert", convert)
     with pytest.raises(CalibratorError, match="No space left"):
         install_t5()
     install_t5()
@@ -156,7 +145,7 @@ def test_an_interrupted_conversion_is_redone_and_a_finished_one_is_not(monkeypat
 class TestRealModels:
     @pytest.fixture
     def model(self, name):
-        from calibrator.judges.embedded.runtime import load
+        from calibrator.providers.embedded.runtime import load
 
         return load(name, lambda *progress: None)
 
@@ -171,10 +160,7 @@ class TestRealModels:
             {1: "Very low.", 5: "Medium.", 10: "Very high."},
             {-2: "Very low.", -1: "Low.", 0: "Medium.", 1: "High.", 2: "Very high."},
             {"0-3": "Low.", "4-8": "Medium.", "9-10": "High."},
-            {
-                1: {"name": "very bad", "description": "Low."},
-                2: {"name": "very good", "description": "High."},
-            },
+            {1: {"name": "very bad", "description": "Low."}, 2: {"name": "very good", "description": "High."}},
         ],
         ids=["1 to 5", "1 and 10", "negative", "bands", "names that start alike"],
     )
@@ -194,7 +180,7 @@ class TestRealModels:
         prompts = [prompt_for(), prompt_for(anchors=ENDS)]
         calls = [(prompt, text) for prompt in prompts for text in (ANGRY, HAPPY, "Okay.")]
         alone = [self.ask(model, *call) for call in calls]
-        monkeypatch.setattr("calibrator.judges.embedded.engines._MAX_CACHED_TOKENS", 1)
+        monkeypatch.setattr("calibrator.providers.embedded.engines._MAX_CACHED_TOKENS", 1)
         self.ask(model, prompt_for("A new prefix empties the cache."), HAPPY)
         with ThreadPoolExecutor(3) as pool:
             assert list(pool.map(lambda call: self.ask(model, *call), calls[::-1])) == alone[::-1]

@@ -8,10 +8,11 @@ import pandas as pd
 import pytest
 
 from calibrator import analyze, rank
-from calibrator.errors import CalibratorError
+from calibrator.core.errors import CalibratorError
+from calibrator.core.sample import SampleSource
 from calibrator.files import text
-from calibrator.project import load_settings
-from calibrator.samples import SampleSource, load_samples
+from calibrator.files.samples import load_samples
+from calibrator.files.settings import load_settings
 from calibrator.workbench import Workbench
 from tests.scenarios import calibrator, calibrator_json, make_project, verdict
 
@@ -94,7 +95,7 @@ def test_a_guess_never_changes_texts_that_were_scored(tmp_path, server):
     asked = len(server.calls)
     assert "was scored as gb18030 ('Mind 清晰度')" in score().stderr
     with pytest.raises(CalibratorError, match="was scored as gb18030"):
-        assert Workbench(tmp_path).study.samples
+        assert Workbench(tmp_path)._project.samples
     assert (score(encoding="gb18030").exit_code, len(server.calls)) == (0, asked)
 
 

@@ -2,9 +2,9 @@
 
 import pytest
 
+from calibrator.core.rubric import Rubric
 from calibrator.files.ratings import read_ratings_file
-from calibrator.rubric import Rubric
-from calibrator.store.people import ratings_in_file
+from calibrator.project.people import ratings_in_file
 from tests import scenarios
 
 

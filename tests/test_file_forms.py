@@ -6,14 +6,15 @@ import io
 import openpyxl
 import pytest
 
-from calibrator.errors import CalibratorError
+from calibrator.core.errors import CalibratorError
+from calibrator.core.rubric import Rubric
+from calibrator.core.sample import SampleSource
 from calibrator.files.comparisons import read_comparisons
 from calibrator.files.ratings import read_ratings
 from calibrator.files.rubrics import load_rubric
+from calibrator.files.samples import load_samples
 from calibrator.files.text import read_text
-from calibrator.rubric import Rubric
-from calibrator.samples import SampleSource, load_samples
-from calibrator.store.people import People, check_people, ratings_in_file
+from calibrator.project.people import People, check_people, ratings_in_file
 from tests.scenarios import calibrator, rubric
 
 ENGLISH = ("Clear, and well argued", 'It says "no"; then stops')
@@ -180,5 +181,5 @@ def test_one_foreign_word_in_an_english_file_is_read_as_named(tmp_path, encoding
 
 def test_a_stray_byte_does_not_garble_a_utf8_file(tmp_path):
     (tmp_path / "t.csv").write_bytes(("id,text\n" + "1,这个水壶很好用，烧水很快。\n" * 200).encode() + b"2,caf\xe9\n")
-    with pytest.raises(CalibratorError, match="Save it as UTF-8"):
+    with pytest.raises(CalibratorError, match="not text in a known encoding"):
         read_text(tmp_path / "t.csv")

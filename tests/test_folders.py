@@ -1,9 +1,10 @@
 import pytest
 
-from calibrator.errors import CalibratorError
+from calibrator.core.errors import CalibratorError
+from calibrator.core.sample import SampleSource
 from calibrator.files.folders import folder_stamp
-from calibrator.project import load_settings
-from calibrator.samples import SampleSource, load_samples
+from calibrator.files.samples import load_samples
+from calibrator.files.settings import load_settings
 from tests.scenarios import calibrator
 
 

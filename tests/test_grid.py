@@ -4,10 +4,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from calibrator.errors import CalibratorError
+from calibrator.core.errors import CalibratorError
+from calibrator.core.rubric import Rubric
 from calibrator.export.grid import grid_bytes, grid_omits
 from calibrator.files.rubrics import GRID_NAME, load_rubric
-from calibrator.rubric import Rubric
 from tests.scenarios import calibrator, rubric
 from tests.test_file_forms import delimited, workbook
 

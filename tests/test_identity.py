@@ -5,8 +5,8 @@ import json
 import pytest
 
 from calibrator import Project
-from calibrator.judges.identity import is_same_model
-from calibrator.spending import total
+from calibrator.core.spending import total
+from calibrator.providers.identity import is_same_model
 from calibrator.workbench import Workbench
 from tests import scenarios
 from tests.loopback import Completion, Failure

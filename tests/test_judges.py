@@ -2,20 +2,21 @@
 
 import re
 import threading
-import time
 from collections import Counter
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from calibrator.core.request import Frame, Reply, Request
+from calibrator.core.rubric import Rubric
+from calibrator.core.settings import Judge
+from calibrator.core.spending import TESTS
 from calibrator.files.yaml import dump_yaml
-from calibrator.judges.keys import Keys
-from calibrator.judges.prompts import fence, system_prompt
-from calibrator.project import Judge
-from calibrator.rubric import Rubric
+from calibrator.judging.prompts import fence, system_prompt
+from calibrator.providers.keys import Keys
 from calibrator.store.database import Database
-from calibrator.store.replies import Frame, Replies, Reply, Request
+from calibrator.store.replies import Replies
 from calibrator.workbench import Workbench
 from tests import scenarios
 from tests.loopback import Completion, Failure
@@ -41,7 +42,7 @@ def asking(by=None, system="Rate it.", schema=None, labels=(), message="An essay
 @pytest.fixture
 def replies(tmp_path):
     replies = Replies(Database(tmp_path / "store.db"))
-    replies.add(asking(), Reply("first"), "tests")
+    replies.add(asking(), Reply("first"), TESTS)
     return replies
 
 
@@ -69,7 +70,7 @@ def test_what_cannot_change_a_reply_never_makes_it_be_paid_for_again(replies, ch
 
 
 def test_the_latest_reply_to_a_request_is_served(replies):
-    replies.add(asking(), Reply("second"), "tests")
+    replies.add(asking(), Reply("second"), TESTS)
     assert replies.find([asking()]) == {asking(): Reply("second")}
 
 
@@ -177,8 +178,8 @@ def test_a_reply_is_stored_with_its_prompt_tokens_and_cost(tmp_path, server):
     score(make_project(tmp_path, server.url, count=1, judges=judges))
     workbench = Workbench(tmp_path)
 
-    priced, unpriced = workbench.study.panel.exchanges(
-        workbench.version().rubric, "clarity", workbench.study.samples[0]
+    priced, unpriced = workbench._project.panel.exchanges(
+        workbench.version().rubric, "clarity", workbench._project.samples[0]
     )
 
     assert (priced.request.frame.system, priced.request.message) == (server.calls[0].system, server.calls[0].user)
@@ -188,18 +189,20 @@ def test_a_reply_is_stored_with_its_prompt_tokens_and_cost(tmp_path, server):
 
 def test_each_judge_keeps_to_its_own_concurrency(tmp_path, server):
     lock, live, peak = threading.Lock(), Counter(), Counter()
+    three_at_once = {f"judge-{name}": threading.Barrier(3) for name in "ab"}
 
     def answer(call):
         with lock:
             live[call.model] += 1
             peak[call.model] = max(peak[call.model], live[call.model])
-        time.sleep(0.15)
+        if essay_number(call):  # The first request goes alone.
+            three_at_once[call.model].wait(30)
         with lock:
             live[call.model] -= 1
         return verdict(3)
 
     server.answer = answer
-    score(make_project(tmp_path, server.url, count=12, judge={"concurrency": 3}))
+    score(make_project(tmp_path, server.url, count=13, judge={"concurrency": 3}))
     assert peak == {"judge-a": 3, "judge-b": 3}
 
 

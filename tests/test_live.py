@@ -7,10 +7,10 @@ import pandas as pd
 import pytest
 
 from calibrator import Project, rank
+from calibrator.core.settings import Judge
 from calibrator.files.yaml import dump_yaml
-from calibrator.judges.families import judges_for
-from calibrator.judges.hosted import HostedModel
-from calibrator.project import Judge
+from calibrator.providers.families import judges_for
+from calibrator.providers.hosted.chat import HostedBackend
 from tests.scenarios import calibrator, read_ratings, verdict
 
 OPINIONS = {
@@ -49,7 +49,7 @@ NO_KEYS = pytest.param(None, id="live", marks=[pytest.mark.live, pytest.mark.ski
 @pytest.fixture(params=[pytest.param(None, id="rehearsal"), *(WITH_KEYS or [NO_KEYS])])
 def judge(request, server, monkeypatch):
     if request.param:
-        monkeypatch.setattr("calibrator.judges.lane.FIRST_BACKOFF_SECONDS", 1)
+        monkeypatch.setattr("calibrator.providers.dispatcher.FIRST_BACKOFF_SECONDS", 1)
     server.answer = rehearse
     return request.param or Judge(model="openai/rehearsal", api_base=server.url)
 
@@ -78,7 +78,7 @@ def test_a_comparison_puts_the_happiest_review_above_the_angriest(tmp_path, judg
 
 
 def test_an_unreadable_reply_is_asked_for_again(tmp_path, judge, monkeypatch):
-    complete = HostedModel.complete
+    complete = HostedBackend.complete
 
     async def spoiling(model, request):
         reply = await complete(model, request)
@@ -89,7 +89,7 @@ def test_an_unreadable_reply_is_asked_for_again(tmp_path, judge, monkeypatch):
         calibrator("score", tmp_path / "project", "--out", tmp_path / "out.csv", *options)
         return [bool(row["score"]) for row in read_ratings(tmp_path / "out.csv")]
 
-    monkeypatch.setattr(HostedModel, "complete", spoiling)
+    monkeypatch.setattr(HostedBackend, "complete", spoiling)
     create(tmp_path, THINGS[:1], [judge])
     assert scores() == [True] * 4 + [False]
     assert scores("--retry-failed") == [True] * 5

@@ -8,11 +8,11 @@ from collections import Counter
 import numpy as np
 import pytest
 
+from calibrator.core.request import Reply
 from calibrator.files.yaml import dump_yaml
 from calibrator.loop.overlap import duplicate_made
 from calibrator.loop.steps import ASKED_AGAIN
 from calibrator.loop.trials import try_edit
-from calibrator.store.replies import Reply
 from calibrator.workbench import Workbench
 from tests import scenarios
 from tests.loopback import Failure
@@ -44,7 +44,7 @@ def test_the_proposer_sees_bias_and_reasons_but_only_work_samples_and_sealed_one
     server.answer = scenarios.ambiguous
     workbench = Workbench(make_project(tmp_path, server.url))
     workbench.run("auto")
-    split_of = {int(sample): place.split for sample, place in workbench.study.placements.items()}
+    split_of = {int(sample): place.split for sample, place in workbench._project.splits.placements.items()}
 
     briefs = [call.user for call in server.calls if "You improve" in call.system]
     assert {split_of[int(n)] for brief in briefs for n in re.findall(r"Essay (\d+)", brief)} == {"work"}
@@ -63,13 +63,13 @@ def test_a_subgroup_is_mended_by_an_anchor(tmp_path, server):
 
     [blamed] = [
         finding
-        for finding in workbench.study.history.rounds(1)[0].measurement.dimensions["clarity"].findings
+        for finding in workbench._project.history.rounds(1)[0].measurement.dimensions["clarity"].findings
         if finding.kind == "subgroup"
     ]
     assert (blamed.attribute, blamed.value) == ("topic", "poetry")
     assert result.status == "converged"
     anchors = workbench.version().rubric.dimensions[0].anchors
-    assert {(a.level_from, workbench.study.placements[a.sample].split) for a in anchors} == {("a", "work")}
+    assert {(a.level_from, workbench._project.splits.placements[a.sample].split) for a in anchors} == {("a", "work")}
     assert all("poetry" in anchor.text for anchor in anchors)
 
 
@@ -100,7 +100,7 @@ def test_a_flattening_edit_is_blocked_though_agreement_rises(tmp_path, server):
 
     result = workbench.run("auto")
 
-    [proposal] = workbench.study.history.proposals()
+    [proposal] = workbench._project.history.proposals()
     assert proposal.trial.gain.low > 0
     assert (proposal.trial.verdict, proposal.status) == ("blocked", "rejected")
     assert (result.status, result.version) == ("max_rounds", 1)
@@ -141,7 +141,7 @@ def test_a_paused_run_is_resumed_by_a_new_process_and_a_finished_one_makes_no_ca
 def test_passing_on_check_samples_alone_is_unconfirmed(tmp_path, server):
     workbench = Workbench(make_project(tmp_path, server.url))
     workbench.read_rubric_file()
-    sealed = {int(sample.id) for sample in workbench.study.split("sealed")}
+    sealed = {int(sample.id) for sample in workbench._project.splits.of("sealed")}
     server.answer = lambda c: (scenarios.ambiguous if scenarios.essay_number(c) in sealed else scenarios.agreeing)(c)
 
     assert calibrator_json("run", tmp_path)[1]["status"] == "unconfirmed"
@@ -150,7 +150,7 @@ def test_passing_on_check_samples_alone_is_unconfirmed(tmp_path, server):
 def scored_with(text, server, workbench):
     """How many samples of each split a judge saw under a rubric that holds `text`."""
     calls = [call for call in server.calls if call.model == "judge-a" and text in call.system]
-    return Counter(workbench.study.placements[f"{scenarios.essay_number(call):03}"].split for call in calls)
+    return Counter(workbench._project.splits.placements[f"{scenarios.essay_number(call):03}"].split for call in calls)
 
 
 def test_candidates_race_on_work_samples_and_only_the_survivor_sees_the_check_split(tmp_path, server):
@@ -234,13 +234,13 @@ def test_dimensions_may_go_together_where_they_do_for_people(tmp_path, server, c
         f"{n:03},{name},x,{rate(n)}" for n in range(100) for name, rate in (("clarity", clarity_is), ("style", style))
     ]
     (tmp_path / "people.csv").write_text("\n".join(["sample_id,dimension,rater,score", *rows]))
-    study = two_dimensions(tmp_path, server, human_ratings="people.csv").study
+    study = two_dimensions(tmp_path, server, human_ratings="people.csv")._project
     base = study.history.version().rubric
     dimension = base.dimension("clarity")
     edited = base.with_dimension(dimension.edited(levels=dimension.levels | {"3": BORROWED}))
 
     assert try_edit(study, base, edited, ["clarity"])["clarity"].verdict == expected
-    assert bool(duplicate_made(study, base, edited, "clarity", study.split("check"))) == (expected == "blocked")
+    assert bool(duplicate_made(study, base, edited, "clarity", study.splits.of("check"))) == (expected == "blocked")
 
 
 def test_an_edit_is_not_blamed_for_dimensions_that_were_already_duplicates(tmp_path, server):
@@ -274,7 +274,7 @@ def test_no_anchors_are_offered_that_an_embedded_judge_could_not_read(tmp_path, 
     workbench = Workbench(tmp_path, backends=dict.fromkeys(models, Unrelated()))
     workbench.run("later")
 
-    assert max(len(p.after.anchors) for p in workbench.study.history.proposals()) == most_anchors
+    assert max(len(p.after.anchors) for p in workbench._project.history.proposals()) == most_anchors
 
 
 def test_a_rejection_and_its_reason_reach_the_proposer_and_the_edit_is_not_offered_again(tmp_path, server):
@@ -388,7 +388,7 @@ def test_a_sample_that_the_rubric_gives_away_is_not_measured(tmp_path, server):
     server.answer = scenarios.agreeing
     workbench = Workbench(make_project(tmp_path, server.url))
     rubric = workbench.version().rubric
-    given_away = workbench.study.split("sealed")[0]
+    given_away = workbench._project.splits.of("sealed")[0]
     anchors = [{"score": 3, "text": given_away.text.upper()}]
     workbench.keep(rubric.with_dimension(rubric.dimensions[0].edited(anchors=anchors)))
 

@@ -10,12 +10,12 @@ from pydantic import ValidationError
 from scipy.spatial.distance import cdist, pdist
 from scipy.stats import entropy, percentileofscore
 
-from calibrator.computed import OPTIONS, Computed
-from calibrator.errors import CalibratorError
+from calibrator.core.computed import OPTIONS, Computed
+from calibrator.core.errors import CalibratorError
+from calibrator.core.sample import Sample
 from calibrator.metrics import diversity, semantic
 from calibrator.metrics.compute import METRICS, Context, compute, needs_all_samples, read_corpus
 from calibrator.metrics.text import sentences, words
-from calibrator.samples import Sample
 
 
 def embed(texts):

@@ -5,16 +5,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from calibrator.errors import BudgetSpent, CalibratorError
+from calibrator.core.errors import BudgetSpent, CalibratorError
+from calibrator.core.listener import Listener
+from calibrator.core.settings import Judge, Settings
 from calibrator.files.yaml import dump_yaml
-from calibrator.judges.caller import Caller
-from calibrator.judges.embeddings import Embedder
-from calibrator.judges.embeddings_hosted import CHUNK_BYTES, chunks
-from calibrator.judges.keys import Keys
-from calibrator.listener import Listener
-from calibrator.project import Judge, Settings
-from calibrator.store.database import Database
-from calibrator.store.replies import Replies
+from calibrator.providers.caller import Caller
+from calibrator.providers.embeddings import Embedder
+from calibrator.providers.hosted.embeddings import CHUNK_BYTES, chunks
+from calibrator.providers.keys import Keys
+from calibrator.store import Store
 from calibrator.workbench import Workbench
 from tests.loopback import Call, Handler
 from tests.scenarios import calibrator_json, make_project, rubric
@@ -47,10 +46,10 @@ def opened(tmp_path, server):
 
     def open_project(model="openai/letters", budget=None, **options):
         settings = Settings(rubric="r.yaml", samples="s.csv", judges=["openai/judge"], budget=budget or {})
-        database, keys = Database(tmp_path / "store.db"), Keys(tmp_path)
-        caller = Caller(settings, Replies(database), keys, Listener(), {})
+        store = Store(tmp_path)
+        caller = Caller(settings, store, Keys(tmp_path), Listener(), {})
         judge = Judge(model=model, api_base=None if model.startswith("embedded/") else server.url, **options)
-        return Embedder(judge, caller, database, keys, Listener()), caller
+        return Embedder(judge, caller, store, Listener()), caller
 
     return open_project
 
@@ -60,7 +59,6 @@ def test_each_text_is_paid_for_once_for_each_model(opened, server):
     assert embed(["aaabbbb", "b", "aaabbbb"]) == pytest.approx(np.array([[0.6, 0.8], [0, 1], [0.6, 0.8]]))
     [spend] = caller.spend()
     assert (spend.purpose, spend.tokens, spend.cost) == ("embeddings", 10, pytest.approx(2e-5))
-    assert caller.purpose == "scoring"
     opened()[0](["b", "a"])
     opened("openai/other")[0](["b"])
     assert [call.body["input"] for call in server.calls] == [["aaabbbb", "b"], ["a"], ["b"]]
@@ -82,7 +80,7 @@ def test_estimates_count_the_embeddings_not_yet_paid_for(opened, server, tmp_pat
     [row] = foreseen()
     assert not server.calls
     workbench = Workbench(project)
-    workbench.study.compute(workbench.version().rubric.computed[0])
+    workbench._project.computer.ensure(workbench.version().rubric.computed[0])
     sent = "".join(text for call in server.calls for text in call.body["input"])
     assert row["calls"] == len(server.calls) == 5
     assert row["prompt_tokens"] == pytest.approx(len(sent) / 4, rel=0.15)
@@ -141,7 +139,7 @@ def test_judges_and_embedding_models_cannot_swap_places(opened):
     with pytest.raises(CalibratorError, match="makes no embeddings"):
         opened("embedded/flan-t5-base")
     with pytest.raises(CalibratorError, match="cannot judge"):
-        opened()[1].lane(Judge(model=EMBEDDED))
+        opened()[1].dispatcher(Judge(model=EMBEDDED))
 
 
 @pytest.mark.real_models

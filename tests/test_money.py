@@ -7,11 +7,11 @@ from email.utils import formatdate
 
 import pytest
 
-from calibrator.judges import faults
-from calibrator.judges.throttle import Throttle
-from calibrator.project import Judge
-from calibrator.records import Decision
-from calibrator.spending import total
+from calibrator.core.records import Decision
+from calibrator.core.settings import Judge
+from calibrator.core.spending import total
+from calibrator.providers.hosted import faults
+from calibrator.providers.throttle import Throttle
 from calibrator.workbench import Workbench
 from tests import scenarios
 from tests.loopback import Failure
@@ -69,7 +69,7 @@ def test_the_dearest_estimate_allows_for_anchors_in_every_later_request(tmp_path
 
 @pytest.mark.parametrize(("unit", "limit"), [("tokens", 9000), ("dollars", 0.12)])
 def test_a_budget_holds_with_requests_in_flight_and_the_run_resumes_when_it_is_raised(tmp_path, server, unit, limit):
-    server.answer = lambda call: time.sleep(0.02) or scenarios.agreeing(call)
+    server.answer = scenarios.agreeing
     settings = {"proposer": "none", "judge": {"price": PRICE, "concurrency": 32, "max_tokens": 50}}
 
     status, result = calibrator_json("run", make_project(tmp_path, server.url, budget={unit: limit}, **settings))
@@ -141,12 +141,14 @@ def test_retry_after_may_be_a_date():
 
 
 def test_concurrency_gives_way_to_a_server_that_takes_few_at_once(tmp_path, server):
-    seats = threading.Semaphore(3)
+    seats, turned_away = threading.Semaphore(3), threading.Event()
 
     def answer(call):
         if not seats.acquire(blocking=False):
+            turned_away.set()
             return Failure(429)
-        time.sleep(0.03)
+        if essay_number(call):  # After the first request, the seats stay taken until they are all needed.
+            turned_away.wait(30)
         seats.release()
         return verdict(3)
 
@@ -156,11 +158,11 @@ def test_concurrency_gives_way_to_a_server_that_takes_few_at_once(tmp_path, serv
     )
     score(project)
     assert {row["score"] for row in read_ratings(project / "out.csv")} == {"3"}
-    assert len(server.calls) < 250
+    assert 100 < len(server.calls) < 250
 
 
 def test_concurrency_halves_once_for_a_burst_of_429s_and_recovers(monkeypatch):
-    monkeypatch.setattr("calibrator.judges.throttle.LONGEST_STAGGER_SECONDS", 0)
+    monkeypatch.setattr("calibrator.providers.throttle.LONGEST_STAGGER_SECONDS", 0)
 
     async def seats(throttle):
         """How many requests may enter before one has to wait."""
@@ -212,9 +214,11 @@ def test_a_slow_judge_does_not_hold_up_the_other(tmp_path, server):
 
 
 def test_a_hang_times_out_and_is_tried_again(tmp_path, server):
-    server.answer = lambda call: (any(third is call for third in server.calls[2:3]) and time.sleep(3)) or verdict(3)
+    over = threading.Event()
+    server.answer = lambda call: (any(third is call for third in server.calls[2:3]) and over.wait(30)) or verdict(3)
     project = make_project(tmp_path, server.url, count=3, judge={"timeout": 1})
     score(project)
+    over.set()
     assert {row["score"] for row in read_ratings(project / "out.csv")} == {"3"}
     assert len(server.calls) >= 7
 

@@ -11,14 +11,14 @@ from hypothesis import strategies as st
 from playwright.sync_api import expect
 from statsmodels.stats.proportion import proportion_confint
 
+from calibrator.agreement.pairs import report_on
+from calibrator.agreement.ranking import rank
+from calibrator.core.request import Reply
+from calibrator.core.sample import Sample
 from calibrator.files.comparisons import Comparison
-from calibrator.judges.embedded.catalog import MODELS
-from calibrator.pairwise.design import choose_pairs
-from calibrator.pairwise.question import read_choice
-from calibrator.pairwise.ranking import rank
-from calibrator.pairwise.report import report_on
-from calibrator.samples import Sample
-from calibrator.store.replies import Reply
+from calibrator.judging.pair_question import read_choice
+from calibrator.judging.pairs import choose_pairs
+from calibrator.providers.embedded.catalog import MODELS
 from calibrator.workbench import Workbench
 from tests.browser import CHROMIUM, button, chromium, fill, running_app, settle
 from tests.scenarios import agreeing, calibrator, calibrator_json, make_project, read_ratings, truth
@@ -129,12 +129,14 @@ def test_an_unreadable_reply_is_asked_for_once_more_and_is_then_a_failure(server
 
     def answer(call):
         seen[call.model, call.user] += 1
-        return fair(call) if call.model == "judge-a" and seen[call.model, call.user] == 2 else "Hard to say."
+        readable = call.model == "judge-a" or "Essay 0" not in call.user
+        return fair(call) if readable and seen[call.model, call.user] == 2 else "Hard to say."
 
     server.answer = answer
     _, result = calibrator_json("compare", project, "--out", out)
-    assert (set(seen.values()), result["failed"], result["used"]) == ({2}, 6, 6)
-    assert {(row["winner"], bool(row["error"])) for row in read_ratings(out) if row["rater"] == "b"} == {("", True)}
+    assert (set(seen.values()), result["failed"], result["used"]) == ({2}, 4, 8)
+    of_b = [row for row in read_ratings(out) if row["rater"] == "b"]
+    assert {(row["winner"], bool(row["error"])) for row in of_b if "000" in (row["a"], row["b"])} == {("", True)}
 
 
 def test_embedded_judges_and_a_bad_file_name_are_refused_before_any_call(server, tmp_path):

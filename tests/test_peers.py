@@ -1,4 +1,4 @@
-"""The real tools load our exports and score a sample. docs/exports.md says how to install them."""
+"""The real tools load our exports and score a sample. docs/rubrics.md says how to install them."""
 
 import json
 import os

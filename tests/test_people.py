@@ -11,10 +11,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.metrics import cohen_kappa_score
 
-from calibrator.loop.checks import run_checks
-from calibrator.loop.observed import Observed
-from calibrator.samples import Sample
-from calibrator.scale import Scale
+from calibrator.agreement.checks import run_checks
+from calibrator.agreement.scores import DimensionScores
+from calibrator.core.sample import Sample
+from calibrator.core.scale import Scale
 from calibrator.stats.summary import summarise, weighted_kappa
 from calibrator.workbench import Workbench
 from tests import scenarios
@@ -40,7 +40,7 @@ def test_judges_that_agree_and_are_both_wrong_are_shown_against_people(tmp_path,
     workbench = Workbench(project)
     people = workbench.run().sealed.after.dimensions["clarity"].people
 
-    truths = np.array([truth(int(s.id)) for s in workbench.study.split("sealed") if int(s.id) % 2 == 0])
+    truths = np.array([truth(int(s.id)) for s in workbench._project.splits.of("sealed") if int(s.id) % 2 == 0])
     assert (people.n, people.among_people.alpha) == (len(truths), 1)
     assert people.panel.bias == pytest.approx(np.mean(truths < 5))
     assert people.judges[0].kappa == pytest.approx(
@@ -77,7 +77,7 @@ def test_people_set_anchors_levels_and_tell_the_proposer_who_is_off(tmp_path, se
     workbench = Workbench(with_people(tmp_path, server.url, edits={"candidates": 8}))
     workbench.run()
 
-    anchors = [a for p in workbench.study.history.proposals() for a in p.after.anchors if a.kind == "positive"]
+    anchors = [a for p in workbench._project.history.proposals() for a in p.after.anchors if a.kind == "positive"]
     assert anchors
     assert all((anchor.score, anchor.level_from) == (truth(int(anchor.sample)), "people") for anchor in anchors)
     brief = next(call.user for call in server.calls if "You improve" in call.system)
@@ -118,7 +118,7 @@ def test_a_rating_given_in_person_can_be_changed_and_lapses_with_the_text(tmp_pa
     samples = tmp_path / "samples.csv"
     samples.write_text(samples.read_text().replace("Essay 2", "Poem 2"))
 
-    assert [rating[:4] for rating in Workbench(tmp_path).study.people.ratings] == [("000", "first", "clarity", 4)]
+    assert [rating[:4] for rating in Workbench(tmp_path)._project.people.ratings] == [("000", "first", "clarity", 4)]
 
 
 def test_a_judge_that_disagrees_with_itself_is_noisy_and_replicates_steady_it(tmp_path, server):
@@ -134,7 +134,7 @@ def test_a_judge_that_disagrees_with_itself_is_noisy_and_replicates_steady_it(tm
     def first_report(folder, **settings):
         workbench = Workbench(make_project(folder, server.url, proposer="none", stop={"max_rounds": 0}, **settings))
         workbench.run()
-        return workbench.study.history.rounds(1)[0].measurement.dimensions["clarity"]
+        return workbench._project.history.rounds(1)[0].measurement.dimensions["clarity"]
 
     single = first_report(tmp_path / "single")
     assert next(finding.sentence for finding in single.findings if finding.kind == "noisy").count("b differs") == 1
@@ -146,7 +146,7 @@ def test_an_ambiguous_level_is_not_mistaken_for_noise(tmp_path, server):
     server.answer = scenarios.ambiguous
     workbench = Workbench(make_project(tmp_path, server.url, stop={"max_rounds": 0}))
     workbench.run()
-    assert workbench.study.history.rounds(1)[0].measurement.dimensions["clarity"].diagnoses == ["ambiguous"]
+    assert workbench._project.history.rounds(1)[0].measurement.dimensions["clarity"].diagnoses == ["ambiguous"]
 
 
 @pytest.mark.parametrize("calls", ["per_dimension", "joint"])
@@ -176,7 +176,9 @@ def test_logprobs_weight_the_score_token_and_no_number_in_the_reason(tmp_path, s
 
 def observed(*columns, lengths=None):
     samples = [Sample(str(n), "x" * (1 if lengths is None else int(lengths[n])), {}) for n in range(len(columns[0]))]
-    return Observed(np.column_stack(columns), "abc"[: len(columns)], samples, np.arange(len(samples)), ONE_TO_FIVE)
+    return DimensionScores(
+        np.column_stack(columns), "abc"[: len(columns)], samples, np.arange(len(samples)), ONE_TO_FIVE
+    )
 
 
 def test_checks_name_length_duplicates_and_the_odd_one_out_and_nothing_else():

@@ -13,15 +13,15 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from calibrator.api.guest import leaving_no_trace
-from calibrator.errors import CalibratorError, Unrateable
-from calibrator.judges.backend import Refused, Unavailable
-from calibrator.judges.embeddings_hosted import HostedEmbeddings
-from calibrator.judges.hosted import HostedModel
-from calibrator.judges.keys import Keys
-from calibrator.judges.transport import load_litellm
-from calibrator.project import Judge
-from calibrator.store.replies import Frame, Request
+from calibrator.api.isolation import leaving_no_trace
+from calibrator.core.errors import CalibratorError, Unrateable
+from calibrator.core.request import Frame, Request
+from calibrator.core.settings import Judge
+from calibrator.providers.backend import Refused, Unavailable
+from calibrator.providers.hosted.chat import HostedBackend
+from calibrator.providers.hosted.embeddings import HostedEmbeddings
+from calibrator.providers.hosted.transport import load_litellm
+from calibrator.providers.keys import Keys
 from tests import scenarios
 from tests.batch_service import BatchServer
 from tests.loopback import Raw
@@ -122,7 +122,7 @@ def ask(tmp_path, monkeypatch):
         place = {"api_base": url, "api_key_env": "STAGE_KEY", "api_version": version}
         judge = Judge(model=MODELS[provider], temperature=None, **place, **settings)
         keys = Keys(tmp_path)
-        model = HostedEmbeddings(judge, keys, print) if embeddings else HostedModel(judge, keys)
+        model = HostedEmbeddings(judge, keys, print) if embeddings else HostedBackend(judge, keys)
         try:
             return asyncio.run(model.complete(Request(Frame(judge, "Rate it.", None), '["An essay"]', 0, 0)))
         except (CalibratorError, Unrateable, Refused, Unavailable) as fault:

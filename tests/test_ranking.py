@@ -10,9 +10,9 @@ import statsmodels.api as sm
 from hypothesis import given
 from hypothesis import strategies as st
 
-from calibrator.errors import CalibratorError
+from calibrator.agreement.ranking import Z_95, rank
+from calibrator.core.errors import CalibratorError
 from calibrator.files.comparisons import OUTCOMES, Comparison, read_comparisons
-from calibrator.pairwise.ranking import Z_95, rank
 from tests.scenarios import calibrator, calibrator_json
 
 ITEMS = st.sampled_from("pqrstuv")
@@ -141,7 +141,7 @@ def test_other_rows_settle_whether_a_means_the_column_or_the_item(tmp_path, othe
         ("a,b,winner\nb,a,a", {}, "row 2: the winner could mean either"),
         ("a,b,winner\np,,a", {}, "row 2: an item's id is empty"),
         ("a,b,winner\np,q,", {}, "Nothing can be ranked"),
-        ("x_a,x_b,y_a,y_b,winner\np,q,r,s,a", {}, "--a x_a --b x_b or --a y_a --b y_b"),
+        ("x_a,x_b,y_a,y_b,winner\np,q,r,s,a", {}, "several columns could name the items"),
         ("a,b,winner,rater\np,q,a,x", {"rater": "z"}, "no rater 'z'"),
         ("a,b,winner\np,q,a", {"weighted": True}, "no column 'confidence'"),
         ("a,b,winner,confidence\np,q,a,1\np,q,a,high", {"weighted": True}, "row 3: the confidence 'high'"),
@@ -156,3 +156,8 @@ def test_rank_never_overwrites_its_input(tmp_path):
     path = written(tmp_path, "a,b,winner\np,q,a\n")
     assert calibrator("rank", path, "--out", path).exit_code == 1
     assert path.read_text() == "a,b,winner\np,q,a\n"
+
+
+def test_the_terminal_names_the_options_that_settle_the_items_columns(tmp_path):
+    (tmp_path / "c.csv").write_text("x_a,x_b,y_a,y_b,winner\np,q,r,s,a")
+    assert "--a x_a --b x_b or --a y_a --b y_b" in calibrator("rank", tmp_path / "c.csv").stderr

@@ -6,10 +6,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from calibrator.errors import CalibratorError
+from calibrator.core.errors import CalibratorError, Remedy
+from calibrator.core.ratings import Rating
 from calibrator.export.ratings import COLUMNS, save_table
 from calibrator.files.ratings import read_ratings, read_ratings_file
-from calibrator.ratings import Rating
 
 LONG = "sample_id,rater,dimension,score\n"
 
@@ -77,8 +77,9 @@ def test_a_rubric_tells_dimensions_from_raters(file):
 
 def test_named_score_columns_settle_an_unclear_file(file):
     path = file("id,a,b,salary\nx,1,2,50000\ny,3,4,61000\n")
-    with pytest.raises(CalibratorError, match=r"'salary' runs from 50000.*--score-columns"):
+    with pytest.raises(CalibratorError, match=r"'salary' runs from 50000") as refusal:
         read_ratings(path)
+    assert refusal.value.remedy is Remedy.NAME_SCORE_COLUMNS
     assert read_ratings_file(path, score_columns=["A", "b"]).names("rater") == ["a", "b"]
 
 
@@ -117,3 +118,19 @@ def test_versions_go_by_number_or_else_by_appearance(file, names, order):
 def test_a_bad_file_is_refused_with_its_place(file, text, message):
     with pytest.raises(CalibratorError, match=message):
         read_ratings(file(text))
+
+
+@pytest.mark.parametrize(
+    ("column", "good", "bad", "score", "kept"),
+    [
+        ("status", "done", "failed", lambda n: 0, 8),
+        ("status", "200", "429", lambda n: 0, 8),
+        ("success", "True", "False", lambda n: 0, 8),
+        ("status", "delivered", "cancelled", lambda n: 1 + n % 5, 12),
+    ],
+)
+def test_a_status_that_all_raters_share_marks_failures_only_beside_a_stand_in(tmp_path, column, good, bad, score, kept):
+    cells = [(score(n), bad) if n < 2 else (n, good) for n in range(6)]
+    rows = [f"{n},{rater},{cells[n][0]},{cells[n][1]}" for n in range(6) for rater in "ab"]
+    (tmp_path / "r.csv").write_text("\n".join([f"sample_id,rater,score,{column}", *rows]))
+    assert read_ratings_file(tmp_path / "r.csv").table["score"].count() == kept

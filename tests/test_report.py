@@ -1,13 +1,15 @@
 """The HTML report."""
 
+import html
 import re
 import subprocess
 import sys
 
 import pytest
 
-from calibrator.export.report_facts import Facts
-from calibrator.export.report_words import verdict
+from calibrator.core.settings import Stop
+from calibrator.present.conclusion import conclude
+from calibrator.present.report.facts import Facts
 from calibrator.workbench import Workbench
 from tests.browser import CHROMIUM, chromium
 from tests.loopback import Failure, Server
@@ -32,27 +34,34 @@ def finished(tmp_path_factory):
     return folder
 
 
-def test_the_verdict_comes_first_and_the_rest_tells_the_real_run(finished):
+def test_the_conclusion_comes_first_and_the_rest_tells_the_real_run(finished):
     assert calibrator("report", finished).exit_code == 0
     page = words((finished / "report.html").read_text(encoding="utf-8"))
-    verdict_part = page[: page.index(" on the sealed samplesGreen")]
+    opening = page[: page.index(" on the sealed samplesGreen")]
     for claim in ("Agreement improved on", "opened once", "not checked against people"):
-        assert claim in verdict_part
-    for fact in (CLEAR, "UTC, automatically", "seed 3", "openai/judge-b, temperature 0", "up to 5 a dimension"):
+        assert claim in opening
+    for fact in (
+        CLEAR,
+        "UTC, automatically",
+        "seed 3",
+        "openai/judge-b, served as judge-b",
+        "temperature 0)",
+        "up to 5 a dimension",
+    ):
         assert fact in page
 
 
-def test_the_verdict_claims_only_what_the_intervals_support(finished):
-    facts = Facts(Workbench(finished).study)
+def test_the_conclusion_claims_only_what_the_intervals_support(finished):
+    facts = Facts(Workbench(finished)._project)
     [pair] = facts.sealed.after.dimensions[MARKUP].agreement.pairs
     pair.intervals = {"pearson": (0.8, 1), "mad": (0, 0.4)}
-    assert verdict(facts)[0] == "good"
+    assert conclude(facts.run, Stop()).tone == "good"
     facts.run.status = "plateau"
-    assert verdict(facts)[0] == "warn"
+    assert conclude(facts.run, Stop()).tone == "warn"
     facts.run.status = "converged"
     pair.intervals["pearson"] = (0.7, 1)
     facts.sealed.gains[MARKUP].low = -0.01
-    tone, title, lines = verdict(facts)
+    tone, title, _, _, lines = conclude(facts.run, Stop())
     assert (tone, "not beyond doubt" in title, "improved" in " ".join(lines)) == ("warn", True, False)
 
 
@@ -65,7 +74,7 @@ def test_offline_it_requests_nothing_and_markup_stays_text(finished, tmp_path):
         page.goto((tmp_path / "r.html").as_uri())
         assert requests == [page.url]
         assert page.locator("script, img, a, link").count() == 0
-        assert page.locator("svg circle").count() == len(Facts(Workbench(finished).study).rounds) > 1
+        assert page.locator("svg circle").count() == len(Workbench(finished).comparable_rounds()) > 1
         assert MARKUP in page.inner_text("body")
 
 
@@ -73,7 +82,7 @@ def test_an_unfinished_or_outdated_run_says_so_and_shows_no_sealed_sample(tmp_pa
     server.answer = ambiguous
     workbench = Workbench(make_project(tmp_path, server.url, 40, edits={"candidates": 1}))
     assert "has not been measured" in workbench.report()
-    sealed = [sample.text for sample in workbench.study.split("sealed")]
+    sealed = [sample.text for sample in workbench._project.splits.of("sealed")]
     workbench.run("later")
     waiting = workbench.report()
     workbench.change_settings(stop={"max_rounds": 0, "min_correlation": 0.9})
@@ -108,5 +117,11 @@ def test_no_key_address_or_path_is_shown(tmp_path, server):
 def test_inputs_are_never_overwritten_and_streamlit_is_not_loaded(finished):
     assert "input files" in calibrator("report", finished, "--out", finished / "samples.csv").stderr
     assert "end its name in .html" in calibrator("report", finished, "--out", finished / "r.pdf").stderr
-    code = "import sys, calibrator.export.report; sys.exit('streamlit' in sys.modules)"
+    code = "import sys, calibrator.present.report.page; sys.exit('streamlit' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+def test_the_terminal_and_the_report_give_one_conclusion(finished):
+    conclusion = Workbench(finished).conclusion()
+    for shown in (calibrator("run", finished).stdout, html.unescape(Workbench(finished).report())):
+        assert all(line in shown for line in (conclusion.title, conclusion.sentence, *conclusion.details))

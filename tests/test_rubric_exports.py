@@ -12,14 +12,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from calibrator.errors import CalibratorError
+from calibrator.core.errors import CalibratorError
+from calibrator.core.records import Version
+from calibrator.core.rubric import Rubric
+from calibrator.core.settings import Settings
 from calibrator.export.provenance import Source
 from calibrator.export.rubrics import FORMATS, render
 from calibrator.export.schemas import project_schema, rubric_schema, schema_files
 from calibrator.files.yaml import dump_yaml, parse_model
-from calibrator.project import Settings
-from calibrator.records import Version
-from calibrator.rubric import Rubric
 from calibrator.workbench import Workbench
 from tests import scenarios
 from tests.scenarios import calibrator, make_project

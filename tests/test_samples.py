@@ -2,8 +2,9 @@ from dataclasses import replace
 
 import pytest
 
-from calibrator.errors import CalibratorError
-from calibrator.samples import Sample, SampleSource, guess_source, load_samples
+from calibrator.core.errors import CalibratorError
+from calibrator.core.sample import Sample, SampleSource
+from calibrator.files.samples import guess_source, load_samples
 
 LONG = "Plans the week's deliveries and answers for the drivers."
 
@@ -23,7 +24,7 @@ def test_a_bare_string_is_the_path():
 
 def test_other_columns_are_attributes_and_one_text_column_is_untouched(load):
     assert load("ID,Text,topic\n007 ,  a poem ,sea\n") == [
-        Sample("007", "  a poem ", {"topic": "sea"}, None, {"text": "  a poem "})
+        Sample("007", "  a poem ", {"topic": "sea"}, None, (("text", "  a poem "),))
     ]
 
 
@@ -34,8 +35,8 @@ def test_samples_without_an_id_column_are_numbered(load):
 def test_several_text_columns_are_labelled_without_the_empty_ones(load):
     content = "code,Title,duties,firm,pay\nA,Cook,Cooks,Inn,1\nB,Clerk,,,2\n"
     samples = load(content, id="code", text=["title", "duties"], attributes=["pay"], group="firm")
-    assert samples[0].fields == {"title": "Cook", "duties": "Cooks"}
-    assert [replace(sample, fields={}) for sample in samples] == [
+    assert dict(samples[0].parts) == {"title": "Cook", "duties": "Cooks"}
+    assert [replace(sample, parts=()) for sample in samples] == [
         Sample("A", "title: Cook\nduties: Cooks", {"pay": "1"}, "Inn"),
         Sample("B", "title: Clerk", {"pay": "2"}, None),
     ]

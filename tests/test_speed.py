@@ -7,7 +7,7 @@ import tracemalloc
 
 import pytest
 
-from calibrator.errors import CalibratorError
+from calibrator.core.errors import CalibratorError
 from calibrator.files.tables import read_table
 from tests import scenarios
 

@@ -5,9 +5,9 @@ from pathlib import Path
 from hypothesis import given
 from hypothesis import strategies as st
 
-from calibrator.samples import Sample
-from calibrator.store.database import Database
-from calibrator.store.splits import place_samples
+from calibrator.core.sample import Sample
+from calibrator.project.dealing import place_samples
+from calibrator.store import Store
 
 
 def numbered(count):
@@ -15,9 +15,9 @@ def numbered(count):
 
 
 def splits(folder, samples, seed=0, anchors=()):
-    database = Database(Path(folder) / "store.db")
-    placed = place_samples(database, samples, seed, anchors)
-    database.close()
+    store = Store(Path(folder))
+    placed = place_samples(store, samples, seed, anchors)
+    store.close()
     return {sample: place.split for sample, place in placed.items()}
 
 

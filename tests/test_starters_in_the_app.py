@@ -1,9 +1,8 @@
 import pytest
 from streamlit.testing.v1 import AppTest
 
-from calibrator import jobs
-from calibrator.starters import create_project, starters
-from calibrator.workbench import Workbench
+from calibrator.workbench import Workbench, jobs
+from calibrator.workbench.starters import create_project, starters
 from tests.browser import PATIENCE, wait_until
 from tests.scenarios import make_project
 from tests.test_totals import any_valid_reply, starter_project
@@ -67,14 +66,14 @@ def test_a_score_of_two_digits_is_typed_whole(tmp_path):
     for typed in ("10", "11", "0"):
         app.text_input(key="typed score").input(typed).run()
 
-    assert [rating.score for rating in Workbench(tmp_path).study.people.ratings] == [10, 0]
+    assert [rating.score for rating in Workbench(tmp_path)._project.people.ratings] == [10, 0]
     assert not any(button.proto.shortcut.isdigit() for button in app.button)
 
 
 def test_scoring_that_stopped_halfway_can_be_finished(tmp_path, server):
     server.answer = any_valid_reply
     Workbench(make_project(tmp_path, server.url, count=20)).score(tmp_path / "out.csv")
-    Workbench(tmp_path).database.query("DELETE FROM replies WHERE id = 1")
+    Workbench(tmp_path)._store._database.query("DELETE FROM replies WHERE id = 1")
 
     app = drawn(tmp_path, "totals")
 

@@ -13,9 +13,9 @@ from pathlib import Path
 
 import pytest
 
-from calibrator import Project, jobs
-from calibrator.errors import CalibratorError
-from calibrator.workbench import Workbench
+from calibrator import Project
+from calibrator.core.errors import CalibratorError
+from calibrator.workbench import Workbench, jobs
 from tests import scenarios
 from tests.scenarios import CLEAR, calibrator, make_project
 
@@ -77,7 +77,7 @@ def test_with_the_store_lost_a_new_run_leads_to_a_review(paused):
 def add_rival(project, proposal):
     """Another waiting edit of the same dimension, which lacks the first's."""
     after = proposal.before.model_copy(update={"definition": "Is it clear?"})
-    return Workbench(project).study.history.save_proposal(proposal, id=0, after=after)
+    return Workbench(project)._project.history.save_proposal(proposal, id=0, after=after)
 
 
 @pytest.mark.parametrize("first_is_approved", [False, True])
@@ -126,8 +126,8 @@ def test_a_clean_exit_leaves_all_in_one_file_while_the_app_is_open(project, serv
     elif door == "python":
         Project(project).run("auto")
     else:
-        app.database.set_note("job", jobs.Job(kind="run", approve="auto").model_dump_json())
-        python("-m", "calibrator.jobs", project)
+        app._store._database.set_note("job", jobs.Job(kind="run", approve="auto").model_dump_json())
+        python("-m", "calibrator.workbench.jobs", project)
 
     assert Path(f"{store(project)}-wal").stat().st_size == 0
     assert in_the_file_itself(project, "SELECT count(*) FROM replies") == len(server.calls)
@@ -207,12 +207,12 @@ def test_a_read_only_project_is_read_whole_and_nothing_is_paid_for(project, serv
     owner = Workbench(project)
     owner.keep(owner.version().rubric.model_copy(update={"instructions": "Kept."}))
     if files == ["store.db"]:
-        owner.database.close()
+        owner.close()
     if files != "open":
         project = shutil.copytree(project, tmp_path / "copy", ignore=shutil.ignore_patterns(".calibrator"))
         for name in files:
             store(project).parent.mkdir(exist_ok=True)
-            shutil.copy(owner.database.path.with_name(name), store(project).parent)
+            shutil.copy(owner._store._database.path.with_name(name), store(project).parent)
     writing = (["run"], ["score", "--out", str(tmp_path / "out.csv")], ["compare"], ["check"], ["revert", "1"])
 
     (status, exported), *refused = without_writing(project, ["export"], *writing)
@@ -250,7 +250,7 @@ def test_losing_the_state_folder_stops_a_run_at_once(tmp_path, server, how):
 @posix_only
 def test_a_store_that_was_moved_keeps_the_write_that_noticed(tmp_path):
     project = make_project(tmp_path, NOWHERE)
-    database, state = Workbench(project).database, store(project).parent
+    database, state = Workbench(project)._store._database, store(project).parent
     moved = state.rename(tmp_path / "moved")
     for step in (lambda: database.set_note("paid", "yes"), database.close):
         with pytest.raises(CalibratorError, match="moved"):

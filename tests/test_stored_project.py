@@ -1,4 +1,4 @@
-"""A project written in the store's first format must keep opening, with nothing lost and nothing paid for again.
+"""A project written in any of the store's formats must keep opening, with nothing lost and nothing paid for again.
 
 If a test here fails, users' projects would break too. Add a migration, and leave the fixture as it is.
 """
@@ -11,13 +11,11 @@ from pathlib import Path
 
 import pytest
 
-from calibrator.drafts import load_draft
+from calibrator.core.request import Reply
+from calibrator.core.rubric import Rubric
+from calibrator.core.spending import total
 from calibrator.files.yaml import parse_model
-from calibrator.pairwise.people import stored_choices
-from calibrator.rubric import Rubric
-from calibrator.spending import total
 from calibrator.store.database import MIGRATIONS
-from calibrator.store.replies import Reply
 from calibrator.workbench import Workbench
 from tests.fixtures.make_stored_project import OBJECTION, PERSON, SECOND_TRY, answer
 from tests.loopback import Call
@@ -42,9 +40,9 @@ class Simulated:
         return Reply(json.dumps(answer(call)), "stop")
 
 
-@pytest.fixture
-def project(tmp_path):
-    folder = shutil.copytree(FIXTURES / "format-1", tmp_path / "project")
+@pytest.fixture(params=range(1, len(MIGRATIONS) + 1))
+def project(tmp_path, request):
+    folder = shutil.copytree(FIXTURES / f"format-{request.param}", tmp_path / "project")
     (folder / "state").rename(folder / ".calibrator")
     return folder
 
@@ -78,7 +76,7 @@ def test_versions_keep_their_evidence_and_can_be_exported(project, workbench):
 
 
 def test_runs_keep_their_sealed_result_and_their_decisions(workbench):
-    history = workbench.study.history
+    history = workbench._project.history
     finished, paused = history.runs()
     assert (finished.status, finished.sealed.samples, finished.sealed.openings) == ("converged", 15, 1)
     assert finished.sealed.gains["clarity"].gain == pytest.approx(0.2941, abs=1e-4)
@@ -94,7 +92,7 @@ def test_stored_ratings_and_their_exact_prompts_are_served_with_no_call(workbenc
 
     stored = workbench.stored_ratings("clarity", version=1)
     sample = stored.samples[0]
-    first, _ = workbench.study.panel.exchanges(workbench.version(1).rubric, "clarity", sample)
+    first, _ = workbench._project.panel.exchanges(workbench.version(1).rubric, "clarity", sample)
     assert "3: Okay." in first.request.frame.system
     assert first.request.message == f"```\n{sample.text}\n```"
     assert json.loads(first.reply.content)["score"] == stored.scores("clarity")[0, 0]
@@ -102,11 +100,11 @@ def test_stored_ratings_and_their_exact_prompts_are_served_with_no_call(workbenc
 
 
 def test_what_a_person_did_is_kept(workbench):
-    assert [(r.sample_id, r.rater, r.score) for r in workbench.study.people.ratings] == [
+    assert [(r.sample_id, r.rater, r.score) for r in workbench._project.people.ratings] == [
         (f"{number:03}", PERSON, truth(number)) for number in range(3)
     ]
-    assert [tuple(choice[:4]) for choice in stored_choices(workbench.study)] == [("000", "004", "b", PERSON)]
-    draft = load_draft(workbench.database, workbench.history()).rubric()
+    assert [tuple(choice[:4]) for choice in workbench.choices()] == [("000", "004", "b", PERSON)]
+    draft = workbench.draft().rubric()
     assert (draft.instructions, list(draft.names)) == ("Short essays, 短文.", ["clarity", "depth"])
 
 

@@ -42,8 +42,7 @@ def test_a_quantity_is_cut_into_terciles():
 
 
 @pytest.mark.parametrize(
-    "values",
-    [[f"{n:03}" for n in range(40)], ["1", "2.5", "30"] * 9, [str(n) for n in range(11, 54, 2)] * 6, []],
+    "values", [[f"{n:03}" for n in range(40)], ["1", "2.5", "30"] * 9, [str(n) for n in range(11, 54, 2)] * 6, []]
 )
 def test_codes_and_short_lists_of_numbers_stay_categories(values):
     assert bin_attribute(values) == values

@@ -4,11 +4,11 @@ from contextlib import closing
 
 import pytest
 
-from calibrator.errors import CalibratorError
-from calibrator.samples import Sample
-from calibrator.store.database import Database
-from calibrator.store.replies import Reply
-from calibrator.store.splits import place_samples
+from calibrator.core.errors import CalibratorError
+from calibrator.core.request import Reply
+from calibrator.core.sample import Sample
+from calibrator.project.dealing import place_samples
+from calibrator.store import Store
 from calibrator.workbench import Workbench
 from tests import scenarios
 from tests.scenarios import calibrator, make_project, read_ratings
@@ -25,8 +25,8 @@ def limited(folder, url, limit, count=200, **settings):
 
 
 def placed(folder, samples, seed=0, **options):
-    with closing(Database(folder / "store.db")) as database:
-        return {id_: p.split for id_, p in place_samples(database, samples, seed, **options).items() if p.split}
+    with closing(Store(folder)) as store:
+        return {id_: p.split for id_, p in place_samples(store, samples, seed, **options).items() if p.split}
 
 
 def numbered(count, group_size=None):
@@ -89,16 +89,16 @@ def test_the_subset_is_told_and_scoring_takes_all_without_changing_it(tmp_path, 
     project = limited(tmp_path, server.url, 60)
     assert "Calibrating uses 60 of the 200 samples" in calibrator("run", project).stderr
     assert len({scenarios.essay_number(call) for call in server.calls if call.model != "writer"}) == 60
-    before = Workbench(project).study.placements
+    before = Workbench(project)._project.splits.placements
 
     calibrator("score", project, "--out", tmp_path / "ratings.csv")
     assert len(read_ratings(tmp_path / "ratings.csv")) == 400
     workbench = Workbench(project)
-    assert workbench.study.placements == before
+    assert workbench._project.splits.placements == before
     assert workbench.current_run().sealed.samples == 18
     assert "60 samples drawn from 200" in workbench.report()
     ratings = workbench.stored_ratings("clarity")
-    assert len(set(workbench.study.as_judged(ratings, workbench.version().rubric.dimensions[0]).units)) == 200
+    assert len(set(workbench._project.as_judged(ratings, workbench.version().rubric.dimensions[0]).units)) == 200
 
     assert Workbench(limited(tmp_path, server.url, 100)).current_run() is None
     assert Workbench(project).run().sealed.samples == 30
@@ -107,10 +107,10 @@ def test_the_subset_is_told_and_scoring_takes_all_without_changing_it(tmp_path, 
 def test_a_sample_joins_the_subset_when_a_person_rates_it(tmp_path, server):
     workbench = Workbench(limited(tmp_path, server.url, 60))
     workbench.run()
-    before = workbench.study.subset
-    outside = next(sample for sample in workbench.study.samples if sample not in before)
+    before = workbench._project.splits.subset
+    outside = next(sample for sample in workbench._project.samples if sample not in before)
     workbench.rate(outside.id, "clarity", 3)
-    assert {sample.id for sample in workbench.study.subset} == {sample.id for sample in [*before, outside]}
+    assert {sample.id for sample in workbench._project.splits.subset} == {sample.id for sample in [*before, outside]}
 
 
 def test_a_run_computes_dimensions_for_the_subset_and_scoring_for_all(tmp_path, server):
@@ -120,7 +120,7 @@ def test_a_run_computes_dimensions_for_the_subset_and_scoring_for_all(tmp_path, 
     workbench = Workbench(project)
     workbench.run()
     [spec] = workbench.version().rubric.computed
-    assert len(workbench.study.computed(spec)) == 60
+    assert len(workbench._project.computer.stored(spec)) == 60
     assert sum(rating.dimension == "size" and rating.score is not None for rating in workbench.ratings()) == 200
 
 

@@ -5,7 +5,11 @@ import json
 import pytest
 
 import calibrator as api
+from calibrator.core.rubric import Rubric
+from calibrator.core.spending import Estimate, Spend
+from calibrator.workbench import Workbench
 from tests import scenarios
+from tests.batch_service import BatchServer
 from tests.loopback import Completion
 from tests.scenarios import calibrator, calibrator_json, essay_number, make_project, read_ratings, verdict
 
@@ -72,17 +76,14 @@ def test_python_needs_yes(tmp_path, server):
 
 @pytest.mark.parametrize(("address", "asks"), [("https://llm.example/v1", True), ("http://localhost:1/v1", False)])
 def test_many_tokens_at_an_unknown_price_need_consent_unless_they_stay_on_this_machine(tmp_path, address, asks):
-    from calibrator.errors import NeedsConsent
-    from calibrator.spending import Estimate, Spend
-    from calibrator.workbench import Workbench
 
-    forecast = Workbench(make_project(tmp_path, address)).study.caller.forecast  # Nothing is sent.
+    forecast = Workbench(make_project(tmp_path, address))._project.caller.forecast  # Nothing is sent.
 
     def is_refused(tokens):
         spends = [Spend.priced("a", "scoring", 1, tokens, 0, None)]
         try:
             forecast.announce(Estimate(spends, spends))
-        except NeedsConsent:
+        except api.CalibratorError:
             return True
         return False
 
@@ -151,8 +152,6 @@ def test_unreadable_comparisons_can_be_retried(tmp_path, server):
 
 
 def test_a_dry_run_of_comparing_heeds_the_choice_of_rubric_file(tmp_path, server):
-    from calibrator.rubric import Rubric
-    from calibrator.workbench import Workbench
 
     project = alone(tmp_path, server, 4)
     Workbench(project).keep(Rubric.model_validate(scenarios.rubric(level3="Kept.")))
@@ -177,3 +176,20 @@ def test_a_cut_prompt_fails_its_rating_and_is_asked_again_only_on_request(tmp_pa
     server.answer = lambda call: verdict(3)
     score(project, "--retry-failed")
     assert [row["score"] for row in read_ratings(project / "out.csv")] == ["3", "3"]
+
+
+def test_replies_that_grow_long_only_later_still_bring_a_new_estimate(tmp_path, server):
+    server.answer = lambda call: Completion(json.dumps(verdict(3)), tokens=2000 if essay_number(call) else 100)
+    result = score(alone(tmp_path, server, 200, price={"input": 0, "output": 100}))
+    assert (result.exit_code, "--yes" in result.stderr) == (1, True)
+    assert len(server.calls) < 30
+
+    assert score(tmp_path, "--yes").exit_code == 0
+    assert len(server.calls) == 200
+
+
+def test_an_unreadable_judge_gets_no_batch(tmp_path):
+    service = BatchServer(lambda call: "It reads well.")
+    result = score(alone(tmp_path, service, 40), "--batch")
+    service.stop()
+    assert (result.exit_code, len(service.calls)) == (1, 10)

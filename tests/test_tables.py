@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from calibrator.errors import CalibratorError
+from calibrator.core.errors import CalibratorError
 from calibrator.files.formats import MAX_CELL_CHARACTERS
 from calibrator.files.tables import parse_number, read_table
 from calibrator.files.text import read_text, write_atomically
@@ -157,14 +157,7 @@ def test_json_values_become_storable_text(read):
 
 
 def test_a_workbook_is_read_from_the_sheet_with_the_expected_columns(read):
-    rows = [
-        ["Title"],
-        [],
-        [None, "id", "text"],
-        [None, 7.0, datetime(2025, 1, 2)],
-        [None, "007"],
-        [None, 2.5],
-    ]
+    rows = [["Title"], [], [None, "id", "text"], [None, 7.0, datetime(2025, 1, 2)], [None, "007"], [None, 2.5]]
     table = read(workbook(notes=[["a", "b"], [1, 2]], data=rows), "t.xlsx")
     assert table.source.endswith("sheet 'data'")
     assert list(table.rows) == [(4, ["7", "2025-01-02"]), (5, ["007", ""]), (6, ["2.5", ""])]
@@ -189,8 +182,7 @@ def test_any_text_survives_csv_and_json_lines(read, texts, separator):
 
 
 @pytest.mark.parametrize(
-    ("text", "number"),
-    [(" 4 ", 4), ("４．５", 4.5), ("3,5", 3.5), ("0,125", 0.125), ("−2", -2), ("1e2", 100)],
+    ("text", "number"), [(" 4 ", 4), ("４．５", 4.5), ("3,5", 3.5), ("0,125", 0.125), ("−2", -2), ("1e2", 100)]
 )
 def test_numbers_are_read_as_people_type_them(text, number):
     assert parse_number(text) == number

@@ -2,7 +2,7 @@ import openpyxl
 import pyarrow.parquet as pq
 import pytest
 
-from calibrator.errors import CalibratorError
+from calibrator.core.errors import CalibratorError
 from calibrator.export.ratings import SUFFIXES, as_csv, save_table
 from calibrator.files.ratings import read_ratings
 from calibrator.files.tables import read_table

@@ -9,14 +9,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import gmean, pmean
 
-from calibrator.errors import CalibratorError
+from calibrator.core.errors import CalibratorError
+from calibrator.core.rubric import Rubric, Total
+from calibrator.core.settings import Judge
+from calibrator.core.totals import grade, passes, power_mean, rounded
 from calibrator.files.yaml import dump_yaml, parse_model
-from calibrator.project import Judge
-from calibrator.rubric import Rubric, Total
-from calibrator.starters import create_project, starters
-from calibrator.stats.aggregation import exponent, power_mean
-from calibrator.totals import grade, passes, rounded
+from calibrator.stats.aggregation import exponent
 from calibrator.workbench import Workbench
+from calibrator.workbench.starters import create_project, starters
 from tests import scenarios
 from tests.scenarios import CLEAR, calibrator, calibrator_json, essay_number, make_project, read_ratings, verdict
 
@@ -207,7 +207,7 @@ def test_a_computed_dimension_is_not_calibrated_but_can_explain_a_split(tmp_path
     workbench = Workbench(project)
     workbench.run()
 
-    reports = workbench.study.history.rounds(1)[0].measurement.dimensions
+    reports = workbench._project.history.rounds(1)[0].measurement.dimensions
     assert list(reports) == ["clarity"]
     assert [f.attribute for f in reports["clarity"].findings if f.kind == "subgroup"] == ["variety"]
 

@@ -23,7 +23,7 @@ def test_a_few_failed_ratings_are_named_and_left_out_of_the_count(tmp_path, serv
     project = make_project(tmp_path, server.url)
     workbench = Workbench(project)
     workbench.read_rubric_file()
-    hard = {int(sample.id) for sample in workbench.study.split("sealed")[:2]}
+    hard = {int(sample.id) for sample in workbench._project.splits.of("sealed")[:2]}
     server.answer = lambda c: TOO_LONG if c.model == "judge-b" and essay_number(c) in hard else scenarios.agreeing(c)
 
     said = calibrator("run", project).stdout

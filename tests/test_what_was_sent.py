@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from calibrator.judges.keys import Keys
-from calibrator.project import Judge
+from calibrator.core.settings import Judge
+from calibrator.providers.keys import Keys
 from calibrator.store.database import Database
 from tests import providers, scenarios
 from tests.batch_service import BatchServer
@@ -176,7 +176,7 @@ def test_ollama_tells_of_a_reply_that_was_cut_off(provider, route, written, reas
     "model", ["openai/gpt-mini-latest", "azure/gpt-mini-latest", "azure/gpt5_series/grader", "azure/grader"]
 )
 def test_a_batch_line_is_the_live_request_and_its_result_is_recorded_alike(tmp_path, monkeypatch, model):
-    monkeypatch.setattr("calibrator.batch.service.SECONDS_BETWEEN_FILE_CHECKS", 0)
+    monkeypatch.setattr("calibrator.providers.batch.service.SECONDS_BETWEEN_FILE_CHECKS", 0)
     service = BatchServer(lambda call: as_gpt_5(call.body) or scenarios.agreeing(call))
     try:
         azure = {"api_base": service.url.removesuffix("/v1"), "api_version": "2024-10-21", "reasoning_effort": "low"}

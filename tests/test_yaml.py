@@ -5,9 +5,9 @@ import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
-from calibrator.errors import CalibratorError
+from calibrator.core.errors import CalibratorError
+from calibrator.core.rubric import Rubric
 from calibrator.files.yaml import dump_yaml, load_model, parse_model, validate
-from calibrator.rubric import Rubric
 
 RUBRIC = """\
 name: Stories
@@ -45,8 +45,7 @@ def test_numbers_are_decimal():
 
 
 @pytest.mark.parametrize(
-    "written",
-    ["Obeys the #1 rule", "Has #hashtags", "Low # of errors", "#1 choice", "Obeys the\n        #1 rule"],
+    "written", ["Obeys the #1 rule", "Has #hashtags", "Low # of errors", "#1 choice", "Obeys the\n        #1 rule"]
 )
 def test_text_cut_by_a_hash_is_refused(written):
     assert "line 7: '#' starts a comment" in refusal(RUBRIC.replace("Clear.", written))
@@ -76,17 +75,9 @@ def test_ordinary_comments_are_dropped(written):
         ("definition: ", "definition：", "full-width colon"),
         ("name: Stories", "name：Stories", "full-width colon"),
         ("1: Muddled.\n      3: ", "1：Muddled.\n      3：", "full-width colon"),
-        (
-            "    levels",
-            "    weight: heavy\n    levels",
-            "line 5: dimension 'clarity', weight: should be a number",
-        ),
+        ("    levels", "    weight: heavy\n    levels", "line 5: dimension 'clarity', weight: should be a number"),
         ("    levels", "    weight: nan\n    levels", "finite"),
-        (
-            "    levels",
-            "    anchors: [{score: true, text: a}]\n    levels",
-            "anchor 1, score: should be a whole",
-        ),
+        ("    levels", "    anchors: [{score: true, text: a}]\n    levels", "anchor 1, score: should be a whole"),
         ("name: clarity\n    ", "", "line 3: dimension 1: 'name' is missing"),
         (RUBRIC, "# nothing\n", "rubric.yaml is empty"),
         pytest.param("Clear.", "x" * 3_000_000, "larger than 1 MB", id="large"),
@@ -105,14 +96,7 @@ def test_a_misspelt_key_gets_one_message_with_a_suggestion():
 
 @pytest.mark.parametrize(
     "line",
-    [
-        "api_key: SECRET",
-        "token: SECRET",
-        "api_key:SECRET",
-        "api_key: 'SECRET",
-        "key：SECRET: x",
-        "key: SECRET #x",
-    ],
+    ["api_key: SECRET", "token: SECRET", "api_key:SECRET", "api_key: 'SECRET", "key：SECRET: x", "key: SECRET #x"],
 )
 def test_a_value_under_an_unknown_key_is_never_shown(line):
     assert "SECRET" not in refusal(RUBRIC + line)

@@ -1,1 +1,1 @@
-"""The loop, measured on simulated judges whose faults are known. See docs/simulation.md."""
+"""The loop, measured on simulated judges whose faults are known. See docs/benchmarks.md."""

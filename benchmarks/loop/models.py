@@ -10,12 +10,13 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from benchmarks.loop.world import FLATTENING, IDLE, MUDDLING, REMEDIES, World
+from calibrator.core.listener import Listener
+from calibrator.core.request import Reply, Request
+from calibrator.core.rubric import Dimension, Rubric
 from calibrator.files.yaml import dump_yaml
-from calibrator.judges.backend import Backend
-from calibrator.judges.prompts import fence, system_prompt
-from calibrator.rubric import Dimension, Rubric
+from calibrator.judging.prompts import fence, system_prompt
+from calibrator.providers.backend import Backend
 from calibrator.stats.arrays import Floats
-from calibrator.store.replies import Reply, Request
 from calibrator.workbench import Workbench
 
 NAME = "argument"
@@ -40,6 +41,13 @@ MIXED = (*REMEDIES, IDLE, IDLE, IDLE, FLATTENING, MUDDLING, MUDDLING)
 CHARACTERS_PER_TOKEN = 4
 
 _REASON = "The essay makes its claim and gives some reasons, which fits the description of this level best."
+
+
+class Agreeing(Listener):
+    """Simulated tokens cost nothing."""
+
+    def agrees(self, warning: str) -> bool:
+        return True
 
 
 def prompt_of(dimension: Dimension) -> str:
@@ -132,7 +140,7 @@ def project(world: World, judges: Judges, offer: Sequence[str] = MIXED, **settin
         rubric = RUBRIC.model_dump(mode="json", exclude_defaults=True)
         (folder / "rubric.yaml").write_text(dump_yaml(rubric), encoding="utf-8")
         backends: dict[str, Backend] = {**dict.fromkeys(JUDGES, judges), "sim/proposer": Proposer(world, offer)}
-        workbench = Workbench(folder, backends=backends)
-        with closing(workbench.database):
+        workbench = Workbench(folder, Agreeing(), backends=backends)
+        with closing(workbench):
             workbench.read_rubric_file()
             yield workbench

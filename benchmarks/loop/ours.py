@@ -7,12 +7,13 @@ from unittest.mock import patch
 
 from benchmarks.loop.models import FIRST, MIXED, NAME, RUBRIC, Judges, project, prompt_of, with_sentence
 from benchmarks.loop.world import FAULTS, FLATTENING, IDLE, MUDDLING, REMEDIES, SAMPLES, TOPICS, Truth, World
-from calibrator.judges.panel import Job
+from calibrator.core.records import Decision, DimensionReport, Finding, Proposal
+from calibrator.core.rubric import Dimension
+from calibrator.core.spending import SCORING
+from calibrator.judging.panel import Assignment
 from calibrator.loop import trials
-from calibrator.records import Decision, DimensionReport, Finding, Proposal
-from calibrator.rubric import Dimension
+from calibrator.present.wording import sealed_change
 from calibrator.stats.gain import Gain
-from calibrator.story import sealed_outcome
 from calibrator.workbench.calibrating import approve_if_better
 
 REAL_FIX = 0.15
@@ -76,8 +77,8 @@ def run_loop(world: World, offer: Sequence[str] = MIXED, **settings: object) -> 
     judges, steps = Judges(world), [Step(0, truth(FIRST))]
     with project(world, judges, offer, **settings) as workbench:
         run = workbench.run(review)
-        first = workbench.study.history.rounds(run.id)[0].measurement.dimensions[NAME]
-        proposals = workbench.study.history.proposals(run.id)
+        first = workbench._project.history.rounds(run.id)[0].measurement.dimensions[NAME]
+        proposals = workbench._project.history.proposals(run.id)
     assert run.sealed
     course = Course(steps, judges.tokens, run.status == "converged")
     covered = [*_intervals("First round", first, steps[0].truth)]
@@ -94,7 +95,7 @@ def run_loop(world: World, offer: Sequence[str] = MIXED, **settings: object) -> 
         blamed_innocent=any(f.kind == "subgroup" and not _names_fault(world, f) for f in first.findings),
         fix_offered=any(worth(proposal) >= REAL_FIX for proposal in proposals),
         fix_adopted=course.gain >= REAL_FIX,
-        claims_improvement=sealed_outcome(run.sealed, NAME) == "improved",
+        claims_improvement=sealed_change(run.sealed, NAME) == "improved",
         kept=[proposal.status == "approved" for proposal in proposals if proposal.trial],
         covered=covered,
     )
@@ -138,9 +139,11 @@ def run_race(world: World) -> Race | None:
     def race() -> tuple[bool, int]:
         judges = Judges(world)
         with project(world, judges) as workbench:
-            study = workbench.study
+            study = workbench._project
             # The loop has scored these before any round begins.
-            study.panel.rate([Job(RUBRIC, [NAME], study.split("work") + study.split("check"))], "Scoring")
+            study.panel.rate(
+                [Assignment(RUBRIC, [NAME], study.splits.of("work") + study.splits.of("check"))], SCORING, "Scoring"
+            )
             before = judges.tokens
             [survivor] = (p for p in trials.race(study, RUBRIC, candidates) if p.trial)
         adopted = approve_if_better(survivor).action == "approve" and fix in prompt_of(survivor.after)

@@ -8,10 +8,10 @@ import numpy as np
 from benchmarks.loop.models import FIRST, MIXED, Judges, Proposer, prompt_of, with_sentence
 from benchmarks.loop.ours import Course, Step
 from benchmarks.loop.world import SAMPLES, World
-from calibrator.project import Stop
-from calibrator.rubric import Dimension
+from calibrator.core.rubric import Dimension
+from calibrator.core.settings import Stop
+from calibrator.project.dealing import SHARES
 from calibrator.stats.arrays import Floats
-from calibrator.store.splits import SHARES
 
 GEPA_BUDGET = 15
 """Metric calls for each validation sample: the low end of the 15 to 30 that gepa's FAQ advises."""
@@ -20,7 +20,7 @@ Metric = Callable[[Floats, Floats], Floats]
 
 
 def run_literal(world: World, offer: Sequence[str] = MIXED) -> Course:
-    """The published loop: score every sample, stop on either threshold, or else keep the next edit."""
+    """Keeps every edit: score every sample, stop on either threshold, or else keep the next edit."""
     judges, proposer, stop = Judges(world), Proposer(world, offer), Stop()
     dimension, steps = FIRST, []
     for _ in range(stop.max_rounds + 1):

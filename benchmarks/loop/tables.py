@@ -9,7 +9,7 @@ from statistics import fmean
 from benchmarks.loop import rivals
 from benchmarks.loop.ours import Course, Outcome, Race, run_loop, run_race
 from benchmarks.loop.world import FAULTS, FLATTENING, IDLE, Truth, World
-from calibrator.project import Stop
+from calibrator.core.settings import Stop
 
 MENDABLE = [fault for fault in FAULTS if fault not in ("noise", "none")]
 REACHED_WITHIN = 0.01
@@ -93,7 +93,7 @@ def controls(seeds: range) -> Iterator[str]:
         ["Only idle edits: rounds that keep one", counted(kept for o in idle for kept in o.kept)],
         ["The same, with no fault and thresholds at the truth", counted(kept for o in unlucky for kept in o.kept)],
         ["Collapsed, no remedy, `rule: either`: converged", share(bool(o.course.converged) for o in collapsed)],
-        ["The same, published loop", share(bool(rivals.run_literal(w, useless).converged) for w in worlds)],
+        ["The same, keeping every edit", share(bool(rivals.run_literal(w, useless).converged) for w in worlds)],
     ]
     yield table(f"Nothing to gain, {len(seeds)} seeds", ["Case", "Share"], rows)
 
@@ -119,7 +119,7 @@ def _race_row(fault: str, own: Sequence[Race]) -> Row:
 def comparison(seeds: range) -> Iterator[str]:
     methods: dict[str, Callable[[World], Course]] = {
         "Calibrator": lambda world: _default_run(world.fault, world.seed).course,
-        "Published loop": rivals.run_literal,
+        "Keep every edit": rivals.run_literal,
     }
     if find_spec("gepa"):
         methods["gepa, gap metric"] = partial(rivals.run_gepa, metric=rivals.closeness)

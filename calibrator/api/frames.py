@@ -4,8 +4,8 @@ from collections.abc import Iterable
 
 import pandas as pd
 
-from calibrator.ratings import Rating
-from calibrator.records import Measurement
+from calibrator.core.ratings import Rating
+from calibrator.core.records import Measurement
 
 _STATISTICS = ("pearson", "spearman", "mad", "bias", "ccc")
 
@@ -27,8 +27,8 @@ def agreement_frame(measurements: dict[str, Measurement], label: str) -> pd.Data
                 for statistic in _STATISTICS:
                     row[f"{statistic}_low"], row[f"{statistic}_high"] = pair.intervals.get(statistic, (None, None))
                 findings = " ".join(finding.sentence for finding in report.findings)
-                verdict = {"passed": report.passed, "diagnoses": report.diagnoses, "findings": findings}
-                rows.append({**row, "alpha": report.agreement.alpha, **verdict})
+                standing = {"passed": report.passed, "diagnoses": report.diagnoses, "findings": findings}
+                rows.append({**row, "alpha": report.agreement.alpha, **standing})
     figures = [*_STATISTICS, "alpha", *(f"{statistic}_{end}" for statistic in _STATISTICS for end in ("low", "high"))]
     columns = [label, "dimension", "a", "b", "n", *figures, "passed", "diagnoses", "findings"]
     return pd.DataFrame(rows, columns=columns).astype(dict.fromkeys(figures, float))

@@ -8,24 +8,24 @@ from typing import Any
 
 import pandas as pd
 
-from calibrator.analysis import recorded
+from calibrator.agreement import ranking
+from calibrator.agreement.recorded import analysis
 from calibrator.api import inputs
 from calibrator.api.frames import agreement_frame, ratings_frame
-from calibrator.api.guest import Warner, leaving_no_trace
-from calibrator.errors import CalibratorError
+from calibrator.api.isolation import Warner, leaving_no_trace, worded_for_python
+from calibrator.core.errors import CalibratorError
+from calibrator.core.ratings import COMPUTED, Outcome, Ratings
+from calibrator.core.rubric import Rubric
+from calibrator.core.sample import Sample
+from calibrator.core.settings import Rules, Settings
+from calibrator.core.totals import total_columns, total_up
 from calibrator.files.comparisons import read_comparisons
 from calibrator.files.text import write_atomically
 from calibrator.files.yaml import dump_yaml, validate
-from calibrator.loop.computing import COMPUTED
-from calibrator.pairwise import ranking
-from calibrator.project import Rules, Settings
-from calibrator.ratings import Ratings, Verdict
-from calibrator.rubric import Rubric
-from calibrator.samples import Sample
-from calibrator.totals import total_columns, total_up
 from calibrator.workbench import Workbench
 
 
+@worded_for_python()
 def load_rubric(path: Path | str) -> Rubric:
     """From YAML, JSON, or a grid in CSV or XLSX."""
     return inputs.as_rubric(path)
@@ -61,7 +61,7 @@ def score(
             raise CalibratorError(f"{folder} is a project. Use Project.score, or name another folder as the store.")
         workbench = Workbench(folder, Warner(yes), inputs.backends_of(judges, panel), checked)
         # Another call may be using the same store; wait for it.
-        with closing(workbench), workbench.lock.held(wait=-1):
+        with closing(workbench), workbench.alone():
             with write_atomically(folder / checked.rubric) as temporary:
                 temporary.write_text(written, encoding="utf-8")
             return ratings_frame(workbench.ratings())
@@ -88,19 +88,20 @@ def grade(rubric: inputs.RubricLike, ratings: pd.DataFrame) -> pd.DataFrame:
     scores = dict(zip(ratings[keys].itertuples(index=False, name=None), ratings["score"], strict=True))
     ids = ratings["sample_id"].unique().tolist()
     judges = ratings.loc[ratings["dimension"].isin(loaded.names), "rater"].unique().tolist()
-    verdicts = {
+    outcomes = {
         part.name: {
-            rater: [Verdict(scores.get((part.name, rater, sample))) for sample in ids]
+            rater: [Outcome(scores.get((part.name, rater, sample))) for sample in ids]
             for rater in (judges if part.name in loaded.names else [COMPUTED])
         }
         for part in loaded.parts
     }
-    totals = total_up(loaded, Ratings([Sample(sample, "", {}) for sample in ids], verdicts))
+    totals = total_up(loaded, Ratings([Sample(sample, "", {}) for sample in ids], outcomes))
     return pd.DataFrame(list(totals.rows()), columns=list(total_columns(loaded))).astype(
         {"total": float, "spread": float}
     )
 
 
+@worded_for_python()
 def analyze(
     ratings: inputs.TableLike,
     *,
@@ -116,7 +117,7 @@ def analyze(
 ) -> pd.DataFrame:
     """Agreement and diagnoses for long or wide ratings: a row for each version, dimension and pair of raters."""
     with ExitStack() as files:
-        result = recorded.analyze(
+        result = analysis.analyze(
             files.enter_context(inputs.as_file(ratings)),
             samples=None if samples is None else files.enter_context(inputs.as_file(samples)),
             rubric=None if rubric is None else inputs.as_rubric(rubric),
@@ -133,6 +134,7 @@ def analyze(
     return agreement_frame(result.measurements, "version")
 
 
+@worded_for_python()
 def rank(
     comparisons: inputs.TableLike, *, weighted: bool = False, rater: str | None = None, encoding: str | None = None
 ) -> pd.DataFrame:

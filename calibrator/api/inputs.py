@@ -8,13 +8,13 @@ from typing import Any
 
 import pandas as pd
 
-from calibrator.errors import CalibratorError
+from calibrator.core.errors import CalibratorError
+from calibrator.core.rubric import Rubric
+from calibrator.core.settings import Judge
 from calibrator.files import rubrics
 from calibrator.files.yaml import validate
-from calibrator.judges.backend import Backend
-from calibrator.judges.function import FunctionModel, JudgeFunction, name_of, revision_of
-from calibrator.project import Judge
-from calibrator.rubric import Rubric
+from calibrator.providers.backend import Backend
+from calibrator.providers.function import FunctionBackend, JudgeFunction, name_of, revision_of
 
 STORE = ".calibrator-scores"
 """Where replies and embeddings are kept when there is no project."""
@@ -47,7 +47,7 @@ def as_judge(judge: JudgeLike) -> Judge:
 
 def backends_of(functions: Sequence[JudgeLike], judges: Sequence[Judge]) -> dict[str, Backend]:
     given = {f"function/{name_of(function)}": function for function in functions if callable(function)}
-    return {j.model: FunctionModel(given[j.model], j.concurrency) for j in judges if j.model in given}
+    return {j.model: FunctionBackend(given[j.model], j.concurrency) for j in judges if j.model in given}
 
 
 @contextmanager
@@ -74,7 +74,8 @@ def as_file(table: TableLike) -> Iterator[Path]:
         try:
             yield path
         except CalibratorError as error:
-            raise type(error)(str(error).replace(str(path), "The DataFrame")) from None
+            error.args = (str(error).replace(str(path), "The DataFrame"),)
+            raise
 
 
 def as_table(samples: SamplesLike, column: str = "text") -> TableLike:

@@ -8,11 +8,10 @@ from typing import Any
 import pandas as pd
 
 from calibrator.api import inputs
-from calibrator.api.guest import Warner, leaving_no_trace
-from calibrator.computed import Computed
+from calibrator.api.isolation import Warner, leaving_no_trace
+from calibrator.core.computed import Computed
+from calibrator.core.settings import Settings
 from calibrator.files.yaml import validate
-from calibrator.project import Settings
-from calibrator.spending import Estimate
 from calibrator.workbench import Workbench
 
 
@@ -37,10 +36,6 @@ def measure(
         model = inputs.as_judge(embeddings or Settings.model_fields["embeddings"].default)
         fields = {"rubric": "none", "samples": source, "judges": [model], "embeddings": model}
         with closing(Workbench(store, Warner(yes), settings=validate(fields, Settings, "The settings"))) as workbench:
-            workbench.database.require_writable()
-            study = workbench.study
-            spends = study.computer.estimate([spec], [study.samples])
-            study.caller.forecast.announce(Estimate(spends, spends))
-            verdicts = study.computer.compute(spec, study.samples)
-    rows = [(sample, *verdict) for sample, verdict in verdicts.items()]
+            outcomes = workbench.measure(spec)
+    rows = [(sample, *outcome) for sample, outcome in outcomes.items()]
     return pd.DataFrame(rows, columns=["sample_id", "score", "reason", "error"]).astype({"score": float})

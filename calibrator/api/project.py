@@ -10,25 +10,26 @@ import pandas as pd
 
 from calibrator.api import inputs
 from calibrator.api.frames import agreement_frame, ratings_frame
-from calibrator.api.guest import Warner, leaving_no_trace
-from calibrator.errors import CalibratorError
+from calibrator.api.isolation import Warner, leaving_no_trace, worded_for_python
+from calibrator.core.drift import Drift
+from calibrator.core.errors import CalibratorError
+from calibrator.core.records import Decision, Proposal, Run
+from calibrator.core.rubric import Dimension, Rubric
+from calibrator.core.sample import SampleSource
+from calibrator.files.settings import load_settings
 from calibrator.files.yaml import dump_yaml, validate
-from calibrator.judges.function import JudgeFunction
-from calibrator.loop.drift import Drift
-from calibrator.project import load_settings
-from calibrator.records import Decision, Proposal, Run
-from calibrator.rubric import Dimension, Rubric
-from calibrator.samples import SampleSource
-from calibrator.starters import create_project
+from calibrator.providers.function import JudgeFunction
 from calibrator.workbench import Workbench, person
+from calibrator.workbench.starters import create_project
 
-Answer = bool | str | Dimension | None
+Review = bool | str | Dimension | None
 """True approves. False rejects, and so does a reason. A dimension revises. None leaves it for later."""
 
 CALLBACK = "callback"
 
 
 class Project:
+    @worded_for_python()
     def __init__(self, folder: Path | str = ".", *, functions: Sequence[JudgeFunction] = (), yes: bool = False) -> None:
         """`functions` are the project's judges that are Python functions. `yes` agrees to large estimates."""
         self._yes = yes
@@ -37,6 +38,7 @@ class Project:
         load_settings(self.folder)
 
     @classmethod
+    @worded_for_python()
     def create(
         cls,
         folder: Path | str,
@@ -82,7 +84,7 @@ class Project:
             parts = workbench.estimate_run()._asdict().items()
         return pd.DataFrame([{"part": part, **spend.as_json()} for part, spends in parts for spend in spends])
 
-    def run(self, approve: Literal["auto", "later"] | Callable[[Proposal], Answer] = "later") -> Run:
+    def run(self, approve: Literal["auto", "later"] | Callable[[Proposal], Review] = "later") -> Run:
         """Starts or resumes the loop. A function given as `approve` is asked about each proposal."""
         if not callable(approve) and approve not in ("auto", "later"):
             raise CalibratorError(f'`approve` is "auto", "later" or a function, not {approve!r}.')
@@ -116,7 +118,7 @@ class Project:
         """Of the current run: each round on the check split and, once it has ended, the sealed split."""
         with self._open() as workbench:
             run = workbench.current_run()
-            rounds = workbench.study.history.rounds(run.id) if run else []
+            rounds = workbench.rounds(run)
         stages = {f"round {measured.number}": measured.measurement for measured in rounds}
         if run and run.sealed:
             stages |= {"sealed before": run.sealed.before, "sealed after": run.sealed.after}

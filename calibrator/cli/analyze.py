@@ -6,13 +6,14 @@ from typing import TYPE_CHECKING
 import click
 
 from calibrator.cli.base import PATH, encoding_option, json_option, print_json
-from calibrator.errors import CalibratorError
+from calibrator.core.errors import CalibratorError
+from calibrator.core.words import number, plural
 
 if TYPE_CHECKING:
-    from calibrator.analysis.recorded import Analysis
-    from calibrator.analysis.sentences import Grid
+    from calibrator.agreement.recorded.analysis import Analysis
     from calibrator.cli.terminal import Terminal
-    from calibrator.records import Measurement
+    from calibrator.core.records import Measurement
+    from calibrator.present.analysis_wording import Grid
 
 PAIRS_LISTED = 24
 RATERS_LISTED = 12
@@ -75,12 +76,12 @@ def analyze(
 
     RATINGS is a table with the columns sample_id, rater, dimension and score, or a wide one.
     """
-    from calibrator.analysis import recorded
+    from calibrator.agreement.recorded import analysis
     from calibrator.cli.terminal import Terminal
+    from calibrator.core.settings import Rules
     from calibrator.export.summary import check_summary_path, save_summary
     from calibrator.files.rubrics import load_rubric
     from calibrator.files.yaml import validate
-    from calibrator.project import Rules
 
     if out:
         check_summary_path(out)
@@ -89,7 +90,7 @@ def analyze(
     stop = {name: value for name, value in thresholds.items() if value is not None}
     terminal = Terminal(quiet=as_json)
     with terminal.waiting(f"Analysing {ratings.name}"):
-        result = recorded.analyze(
+        result = analysis.analyze(
             ratings,
             samples=samples,
             group=group,
@@ -114,22 +115,21 @@ def analyze(
 
 
 def _tell(terminal: "Terminal", analysis: "Analysis", version: str) -> None:
-    from calibrator import story
-    from calibrator.analysis import sentences
+    from calibrator.present import analysis_wording, wording
 
     if analysis.doubt:
         terminal.warning(analysis.doubt)
-    terminal.heading(sentences.headline(analysis, version))
-    for line in sentences.advice(analysis.measurements[version]):
+    terminal.heading(analysis_wording.headline(analysis, version))
+    for line in analysis_wording.advice(analysis.measurements[version]):
         terminal.say(line, 2)
-    for grid in sentences.version_grids(analysis):
+    for grid in analysis_wording.version_grids(analysis):
         _grid(terminal, grid)
-    measurement = sentences.compared(analysis.measurements[version])
+    measurement = analysis_wording.compared(analysis.measurements[version])
     if not measurement.dimensions:
         return
     if len(analysis.versions) > 1:
         terminal.say(f"\nThe rest is about version {version}. Choose another with --version.")
-    _grid(terminal, sentences.overview(analysis, version))
+    _grid(terminal, analysis_wording.overview(analysis, version))
     _pairs(terminal, measurement)
     terminal.heading("Against the thresholds, and why")
     # Splits are listed below, with the names of who gave what.
@@ -138,12 +138,12 @@ def _tell(terminal: "Terminal", analysis: "Analysis", version: str) -> None:
     terminal.heading("Divergent samples (--out ranks them all)")
     for name, report in measurement.dimensions.items():
         gap = analysis.rules.diagnosis.divergent_gap(report.span)
-        terminal.say(f"{name}: {story.plural(report.divergent_count, 'sample')} more than {gap:g} apart", 2)
+        terminal.say(f"{name}: {plural(report.divergent_count, 'sample')} more than {gap:g} apart", 2)
         for split in report.divergent[:SPLITS_LISTED]:
             raters = analysis.observed[version][name].raters
             given = sorted((s, rater) for s, rater in zip(split.scores, raters, strict=True) if s is not None)
             ends = ", ".join(f"{score:.3g} from {rater}" for score, rater in (given[0], given[-1]))
-            terminal.say(f"{story.snippet(split.sample_id, 40)}: {ends}", 4)
+            terminal.say(f"{wording.snippet(split.sample_id, 40)}: {ends}", 4)
     if not any(report.people for report in reports.values()):
         terminal.say("\nAgreement is not accuracy. If some raters are people, name them with --people.")
 
@@ -158,21 +158,20 @@ def _grid(terminal: "Terminal", grid: "Grid") -> None:
 
 
 def _pairs(terminal: "Terminal", measurement: "Measurement") -> None:
-    from calibrator import story
-    from calibrator.analysis import sentences
+    from calibrator.present import analysis_wording
 
     rows = [
-        [name, f"{p.a}, {p.b}", f"{p.n:,}", *map(story.number, (p.pearson, p.spearman, p.mad, p.bias, p.ccc))]
+        [name, f"{p.a}, {p.b}", f"{p.n:,}", *map(number, (p.pearson, p.spearman, p.mad, p.bias, p.ccc))]
         for name, report in measurement.dimensions.items()
         for p in report.agreement.pairs
         if p.n
     ]
     if len(rows) > PAIRS_LISTED:
-        grid = sentences.raters_grid(measurement)
+        grid = analysis_wording.raters_grid(measurement)
         _grid(terminal, grid._replace(rows=grid.rows[:RATERS_LISTED], key=f"{grid.key} --json has every pair."))
     else:
         header = ["Dimension", "Pair", "n", "Pearson", "Spearman", "Gap", "Bias", "CCC"]
-        _grid(terminal, sentences.Grid("Pairs", header, rows, "Bias is the first rater minus the second."))
+        _grid(terminal, analysis_wording.Grid("Pairs", header, rows, "Bias is the first rater minus the second."))
 
 
 COMMANDS = (analyze,)

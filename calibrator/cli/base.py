@@ -2,28 +2,41 @@
 
 import json
 import sys
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
-from calibrator.errors import CalibratorError, EditsWouldBeLost, NeedsConsent
-from calibrator.process import (
+from calibrator.core.errors import CalibratorError, Remedy
+from calibrator.core.process import (
     collect_garbage_rarely,
     escape_what_the_console_lacks,
     multiply_on_one_thread,
     stop_gently_when_terminated,
 )
 
-if TYPE_CHECKING:
-    from calibrator.cli.terminal import Terminal
-    from calibrator.store.rubric_file import Choice
-    from calibrator.workbench import Workbench
-
 WAITING_FOR_REVIEW = 3
 THRESHOLDS_NOT_MET = 4
+
+WAYS_OUT = {
+    Remedy.RESUME: "Then run the command again.",
+    Remedy.RAISE_BUDGET: "Raise the budget in calibrator.yaml, and run the command again.",
+    Remedy.CONSENT: "Add --yes to go ahead, or set a budget in calibrator.yaml.",
+    Remedy.MORE_ROUNDS: "Raise stop.max_rounds to go on.",
+    Remedy.CALIBRATE: "Go on with `calibrator run`.",
+    Remedy.START_PROJECT: "Start one with `calibrator init DIR`, or try `calibrator demo`.",
+    Remedy.CHOOSE_RUBRIC: "Run `calibrator run` with `--rubric-file use` to go on from the file (the edits stay in the "
+    "history), or `--rubric-file ignore` to go on from that version. To have both, copy the edits into the file from "
+    "`calibrator export`.",
+    Remedy.COLLECT_BATCHES: "Run `calibrator score --batch` until they are collected, or give them up with "
+    "`calibrator score --abandon-batches`.",
+    Remedy.GIVE_SCALE: "Give the scale with --scale, such as {}:{}, and leave such scores out with --drop-off-scale. "
+    "If they are true scores, give a scale that holds them.",
+    Remedy.NAME_SCORE_COLUMNS: "Name the columns of scores with --score-columns, or head each one rater:dimension.",
+    Remedy.NAME_ITEM_COLUMNS: "Choose with --a {} --b {} or --a {} --b {}.",
+    Remedy.NAME_ENCODING: "Save it as UTF-8, or name its encoding with --encoding, or as `encoding` under `samples`.",
+}
 
 PATH = click.Path(path_type=Path)
 
@@ -32,14 +45,17 @@ json_option = click.option("--json", "as_json", is_flag=True, help="Print one JS
 encoding_option = click.option(
     "--encoding", metavar="NAME", help="The tables' encoding, such as cp1250. Default: detected."
 )
-rubric_file_option = click.option(
-    "--rubric-file",
-    type=click.Choice(["use", "ignore"]),
-    help="What to do when the rubric file was edited by hand and lacks approved edits.",
-)
+version_option = click.option("--version", type=int, help="Default: the current one.")
 dry_run_option = click.option("--dry-run", is_flag=True, help="Show the estimated calls, tokens and cost, and stop.")
 yes_option = click.option("--yes", "-y", is_flag=True, help="Go ahead even if the estimate is large.")
-retry_option = click.option("--retry-failed", is_flag=True, help="Ask once more where the replies were unreadable.")
+
+
+def asking_options(command: Callable[..., None]) -> Callable[..., None]:
+    """For a command that has the judges work through the samples. All but `--dry-run` are for `opened`."""
+    retry = click.option("--retry-failed", is_flag=True, help="Ask once more where the replies were unreadable.")
+    about = "What to do when the rubric file was edited by hand and lacks approved edits."
+    rubric_file = click.option("--rubric-file", type=click.Choice(["use", "ignore"]), help=about)
+    return dry_run_option(retry(rubric_file(yes_option(json_option(command)))))
 
 
 class Commands(click.Group):
@@ -49,16 +65,8 @@ class Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
-        except EditsWouldBeLost as error:
-            raise click.ClickException(
-                f"{printable(str(error))} Run `calibrator run` with `--rubric-file use` to go on from the file "
-                "(the edits stay in the history), or `--rubric-file ignore` to go on from that version. "
-                "To have both, copy the edits into the file from `calibrator export`."
-            ) from None
-        except NeedsConsent as error:
-            raise click.ClickException(f"{error} Add --yes to go ahead, or set a budget in calibrator.yaml.") from None
         except CalibratorError as error:
-            raise click.ClickException(printable(str(error))) from None
+            raise click.ClickException(printable(error.worded(WAYS_OUT))) from None
         except KeyboardInterrupt:
             raise click.ClickException("Interrupted. Run the command again to go on from here.") from None
 
@@ -97,27 +105,3 @@ def print_json(document: object) -> None:
 def print_exactly(text: str) -> None:
     """As UTF-8, for a file or another program. Only a terminal is spared the control characters."""
     click.echo((printable(text) if sys.stdout.isatty() else text).encode(), nl=False)
-
-
-@contextmanager
-def opened(project: Path, as_json: bool = False, yes: bool = False) -> Iterator[tuple["Workbench", "Terminal"]]:
-    from calibrator.cli.terminal import Terminal
-    from calibrator.workbench import Workbench
-
-    terminal = Terminal(quiet=as_json, yes=yes)
-    try:
-        with closing(Workbench(project, terminal)) as workbench:
-            yield workbench, terminal
-    finally:
-        terminal.end_progress()
-
-
-def settle_rubric_file(workbench: "Workbench", choice: "Choice | None", may_ask: bool) -> None:
-    try:
-        workbench.read_rubric_file(choice)
-    except EditsWouldBeLost as conflict:
-        if not (may_ask and at_a_terminal()):
-            raise
-        click.echo(printable(str(conflict)))
-        use = click.confirm("Go on from the file, without those edits? They stay in the history")
-        workbench.read_rubric_file("use" if use else "ignore")

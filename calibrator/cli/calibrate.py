@@ -11,22 +11,16 @@ from calibrator.cli.base import (
     PATH,
     THRESHOLDS_NOT_MET,
     WAITING_FOR_REVIEW,
-    at_a_terminal,
-    dry_run_option,
+    asking_options,
     json_option,
-    opened,
-    print_json,
     project_argument,
-    retry_option,
-    rubric_file_option,
-    settle_rubric_file,
+    version_option,
     yes_option,
 )
+from calibrator.cli.session import opened
 
 if TYPE_CHECKING:
     from calibrator.cli.terminal import Terminal
-    from calibrator.spending import Estimate
-    from calibrator.store.rubric_file import Choice
     from calibrator.workbench import Workbench
 
 BATCHES_PENDING = 3
@@ -42,84 +36,37 @@ def approve_option(default: str | None) -> Callable[[Any], Any]:
     )
 
 
-def apply_options(
-    workbench: "Workbench",
-    rubric_file: "Choice | None",
-    retry_failed: bool,
-    may_ask: bool = False,
-    dry_run: bool = False,
-) -> None:
-    # Settling takes the lock, and a plain dry run works while another process has it.
-    if rubric_file or not dry_run:
-        settle_rubric_file(workbench, rubric_file, may_ask)
-    if retry_failed:
-        workbench.retry_failed()
-
-
-def calibrate(
-    project: Path,
-    approve: str | None,
-    as_json: bool,
-    rubric_file: "Choice | None" = None,
-    retry_failed: bool = False,
-    yes: bool = False,
-) -> int:
-    """Runs the loop, tells its story, and returns the exit status."""
+def calibrate(workbench: "Workbench", terminal: "Terminal", approve: str | None) -> int:
+    """Runs the loop, tells how it ended, and returns the exit status."""
     from calibrator.cli.reviewing import TerminalReviewer
 
-    if approve == "ask" and as_json:
+    if approve == "ask" and terminal.is_quiet:
         raise click.UsageError("--json cannot ask questions. Use --approve auto or later.")
-    asks = approve == "ask" or (approve is None and at_a_terminal() and not as_json)
-    with opened(project, as_json, yes) as (workbench, terminal):
-        apply_options(workbench, rubric_file, retry_failed, may_ask=not as_json)
-        mark = workbench.mark()
-        result = workbench.run(
-            TerminalReviewer(workbench, terminal) if asks else "auto" if approve == "auto" else "later"
-        )
-        if as_json:
-            print_json({**result.as_json(), "spend": [spend.as_json() for spend in workbench.spend()]})
-        terminal.result(result, workbench.spend(mark))
-        place = shlex.quote(str(project))
-        if result.status == "awaiting_review":
-            terminal.say(f"Next: calibrator review {place}")
-        elif result.version > 1:
-            terminal.say(f"See the edits: calibrator diff {place}    Take the rubric: calibrator export {place}")
+    asks, mark = approve == "ask" or (approve is None and terminal.can_ask), workbench.mark()
+    result = workbench.run(TerminalReviewer(workbench, terminal) if asks else "auto" if approve == "auto" else "later")
+    terminal.document(result.as_json(), workbench.spend())
+    terminal.result(result, workbench.conclusion(), workbench.spend(mark))
+    place = shlex.quote(str(workbench.folder))
+    if result.status == "awaiting_review":
+        terminal.say(f"Next: calibrator review {place}")
+    elif result.version > 1:
+        terminal.say(f"See the edits: calibrator diff {place}    Take the rubric: calibrator export {place}")
     return {"converged": 0, "awaiting_review": WAITING_FOR_REVIEW}.get(result.status or "", THRESHOLDS_NOT_MET)
 
 
 @click.command()
 @project_argument
 @approve_option(None)
-@dry_run_option
-@retry_option
-@rubric_file_option
-@yes_option
-@json_option
-def run(
-    project: Path,
-    approve: str | None,
-    dry_run: bool,
-    retry_failed: bool,
-    rubric_file: "Choice | None",
-    yes: bool,
-    as_json: bool,
-) -> None:
+@asking_options
+def run(project: Path, approve: str | None, **asking: Any) -> None:
     """Start or resume calibrating.
 
     Exits with 0 when the thresholds are met, 3 when proposals wait for review, and 4 when it stops short.
     """
-    if dry_run:
-        with opened(project, as_json, yes) as (workbench, terminal):
-            apply_options(workbench, rubric_file, retry_failed, dry_run=True)
-            return show_estimate(workbench.estimate_run(), terminal, as_json)
-    raise click.exceptions.Exit(calibrate(project, approve, as_json, rubric_file, retry_failed, yes))
-
-
-def show_estimate(estimate: "Estimate", terminal: "Terminal", as_json: bool) -> None:
-    if as_json:
-        return print_json({"estimate": estimate.as_json()})
-    terminal.spend_table(estimate.first)
-    return terminal.estimated(estimate)
+    with opened(project, **asking) as (workbench, terminal):
+        if asking["dry_run"]:
+            return terminal.dry_run(workbench.estimate_run())
+        raise click.exceptions.Exit(calibrate(workbench, terminal, approve))
 
 
 @click.command()
@@ -138,15 +85,14 @@ def review(
     reason: str,
     revise: int | None,
     file: Path | None,
-    yes: bool,
-    as_json: bool,
+    **flags: bool,
 ) -> None:
     """List, approve, revise or reject waiting proposals."""
     from calibrator.cli.reviewing import TerminalReviewer, revision_of
 
     if file and revise is None:
         raise click.UsageError("--file goes with --revise ID.")
-    with opened(project, as_json, yes) as (workbench, terminal):
+    with opened(project, **flags) as (workbench, terminal):
         if workbench.settings.calls == "joint" and approve and len(approve) + len(reject) + bool(revise) > 1:
             raise click.UsageError(
                 "In joint mode, approving an edit has the others tried again under new ids. Approve one on its own."
@@ -158,15 +104,14 @@ def review(
         if revise is not None and (revision := revision_of(workbench.proposal(revise), file)):
             workbench.revise(revise, revision)
         reviewer = TerminalReviewer(workbench, terminal)
-        if at_a_terminal() and not (approve or reject or revise or as_json):
+        if terminal.can_ask and not (approve or reject or revise):
             while decision := next(filter(None, map(reviewer, workbench.waiting())), None):
                 workbench.decide(decision)
         else:
             for waiting in workbench.waiting():
                 reviewer.show(waiting)
         left = workbench.waiting()
-        if as_json:
-            print_json({"waiting": [{"dimension": p.dimension, **p.model_dump(mode="json")} for p in left]})
+        terminal.document({"waiting": [{"dimension": p.dimension, **p.model_dump(mode="json")} for p in left]})
         place = shlex.quote(str(project))
         terminal.say(
             f"\nDecide with: calibrator review {place} --approve ID | --revise ID | --reject ID --reason TEXT"
@@ -198,13 +143,9 @@ def try_rubric(paths: tuple[Path, ...], keep: bool, yes: bool, as_json: bool) ->
             terminal.say(f"It is now version {workbench.keep(rubric, trials).number}.")
         elif trials:
             terminal.say("Add --keep to make it the current version. That makes no new calls.")
-        if as_json:
-            untried = {
-                "verdict": "inconclusive",
-                "sentence": "The dimension is unchanged, and was not tried.",
-            }
-            results = {n: trials[n].model_dump(mode="json") if n in trials else untried for n in rubric.names}
-            print_json({"dimensions": results})
+        untried = {"verdict": "inconclusive", "sentence": "The dimension is unchanged, and was not tried."}
+        results = {n: trials[n].model_dump(mode="json") if n in trials else untried for n in rubric.names}
+        terminal.document({"dimensions": results})
 
 
 @click.command()
@@ -212,54 +153,40 @@ def try_rubric(paths: tuple[Path, ...], keep: bool, yes: bool, as_json: bool) ->
 @click.option("--out", type=PATH, help="The ratings file: .csv, .tsv, .xlsx, .jsonl or .parquet.")
 @click.option("--wide", is_flag=True, help="One row a sample, with scores but no reasons.")
 @click.option("--samples", type=PATH, help="Score this folder, or table with the project's columns, instead.")
-@click.option("--version", type=int, help="Default: the current one.")
+@version_option
 @click.option("--batch", is_flag=True, help="Use the providers' batch services. Exits with 3 until all is collected.")
 @click.option("--abandon-batches", is_flag=True, help="First give up the pending batches, and what they cost.")
-@dry_run_option
-@retry_option
-@rubric_file_option
-@yes_option
-@json_option
+@asking_options
 def score(
     project: Path,
-    out: Path,
+    out: Path | None,
     wide: bool,
     samples: Path | None,
     version: int | None,
     batch: bool,
     abandon_batches: bool,
-    dry_run: bool,
-    retry_failed: bool,
-    rubric_file: "Choice | None",
-    yes: bool,
-    as_json: bool,
+    **asking: Any,
 ) -> None:
     """Score every sample with one version of the rubric."""
-    with opened(project, as_json, yes) as (workbench, terminal):
-        if dry_run:
-            apply_options(workbench, rubric_file, retry_failed, dry_run=True)
-            show_estimate(workbench.estimate_scoring(version, samples, batch), terminal, as_json)
-            return
+    if not (out or abandon_batches or asking["dry_run"]):
+        raise click.UsageError("Missing option '--out'.")
+    with opened(project, **asking) as (workbench, terminal):
+        if asking["dry_run"]:
+            return terminal.dry_run(workbench.estimate_scoring(version, samples, batch))
         if abandon_batches:
             workbench.abandon_batches()
-            if out is None:
-                if as_json:
-                    print_json({"pending": 0})
-                return
         if out is None:
-            raise click.UsageError("Missing option '--out'.")
-        apply_options(workbench, rubric_file, retry_failed, may_ask=not as_json)
+            return terminal.document({"pending": 0})
         mark = workbench.mark()
         written = (workbench.score_in_batches if batch else workbench.score)(out, version, samples, wide)
         spends = workbench.spend(mark)
-        if as_json:
-            print_json({**written.as_json(), "out": str(out), "spend": [spend.as_json() for spend in spends]})
+        terminal.document({**written.as_json(), "out": str(out)}, spends)
         terminal.spend(spends)
         if written.pending is not None:
             terminal.say(f"Requests waiting in batches: {written.pending:,}. Run the same command again later.")
             raise click.exceptions.Exit(BATCHES_PENDING)
         terminal.written(written, out)
-        written.check()
+        return written.check()
 
 
 COMMANDS = (run, review, try_rubric, score)

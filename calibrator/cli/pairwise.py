@@ -2,29 +2,25 @@
 
 from itertools import groupby
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from calibrator.cli.base import (
     PATH,
-    dry_run_option,
+    asking_options,
     encoding_option,
     json_option,
-    opened,
     print_json,
     project_argument,
-    retry_option,
-    rubric_file_option,
-    yes_option,
+    version_option,
 )
-from calibrator.cli.calibrate import apply_options, show_estimate
-from calibrator.errors import CalibratorError
+from calibrator.cli.session import opened
+from calibrator.core.errors import CalibratorError
 
 if TYPE_CHECKING:
+    from calibrator.agreement.ranking import Ranking
     from calibrator.cli.terminal import Terminal
-    from calibrator.pairwise.ranking import Ranking
-    from calibrator.store.rubric_file import Choice
 
 ITEMS_LISTED = 30
 GROUPS_LISTED = 5
@@ -36,39 +32,22 @@ GROUPS_LISTED = 5
 @click.option(
     "--pairs", type=click.IntRange(2, 200), metavar="N", help="Pairs that a sample is in. Default: the rubric's."
 )
-@click.option("--version", type=int, help="Default: the current one.")
-@dry_run_option
-@retry_option
-@rubric_file_option
-@yes_option
-@json_option
-def compare(
-    project: Path,
-    out: Path | None,
-    pairs: int | None,
-    version: int | None,
-    dry_run: bool,
-    retry_failed: bool,
-    rubric_file: "Choice | None",
-    yes: bool,
-    as_json: bool,
-) -> None:
+@version_option
+@asking_options
+def compare(project: Path, out: Path | None, pairs: int | None, version: int | None, **asking: Any) -> None:
     """Have the judges choose between samples, two at a time, and rank them."""
-    from calibrator.pairwise import wording
-    from calibrator.story import plural
+    from calibrator.core.words import plural
+    from calibrator.present import pair_wording
 
-    with opened(project, as_json, yes) as (workbench, terminal):
-        apply_options(workbench, rubric_file, retry_failed, may_ask=not (as_json or dry_run), dry_run=dry_run)
-        if dry_run:
-            show_estimate(workbench.pairwise(version, pairs).estimate(), terminal, as_json)
+    with opened(project, **asking) as (workbench, terminal):
+        if asking["dry_run"]:
+            terminal.dry_run(workbench.pairwise(version, pairs).estimate())
             return
         mark = workbench.mark()
         report = workbench.compare(out, version, pairs)
-        if as_json:
-            spend = [spend.as_json() for spend in workbench.spend(mark)]
-            print_json({**report.as_json(), "out": out and str(out), "spend": spend})
+        terminal.document({**report.as_json(), "out": out and str(out)}, workbench.spend(mark))
         terminal.say(f"Compared {plural(report.pairs, 'pair')}." + (f" Wrote the comparisons to {out}." if out else ""))
-        for section in wording.sections(report):
+        for section in pair_wording.sections(report):
             terminal.heading(section.title)
             terminal.table(section.columns, section.rows)
             terminal.say(section.note)
@@ -77,7 +56,7 @@ def compare(
         if report.ranking:
             _show_ranking(report.ranking, terminal, "Add --json for all.")
         if report.failures:
-            terminal.warning(f"{wording.failures(report).rstrip('.')}. --retry-failed asks again.")
+            terminal.warning(f"{pair_wording.failures(report).rstrip('.')}. --retry-failed asks again.")
         terminal.spend(workbench.spend(mark))
         if not report.ranking:
             raise CalibratorError("Every comparison failed, so nothing is ranked. Try a judge that can reply in JSON.")
@@ -106,8 +85,8 @@ def rank(
 
     COMPARISONS is a table with the columns a, b and winner. A winner is a, b, tie or an item's id.
     """
+    from calibrator.agreement import ranking
     from calibrator.files.comparisons import read_comparisons
-    from calibrator.pairwise import ranking
 
     if out and out.exists() and comparisons.exists() and out.samefile(comparisons):
         raise CalibratorError(f"{out} is being ranked, and would be overwritten. Give --out another name.")
@@ -125,8 +104,8 @@ def rank(
 
 
 def _show_ranking(ranking: "Ranking", terminal: "Terminal", where_all_are: str) -> None:
-    from calibrator.pairwise import wording
-    from calibrator.story import plural
+    from calibrator.core.words import plural
+    from calibrator.present import pair_wording
 
     terminal.heading(f"{plural(len(ranking.items), 'item')}, ranked from {plural(ranking.used, 'comparison')}")
     listed = 0
@@ -136,11 +115,11 @@ def _show_ranking(ranking: "Ranking", terminal: "Terminal", where_all_are: str) 
         if ranking.groups > 1:
             terminal.heading(f"Group {group}")
         best = list(members)[:ITEMS_LISTED]
-        terminal.table(wording.RANKING_COLUMNS, [wording.ranking_row(item) for item in best])
+        terminal.table(pair_wording.RANKING_COLUMNS, [pair_wording.ranking_row(item) for item in best])
         listed += len(best)
     if listed < len(ranking.items):
         terminal.say(f"{len(ranking.items) - listed:,} more are not shown. {where_all_are}")
-    for note in (wording.GLOSSARY, *ranking.notes):
+    for note in (pair_wording.GLOSSARY, *ranking.notes):
         terminal.say(note)
 
 

@@ -31,11 +31,7 @@ class Bars:
             if self._progress is None:
                 columns = (TextColumn("{task.description}", markup=False), BarColumn(), MofNCompleteColumn())
                 self._progress = Progress(
-                    *columns,
-                    TimeRemainingColumn(),
-                    console=self._console,
-                    transient=True,
-                    redirect_stdout=False,
+                    *columns, TimeRemainingColumn(), console=self._console, transient=True, redirect_stdout=False
                 )
                 self._progress.start()
             if worker not in self._bars:

@@ -10,16 +10,15 @@ from calibrator.cli.base import (
     THRESHOLDS_NOT_MET,
     dry_run_option,
     json_option,
-    opened,
-    print_json,
     project_argument,
+    version_option,
     yes_option,
 )
-from calibrator.cli.calibrate import show_estimate
+from calibrator.cli.session import opened
 
 if TYPE_CHECKING:
     from calibrator.cli.terminal import Terminal
-    from calibrator.loop.drift import Drift
+    from calibrator.core.drift import Drift
 
 _ENDINGS = {
     "steady": (0, "No drift was found beyond the judges' own noise."),
@@ -37,17 +36,15 @@ def report(project: Path, out: Path | None, as_json: bool) -> None:
     out = out or project / "report.html"
     with opened(project, as_json) as (workbench, terminal):
         workbench.report(out)
-        if as_json:
-            print_json({"out": str(out)})
-        run = workbench.study.current_run()
-        if not (run and run.sealed) or run.unanswered:
+        terminal.document({"out": str(out)})
+        if not workbench.conclusion().details:
             terminal.warning("No finished run speaks for the project as it is now, and the report says so.")
         terminal.say(f"Wrote {out}. It quotes some of your samples, so read it before you send it.")
 
 
 @click.command()
 @project_argument
-@click.option("--version", type=int, help="Default: the current one.")
+@version_option
 @click.option("--samples", type=int, metavar="N", help="Ask about only this many check samples.")
 @dry_run_option
 @yes_option
@@ -59,12 +56,11 @@ def check(project: Path, version: int | None, samples: int | None, dry_run: bool
     """
     with opened(project, as_json, yes) as (workbench, terminal):
         if dry_run:
-            return show_estimate(workbench.estimate_check(version, samples), terminal, as_json)
+            return terminal.dry_run(workbench.estimate_check(version, samples))
         mark = workbench.mark()
         drift = workbench.check(version, samples)
         spends = workbench.spend(mark)
-        if as_json:
-            print_json({**drift.model_dump(mode="json"), "spend": [spend.as_json() for spend in spends]})
+        terminal.document({**drift.model_dump(mode="json")}, spends)
         _tell(drift, terminal)
         terminal.spend(spends)
         status, ending = _ENDINGS[drift.status]
@@ -73,7 +69,7 @@ def check(project: Path, version: int | None, samples: int | None, dry_run: bool
 
 
 def _tell(drift: "Drift", terminal: "Terminal") -> None:
-    from calibrator.story import number, plural
+    from calibrator.core.words import number, plural
 
     terminal.heading(f"Version {drift.version} on {plural(drift.samples, 'check sample')}, stored → now")
     rows = [

@@ -4,14 +4,14 @@ from pathlib import Path
 
 import click
 
-from calibrator import story
 from calibrator.cli.base import printable
 from calibrator.cli.terminal import Terminal
-from calibrator.diff import dimension_changes
-from calibrator.errors import CalibratorError
+from calibrator.core.diff import dimension_changes
+from calibrator.core.errors import CalibratorError
+from calibrator.core.records import Decision, Proposal
+from calibrator.core.rubric import Dimension
 from calibrator.files.yaml import dump_yaml, load_model, parse_model
-from calibrator.records import Decision, Proposal
-from calibrator.rubric import Dimension
+from calibrator.present import wording
 from calibrator.workbench import Workbench, person
 
 MOVES_SHOWN = 5
@@ -51,12 +51,12 @@ class TerminalReviewer:
         terminal.changes(dimension_changes(proposal.before, proposal.after))
         if trial := proposal.trial:
             terminal.trial(proposal.dimension, trial)
-            texts = {sample.id: sample.text for sample in self._workbench.study.samples}
+            texts = {sample.id: sample.text for sample in self._workbench.samples}
             if trial.moved:
                 terminal.say(f"Samples that moved most ({', '.join(trial.raters)}):")
             for move in trial.moved[:MOVES_SHOWN]:
-                before, after = (story.scores(side) for side in (move.before, move.after))
-                terminal.say(f"{move.sample_id}: {before} → {after}  {story.snippet(texts[move.sample_id], 60)}", 2)
+                before, after = (wording.scores(side) for side in (move.before, move.after))
+                terminal.say(f"{move.sample_id}: {before} → {after}  {wording.snippet(texts[move.sample_id], 60)}", 2)
 
     def __call__(self, proposal: Proposal) -> Decision | None:
         if proposal.id in self._left:

@@ -7,6 +7,7 @@ import click
 
 from calibrator.cli.base import PATH, WAITING_FOR_REVIEW, encoding_option, json_option, print_json
 from calibrator.cli.calibrate import approve_option, calibrate
+from calibrator.cli.session import opened
 
 
 @click.command()
@@ -18,19 +19,19 @@ def demo(folder: Path, approve: str, as_json: bool) -> None:
 
     Needs no key. The models (1.7 GB) are downloaded on first use.
     """
-    from calibrator.starters import create_demo
+    from calibrator.workbench.starters import create_demo
 
     create_demo(folder)
-    if not as_json:
-        click.echo(f"Calibrating a vague rubric for model-written product reviews, in {folder}.")
-    # The demo has done its job whether or not its two small models reach the thresholds.
-    if calibrate(folder, approve, as_json) == WAITING_FOR_REVIEW:
-        raise click.exceptions.Exit(WAITING_FOR_REVIEW)
+    with opened(folder, as_json) as (workbench, terminal):
+        terminal.say(f"Calibrating a vague rubric for model-written product reviews, in {folder}.")
+        # The demo has done its job whether or not its two small models reach the thresholds.
+        if calibrate(workbench, terminal, approve) == WAITING_FOR_REVIEW:
+            raise click.exceptions.Exit(WAITING_FOR_REVIEW)
 
 
 class _ListsStarters(click.Command):
     def format_epilog(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        from calibrator.starters import starters
+        from calibrator.workbench.starters import starters
 
         with formatter.section("Starters"):
             formatter.write_text(", ".join(starters()))
@@ -60,12 +61,12 @@ def init(
     as_json: bool,
 ) -> None:
     """Start a project from a starter rubric or your own files."""
+    from calibrator.core.settings import SETTINGS_FILE, Judge
+    from calibrator.files.samples import encoding_note, guess_source, is_numbered_by_row
     from calibrator.files.yaml import validate
-    from calibrator.judges.families import DEFAULT_MODELS, judges_for
-    from calibrator.judges.keys import Keys
-    from calibrator.project import SETTINGS_FILE, Judge
-    from calibrator.samples import encoding_note, guess_source, is_numbered_by_row
-    from calibrator.starters import create_project, starters
+    from calibrator.providers.families import DEFAULT_MODELS, judges_for
+    from calibrator.providers.keys import Keys
+    from calibrator.workbench.starters import create_project, starters
 
     examples = starters()
     if starter not in examples:
@@ -107,8 +108,8 @@ def ui(project: Path | None, port: int | None) -> None:
 
     from streamlit.web.cli import main as streamlit
 
-    from calibrator.project import load_settings
-    from calibrator.starters import BUNDLED
+    from calibrator.files.settings import load_settings
+    from calibrator.workbench.starters import BUNDLED
 
     if project:
         load_settings(project)

@@ -12,14 +12,16 @@ from rich.status import Status
 from rich.table import Table
 from rich.text import Text
 
-from calibrator import story
-from calibrator.cli.base import at_a_terminal, printable
+from calibrator.cli.base import WAYS_OUT, at_a_terminal, print_json, printable
 from calibrator.cli.progress import Bars
-from calibrator.diff import Change
+from calibrator.core.diff import Change
+from calibrator.core.listener import Listener
+from calibrator.core.records import Measurement, PeopleReport, Proposal, Round, Run, Sealed, Trial, Version
+from calibrator.core.spending import Estimate, Spend
+from calibrator.core.words import number, plural
 from calibrator.export.scores import Written
-from calibrator.listener import Listener
-from calibrator.records import Measurement, PeopleReport, Proposal, Round, Run, Sealed, Trial, Version
-from calibrator.spending import Estimate, Spend
+from calibrator.present import wording
+from calibrator.present.conclusion import Conclusion
 
 _COLOURS = {"better": "green", "improved": "green", "met": "green", "worse": "red", "blocked": "red"}
 
@@ -28,17 +30,32 @@ def _text(text: str, style: str = "") -> Text:
     return Text(printable(text), style)
 
 
-def _verdict(word: str) -> Text:
+def _coloured(word: str) -> Text:
     return _text(word, _COLOURS.get(word, "yellow"))
 
 
 class Terminal(Listener):
     def __init__(self, quiet: bool, yes: bool = False) -> None:
-        self._yes = yes
+        self.is_quiet, self._yes = quiet, yes
         self._out = Console(quiet=quiet, highlight=False)
         self._errors = Console(stderr=True, highlight=False)
         self._bars = Bars(self._errors, quiet)
         self._last_version: int | None = None
+
+    @property
+    def can_ask(self) -> bool:
+        return at_a_terminal() and not self.is_quiet
+
+    def document(self, document: dict[str, object], spends: Sequence[Spend] | None = None) -> None:
+        """What `--json` prints in place of all the rest."""
+        if self.is_quiet:
+            print_json(document | ({} if spends is None else {"spend": [spend.as_json() for spend in spends]}))
+
+    def dry_run(self, estimate: Estimate) -> None:
+        self.document({"estimate": estimate.as_json()})
+        if not self.is_quiet:
+            self.spend_table(estimate.first)
+            self.estimated(estimate)
 
     def progress(self, task: str, worker: str, done: int, total: int) -> None:
         self._bars.update(task, worker, done, total)
@@ -78,30 +95,32 @@ class Terminal(Listener):
         if measured.version == self._last_version:
             return
         self._last_version = measured.version
-        self.heading(f"Version {measured.version} on {story.sample_count(measured.measurement, 'check')}")
+        self.heading(f"Version {measured.version} on {wording.sample_count(measured.measurement, 'check')}")
         self.measurement(measured.measurement)
         if measured.number == 0:
-            self.say(_text(story.GLOSSARY, "dim"))
+            self.say(_text(wording.GLOSSARY, "dim"))
 
     def measurement(self, measurement: Measurement) -> None:
         rows = [
             (
                 name,
-                story.with_interval(report.correlation, report.correlation_interval),
-                story.with_interval(report.mad, report.mad_interval),
-                story.number(report.ccc),
-                _verdict("met" if report.passed else "not met"),
+                wording.with_interval(report.correlation, report.correlation_interval),
+                wording.with_interval(report.mad, report.mad_interval),
+                number(report.ccc),
+                _coloured("met" if report.passed else "not met"),
             )
             for name, report in measurement.dimensions.items()
         ]
         self.table(("Dimension", "Correlation (95%)", "Mean gap (95%)", "CCC", "Thresholds"), rows)
         self._say_which_pairs(measurement)
-        self.say(_text(story.thresholds(measurement), "dim"))
+        self.say(_text(wording.thresholds(measurement), "dim"))
         for name, report in measurement.dimensions.items():
             for finding in report.findings:
                 self.say(_text(f"{name}, {finding.kind}: ", "cyan") + _text(finding.sentence), 2)
+            if failed := wording.failures(report):
+                self.say(_text(f"{name}: ", "yellow") + _text(failed), 2)
             for split in report.divergent[: 0 if report.passed else 2]:
-                self.say(_text(f"{name}, split on {split.sample_id}: {story.scores(split.scores)}", "dim"), 2)
+                self.say(_text(f"{name}, split on {split.sample_id}: {wording.scores(split.scores)}", "dim"), 2)
         self._accuracy(measurement)
 
     def _say_which_pairs(self, measurement: Measurement) -> None:
@@ -110,26 +129,19 @@ class Terminal(Listener):
 
     def _people(self, name: str, report: PeopleReport) -> None:
         rows = [
-            [
-                row.a,
-                str(row.n),
-                *(story.number(value) for value in (row.pearson, row.mad, row.bias, row.ccc, row.kappa)),
-            ]
+            [row.a, str(row.n), *(number(value) for value in (row.pearson, row.mad, row.bias, row.ccc, row.kappa))]
             for row in (*report.judges, report.panel)
             if row
         ]
         self.say("")
         self.table((f"{name}: against people", "n", "Correlation", "Mean gap", "Bias", "CCC", "Kappa"), rows)
         if report.among_people:
-            self.say(story.among_people(report), 2)
+            self.say(wording.among_people(report), 2)
         if misses := (report.panel or report.judges[0]).misses[:3]:
             worst = "; ".join(f"{m.sample_id} got {m.score:.2g}, and {m.people:.2g} from people" for m in misses)
             self.say(_text(f"Worst misses: {worst}.", "dim"), 2)
 
     def _accuracy(self, measurement: Measurement) -> None:
-        for name, report in measurement.dimensions.items():
-            if failed := story.failures(report):
-                self.say(_text(f"{name}: ", "yellow") + _text(failed), 2)
         for check in measurement.checks:
             self.say(_text("Check: ", "cyan") + _text(check.sentence), 2)
         for name, report in measurement.dimensions.items():
@@ -139,73 +151,71 @@ class Terminal(Listener):
     def tried(self, proposals: list[Proposal]) -> None:
         for survivor in proposals:
             if survivor.trial:
-                self.heading(
-                    f"Round {survivor.round}: tried {story.plural(len(proposals), 'edit')} to {survivor.dimension}"
-                )
+                self.heading(f"Round {survivor.round}: tried {plural(len(proposals), 'edit')} to {survivor.dimension}")
                 self.trial(survivor.title, survivor.trial)
 
     def trial(self, subject: str, trial: Trial) -> None:
-        self.say(_text(f"{subject}: ") + _verdict(trial.verdict) + _text(f". {trial.sentence}"), 2)
-        self.say(story.trial_figures(trial), 2)
+        self.say(_text(f"{subject}: ") + _coloured(trial.verdict) + _text(f". {trial.sentence}"), 2)
+        self.say(wording.trial_figures(trial), 2)
 
     def decided(self, proposal: Proposal) -> None:
         who = "automatically" if proposal.decision and not proposal.decision.by_person else "by you"
         outcome = f"approved {who}, as version {proposal.version}" if proposal.version else f"{proposal.status} {who}"
         self.say(f"The edit to {proposal.dimension} was {outcome}.")
 
-    def result(self, run: Run, spends: Sequence[Spend]) -> None:
+    def result(self, run: Run, conclusion: Conclusion, spends: Sequence[Spend]) -> None:
         if run.sealed:
             self._sealed(run.sealed, run.version)
         self.say("")
         self.spend(spends)
-        self.heading(story.ending(run))
-        if run.sealed:
-            self.say(f"{story.accuracy_caveat(run.sealed.after)}{story.openings(run.sealed)}")
+        self.heading(f"{conclusion.title}. {conclusion.sentence}")
+        for line in (*conclusion.details, *([WAYS_OUT[conclusion.remedy]] if conclusion.remedy else [])):
+            self.say(line)
 
     def _sealed(self, sealed: Sealed, version: int) -> None:
-        self.heading(story.sealed_title(sealed, version))
+        self.heading(wording.sealed_title(sealed, version))
         rows: list[list[str | Text]] = []
         for name, report in sealed.after.dimensions.items():
-            changes = [story.before_and_after(sealed, name, figure) for figure in ("correlation", "mad", "ccc")]
-            rows.append([name, *changes, _verdict("met" if report.passed else "not met")])
+            changes = [wording.before_and_after(sealed, name, figure) for figure in ("correlation", "mad", "ccc")]
+            rows.append([name, *changes, _coloured("met" if report.passed else "not met")])
         self.table(("Dimension", "Correlation", "Mean gap", "CCC", "Thresholds"), rows)
         self._say_which_pairs(sealed.after)
         for name, report in sealed.after.dimensions.items():
-            outcome = story.sealed_outcome(sealed, name)
+            outcome = wording.sealed_change(sealed, name)
             shown = name in sealed.gains and outcome != "unchanged"
-            figures = f". CCC {story.gain_figures(sealed.gains[name])}." if shown else "."
-            self.say(_text(f"{name}: ") + _verdict(outcome) + _text(figures), 2)
+            figures = f". CCC {wording.gain_figures(sealed.gains[name])}." if shown else "."
+            self.say(_text(f"{name}: ") + _coloured(outcome) + _text(figures), 2)
             for finding in report.findings[: 0 if report.passed else 1]:
                 self.say(f"What remains: {finding.sentence}", 4)
             if name in sealed.gains_with_people:
-                self.say(f"With people: CCC {story.gain_figures(sealed.gains_with_people[name])}.", 4)
+                self.say(f"With people: CCC {wording.gain_figures(sealed.gains_with_people[name])}.", 4)
         self._accuracy(sealed.after)
 
     def written(self, written: Written, out: Path) -> None:
-        self.say(f"Wrote {story.plural(written.ratings, 'rating')} under version {written.version} to {out}.")
+        self.say(f"Wrote {plural(written.ratings, 'rating')} under version {written.version} to {out}.")
         if written.totals:
             self.say(f"Wrote the totals to {written.totals}.")
-        for line in story.agreement_on_totals(written.on_totals, written.on_grades) if written.on_totals else ():
+        for line in wording.agreement_on_totals(written.on_totals, written.on_grades) if written.on_totals else ():
             self.say(line, 2)
         if written.failed:
             self.warning(f"{written.failed:,} ratings failed. See `error`; --retry-failed asks again.")
 
     def spend_table(self, spends: Sequence[Spend]) -> None:
         if len(spends) > 1:
-            self.table(story.SPEND_COLUMNS, story.spend_rows(spends))
+            self.table(wording.SPEND_COLUMNS, wording.spend_rows(spends))
 
     def spend(self, spends: Sequence[Spend]) -> None:
         self.spend_table(spends)
-        self.say(_text(story.spend_summary(spends), "dim"))
+        self.say(_text(wording.spend_summary(spends), "dim"))
 
     def estimated(self, estimate: Estimate) -> None:
         # With --json, stdout is the document's alone.
         self.end_progress()
-        console = self._errors if self._out.quiet else self._out
-        console.print(_text(story.estimate_summary(estimate), "dim"), soft_wrap=not console.is_terminal)
+        console = self._errors if self.is_quiet else self._out
+        console.print(_text(wording.estimate_summary(estimate), "dim"), soft_wrap=not console.is_terminal)
 
     def agrees(self, warning: str) -> bool:
-        if self._yes or self._out.quiet or not at_a_terminal():
+        if self._yes or not self.can_ask:
             return self._yes
         self.end_progress()
         return click.confirm(f"{warning} Go ahead?")
@@ -227,6 +237,6 @@ class Terminal(Listener):
     def history(self, versions: Sequence[Version]) -> None:
         for version in versions:
             self.say(_text(f"Version {version.number}", "bold") + _text(f"  {version.edit}"))
-            self.say(_text(story.approval(version), "dim"), 2)
+            self.say(_text(wording.approval(version), "dim"), 2)
             for name, trial in version.evidence.items():
-                self.say(_text(f"{name}: ") + _verdict(trial.verdict) + _text(f". {story.trial_figures(trial)}"), 2)
+                self.say(_text(f"{name}: ") + _coloured(trial.verdict) + _text(f". {wording.trial_figures(trial)}"), 2)

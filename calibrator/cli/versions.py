@@ -4,12 +4,13 @@ from pathlib import Path
 
 import click
 
-from calibrator.cli.base import PATH, json_option, opened, print_exactly, print_json, project_argument
+from calibrator.cli.base import PATH, json_option, print_exactly, print_json, project_argument, version_option
+from calibrator.cli.session import opened
 
 
 def _project_and_versions(words: tuple[str, ...], least: int, most: int) -> tuple[Path, list[int]]:
     """Reads `[PROJECT] N ...`, where the project may be left out and a number may be written v3."""
-    from calibrator.project import SETTINGS_FILE
+    from calibrator.core.settings import SETTINGS_FILE
 
     def is_version(word: str) -> bool:
         return word.removeprefix("v").isdecimal()
@@ -29,9 +30,8 @@ def history(project: Path, as_json: bool) -> None:
     with opened(project, as_json) as (workbench, terminal):
         versions = workbench.history()
         terminal.history(versions)
-        if as_json:
-            rows = [{**v.model_dump(mode="json", exclude={"rubric"}), "hash": v.rubric.content_hash} for v in versions]
-            print_json({"versions": rows})
+        rows = [{**v.model_dump(mode="json", exclude={"rubric"}), "hash": v.rubric.content_hash} for v in versions]
+        terminal.document({"versions": rows})
 
 
 @click.command()
@@ -43,8 +43,7 @@ def diff(words: tuple[str, ...], as_json: bool) -> None:
     with opened(project, as_json) as (workbench, terminal):
         changes = workbench.diff(*numbers)
         terminal.changes(changes)
-        if as_json:
-            print_json({"changes": [change._asdict() for change in changes]})
+        terminal.document({"changes": [change._asdict() for change in changes]})
 
 
 @click.command()
@@ -56,8 +55,7 @@ def revert(words: tuple[str, ...], as_json: bool) -> None:
     with opened(project, as_json) as (workbench, terminal):
         version = workbench.revert(number)
         terminal.say(f"The current version is {version.number}, which is the same as version {number}.")
-        if as_json:
-            print_json({"version": version.number})
+        terminal.document({"version": version.number})
 
 
 class _FormatOption(click.Option):
@@ -71,7 +69,7 @@ class _FormatOption(click.Option):
 
 @click.command()
 @project_argument
-@click.option("--version", type=int, help="Default: the current one.")
+@version_option
 @click.option("--format", "format_", metavar="FORMAT", cls=_FormatOption)
 @click.option("--out", type=PATH, help="Default: standard output.")
 @json_option

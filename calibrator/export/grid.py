@@ -3,12 +3,13 @@
 import io
 from collections.abc import Sequence
 
-from calibrator.errors import CalibratorError
+from calibrator.core.errors import CalibratorError
+from calibrator.core.rubric import Level, Pairwise, Rubric, level_scores
+from calibrator.core.words import column_key
 from calibrator.export.ratings import as_csv
 from calibrator.export.workbook import workbook_writer
 from calibrator.files.rubrics import GRID_NAME, GUARDED
-from calibrator.files.tables import MAX_TITLE_ROWS, column_key
-from calibrator.rubric import Level, Pairwise, Rubric, level_scores
+from calibrator.files.tables import MAX_TITLE_ROWS
 
 
 def grid_rows(rubric: Rubric) -> list[list[str]]:

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from typing import Any
 
+from calibrator.core.rubric import Rubric
 from calibrator.export.provenance import Source
 from calibrator.export.tool_limits import beyond_judging, has_values, has_weights, naming
-from calibrator.rubric import Rubric
 
 _SAMPLE = "<sample>"
 _STATEMENTS = "First statement. Second statement."
@@ -24,8 +24,8 @@ def notes(rubric: Rubric) -> list[str]:
 
 
 def write(source: Source, notes: Sequence[str]) -> dict[str, Any]:
-    from calibrator.judges.questions import questions
-    from calibrator.samples import Sample
+    from calibrator.core.sample import Sample
+    from calibrator.judging.questions import questions
 
     rubric, settings = source.rubric, source.settings
     sample = Sample("", _SAMPLE, {d.statements: _STATEMENTS for d in rubric.dimensions if d.statements})

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterator, Sequence
 
+from calibrator.core.rubric import Dimension, Rubric
 from calibrator.export.provenance import Source
 from calibrator.export.tool_limits import beyond_judging, has_values, has_weights, naming
-from calibrator.judges.prompts import fence
-from calibrator.rubric import Dimension, Rubric
+from calibrator.judging.prompts import fence
 
 _MARKUP = re.compile(r"[\\`*_{}\[\]<>#|~&$]|^[-+=]")
 _LIST_NUMBER = re.compile(r"^(\d+)([.)])")

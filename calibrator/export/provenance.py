@@ -4,10 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from calibrator import story
-from calibrator.project import Settings
-from calibrator.records import Run, Version
-from calibrator.rubric import Rubric
+from calibrator.core.records import Run, Version
+from calibrator.core.rubric import Rubric
+from calibrator.core.settings import Settings
+from calibrator.present import wording
+from calibrator.present.conclusion import conclude
 
 _CALLS = {"per_dimension": "one dimension a request", "joint": "all dimensions in one request"}
 _WORST = {"judges": "for the worst pair", "humans": "for the judge furthest from people's mean rating"}
@@ -57,14 +58,14 @@ class Source:
         judges = ", ".join(f"{name} ({model})" for name, model in run.judges.items())
         return [
             f"Calibrated on {judges}, with {_CALLS[run.calls]}.",
-            f"Agreement on {story.sample_count(sealed.after, 'sealed')}, {_WORST[run.target]}, with 95% intervals:",
+            f"Agreement on {wording.sample_count(sealed.after, 'sealed')}, {_WORST[run.target]}, with 95% intervals:",
             *(
-                f"{name}: correlation {story.with_interval(report.correlation, report.correlation_interval)}, "
-                f"mean absolute difference {story.with_interval(report.mad, report.mad_interval)}. "
+                f"{name}: correlation {wording.with_interval(report.correlation, report.correlation_interval)}, "
+                f"mean absolute difference {wording.with_interval(report.mad, report.mad_interval)}. "
                 f"{'Passed' if report.passed else 'Did not pass'}."
                 for name, report in sealed.after.dimensions.items()
             ),
-            *[story.ending(run)] * bool(sealed.after.passed and sealed.far_from_people),
-            f"{story.accuracy_caveat(sealed.after)}{story.openings(sealed)}",
+            *[conclude(run, self.settings.stop).sentence] * bool(sealed.after.passed and sealed.far_from_people),
+            f"{wording.accuracy_caveat(sealed.after)}{wording.openings(sealed)}",
             "These figures belong to the content hash given here. They do not hold once the rubric is edited.",
         ]

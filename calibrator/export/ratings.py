@@ -9,12 +9,11 @@ from contextlib import ExitStack, contextmanager
 from numbers import Integral, Real
 from pathlib import Path
 
-from calibrator.errors import CalibratorError
+from calibrator.core.errors import CalibratorError
+from calibrator.core.ratings import HumanRating, Rating
 from calibrator.export.workbook import Cell, WriteRow, workbook_writer
 from calibrator.files.tables import parse_number
 from calibrator.files.text import write_atomically
-from calibrator.ratings import Rating
-from calibrator.store.people import HumanRating
 
 COLUMNS = (*Rating._fields, "version")
 SUFFIXES = (".csv", ".tsv", ".xlsx", ".jsonl", ".parquet")

@@ -6,11 +6,11 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from calibrator.errors import CalibratorError
+from calibrator.core.errors import CalibratorError
+from calibrator.core.rubric import Rubric
 from calibrator.export import judge_prompts, markdown, tool_limits, tools
 from calibrator.export.provenance import Source
 from calibrator.files.yaml import dump_yaml
-from calibrator.rubric import Rubric
 
 
 class Format(NamedTuple):

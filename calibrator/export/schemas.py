@@ -9,9 +9,9 @@ from pydantic import BaseModel
 from pydantic.json_schema import GenerateJsonSchema
 from pydantic_core.core_schema import StringSchema
 
-from calibrator.computed import OPTIONS
-from calibrator.project import Settings
-from calibrator.rubric import Rubric
+from calibrator.core.computed import OPTIONS
+from calibrator.core.rubric import Rubric
+from calibrator.core.settings import Settings
 
 Schema = dict[str, Any]
 

@@ -7,14 +7,13 @@ from pathlib import Path
 
 import numpy as np
 
-from calibrator.errors import CalibratorError
+from calibrator.core.errors import CalibratorError
+from calibrator.core.ratings import COMPUTED, Ratings
+from calibrator.core.records import Version
+from calibrator.core.totals import GradeAgreement, agreement_on_totals, total_columns, total_up
 from calibrator.export.ratings import COLUMNS, table_writer
 from calibrator.export.workbook import Cell, WriteRow, check_row_count
-from calibrator.loop.computing import COMPUTED
-from calibrator.ratings import Ratings
-from calibrator.records import Version
 from calibrator.stats.agreement import Agreement
-from calibrator.totals import GradeAgreement, agreement_on_totals, total_columns, total_up
 
 
 @dataclass
@@ -103,13 +102,14 @@ def _wide_columns(asked: Sequence[tuple[str, str]]) -> list[str]:
     for _, name in asked:
         if ":" in name or "：" in name:
             raise CalibratorError(
-                f"Wide columns are headed rater:dimension, so the colon in {name!r} would be misread. Leave out --wide."
+                f"Wide columns are headed rater:dimension, so the colon in {name!r} would be misread. "
+                "Write one row a rating instead."
             )
     return ["sample_id", *(f"{rater}:{name}" for rater, name in asked), "error", "version"]
 
 
 def _wide_rows(ratings: Ratings, asked: Sequence[tuple[str, str]]) -> Iterator[Sequence[Cell]]:
     for row, sample in enumerate(ratings.samples):
-        verdicts = {f"{rater}:{name}": ratings.verdicts[name][rater][row] for rater, name in asked}
-        errors = "; ".join(f"{column}: {verdict.error}" for column, verdict in verdicts.items() if verdict.error)
-        yield sample.id, *(verdict.score for verdict in verdicts.values()), errors or None
+        outcomes = {f"{rater}:{name}": ratings.outcomes[name][rater][row] for rater, name in asked}
+        errors = "; ".join(f"{column}: {outcome.error}" for column, outcome in outcomes.items() if outcome.error)
+        yield sample.id, *(outcome.score for outcome in outcomes.values()), errors or None

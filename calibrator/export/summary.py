@@ -7,14 +7,14 @@ from typing import TextIO
 
 import numpy as np
 
-from calibrator.disagreements import ranked_rows
+from calibrator.agreement.disagreements import ranked_rows
+from calibrator.agreement.scores import DimensionScores
 from calibrator.export.ratings import check_name, spreadsheet_text, table_writer
-from calibrator.loop.observed import Observed
 from calibrator.stats.summary import summarise
 
 COLUMNS = ("sample_id", "dimension", "version", "n", "mean", "median", "deviation", "range")
 
-ByVersion = Mapping[str, Mapping[str, Observed]]
+ByVersion = Mapping[str, Mapping[str, DimensionScores]]
 
 
 def check_summary_path(path: Path) -> None:

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from calibrator.errors import CalibratorError
-from calibrator.rubric import MAX_SCALE_POINTS, Dimension, Pairwise, Rubric, level_scores
+from calibrator.core.errors import CalibratorError
+from calibrator.core.rubric import MAX_SCALE_POINTS, Dimension, Pairwise, Rubric, level_scores
 
 
 def naming(sentence: str, names: Iterable[str]) -> list[str]:

@@ -6,11 +6,11 @@ from pprint import pformat
 from statistics import fmean
 from typing import Any
 
+from calibrator.core.rubric import Dimension, Level, level_scores
 from calibrator.export.provenance import Source
 from calibrator.export.tool_limits import AUTORUBRIC, DEEPEVAL, INSPECT, PROMETHEUS, PROMPTFOO, plain_names
 from calibrator.files.yaml import dump_yaml
-from calibrator.judges.prompts import describe, describe_anchor
-from calibrator.rubric import Dimension, Level, level_scores
+from calibrator.judging.prompts import describe, describe_anchor
 
 _DEEPEVAL = '''"""The rubric as deepeval metrics.
 

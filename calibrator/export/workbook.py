@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from itertools import count
 from typing import IO, Any
 
-from calibrator.errors import CalibratorError
+from calibrator.core.errors import CalibratorError
 
 Cell = str | float | bool | None
 WriteRow = Callable[[Sequence[Cell]], object]

@@ -10,8 +10,9 @@ from itertools import count, islice
 
 import numpy as np
 
-from calibrator.errors import CalibratorError
-from calibrator.files.tables import Table, column_key, parse_number
+from calibrator.core.errors import CalibratorError, Remedy
+from calibrator.core.words import column_key
+from calibrator.files.tables import Table, parse_number
 from calibrator.stats.arrays import Floats, Ints, Mask
 
 ID_NAMES = (
@@ -90,8 +91,8 @@ class Columns:
             )
         return next(iter(likely), None) or self.find(TEXT_NAMES)
 
-    def error(self, where: Mask, problem: str) -> CalibratorError:
-        return CalibratorError(f"{self.source}, row {self.rows[where.argmax()]}: {problem}")
+    def error(self, where: Mask, problem: str, remedy: Remedy | None = None) -> CalibratorError:
+        return CalibratorError(f"{self.source}, row {self.rows[where.argmax()]}: {problem}", remedy)
 
 
 def is_row_numbers(column: Column) -> bool:

@@ -3,9 +3,11 @@
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from calibrator.errors import CalibratorError
+from calibrator.core.errors import CalibratorError, Remedy
+from calibrator.core.strict import digest
+from calibrator.core.words import column_key
 from calibrator.files.columns import Column, Columns, is_missing, read_columns
-from calibrator.files.tables import column_key, parse_number, read_table
+from calibrator.files.tables import parse_number, read_table
 
 Winner = Literal["a", "b", "tie"]
 OUTCOMES: dict[Winner, float] = {"a": 1.0, "tie": 0.5, "b": 0.0}
@@ -40,7 +42,7 @@ def read_comparisons(
     table = read_columns(read_table(path, [a or "a", b or "b", "winner", "rater", "confidence"], encoding))
     first, second = (table.named(a or "a"), table.named(b or "b")) if a or b else _item_columns(table)
     if first is second:
-        raise CalibratorError(f"{table.source}: --a and --b both name {first.name!r}. Name two columns.")
+        raise CalibratorError(f"{table.source}: both items are to come from {first.name!r}. Name two columns.")
     raters = table.find(_RATER_NAMES) or (None if rater is None else table.named("rater"))
     if raters and rater is not None and rater not in raters.values:
         shown = ", ".join(repr(name[:60]) for name in raters.values[:20])
@@ -70,8 +72,9 @@ def _item_columns(table: Columns) -> tuple[Column, Column]:
     if "a" in found or not found:
         return table.named("a"), table.named("b")
     if len(found) > 1:
-        choices = " or ".join(f"--a {a.name} --b {b.name}" for a, b in found.values())
-        raise CalibratorError(f"{table.source}: several columns could name the items. Choose with {choices}.")
+        cause = f"{table.source}: several columns could name the items."
+        one, other, *_ = ([column.name for column in pair] for pair in found.values())
+        raise CalibratorError(cause, Remedy.NAME_ITEM_COLUMNS, *one, *other)
     return next(iter(found.values()))
 
 
@@ -121,3 +124,7 @@ def _confidences(table: Columns) -> list[float | None]:
             )
         numbers.append(number / 100 if number and cell.endswith("%") else number)
     return [numbers[code] for code in column.codes.tolist()]
+
+
+def pair_label(a: str, b: str) -> str:
+    return f"p{digest(sorted([a, b]))[:8]}"

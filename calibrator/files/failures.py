@@ -4,9 +4,10 @@ from collections.abc import Callable
 
 import numpy as np
 
+from calibrator.core.words import column_key
 from calibrator.files.columns import Column, Columns, is_missing
 from calibrator.files.rating_layout import Layout, ScoreColumn
-from calibrator.files.tables import column_key, parse_number
+from calibrator.files.tables import parse_number
 from calibrator.stats.arrays import Mask
 
 _ERROR_NAMES = (
@@ -21,7 +22,7 @@ _FAILED = {"fail", "failed", "failure", "失败"}
 def failed_ratings(table: Columns, layout: Layout, notes: list[str]) -> list[Mask]:
     """For each column of scores, the rows on which its rating failed."""
     others = Columns(table.source, layout.others, table.rows)
-    shared = _marks_on_rows(others, layout.ids)
+    shared = _marks_on_rows(others, layout)
     # On a row of several ratings, an empty one shows which the error is about.
     explained = np.logical_or.reduce([~own.scores.filled for own in layout.scores])
     failed = []
@@ -43,16 +44,29 @@ def _own_error_names(own: ScoreColumn) -> list[str]:
     return [f"{owner}{joint}error" for owner in owners for joint in "_:."]
 
 
-def _marks_on_rows(others: Columns, ids: Column) -> dict[str, Mask]:
+def _marks_on_rows(others: Columns, layout: Layout) -> dict[str, Mask]:
     marks = {column.name: _errors(column) for name in _ERROR_NAMES if (column := others.find([name]))}
-    # "Failed" may describe the sample or be the verdict, if all raters have it or others have "passed".
-    if (flag := others.find(["failed"])) and flag.per(ids) is None:
-        marks[flag.name] = _where(flag, lambda cell: column_key(cell) in ("true", "yes", "1"))
-    if status := others.find(["status"]):
-        marks[status.name] = _where(status, lambda cell: any(word in column_key(cell) for word in _BROKEN))
-        if status.per(ids) is None and not {"pass", "passed"} & set(map(column_key, status.values)):
-            marks[status.name] |= _where(status, lambda cell: column_key(cell) in _FAILED)
+    for name, says_failed in _FLAGS.items():
+        if (column := others.find([name])) and (mask := _where(column, says_failed)).any():
+            # Such a column may describe the sample, or be the rating itself. A failure's score is a stand-in.
+            scores = np.concatenate([own.scores.numbers[mask] for own in layout.scores])
+            stand_in = len(np.unique(scores[~np.isnan(scores)])) <= 1
+            is_rating = bool({"pass", "passed"} & set(map(column_key, column.values)))
+            broken = _where(column, _is_broken) if is_rating else mask
+            if stand_in or column.per(layout.ids) is None:
+                marks[column.name] = broken
     return marks
+
+
+def _is_broken(cell: str) -> bool:
+    return any(word in column_key(cell) for word in _BROKEN) or 400 <= (parse_number(cell) or 0) < 600
+
+
+_FLAGS: dict[str, Callable[[str], bool]] = {
+    "failed": lambda cell: column_key(cell) in ("true", "yes", "1"),
+    **dict.fromkeys(("success", "ok"), lambda cell: column_key(cell) in ("false", "no", "0")),
+    **dict.fromkeys(("status", "status_code"), lambda cell: _is_broken(cell) or column_key(cell) in _FAILED),
+}
 
 
 def _errors(column: Column) -> Mask:

@@ -6,11 +6,11 @@ from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import NoReturn
 
-from calibrator.errors import CalibratorError
+from calibrator.core.errors import CalibratorError
+from calibrator.core.strict import digest
 from calibrator.files.formats import MAX_CELL_CHARACTERS, Row, storable
 from calibrator.files.tables import Rows, Table, read_table
 from calibrator.files.text import MEGABYTE, read_text
-from calibrator.model import digest
 
 _TEXTS = (".txt", ".md")
 _DOCUMENTS = (".doc", ".docx", ".odt", ".pages", ".pdf", ".rtf")

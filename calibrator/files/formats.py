@@ -12,7 +12,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-from calibrator.errors import CalibratorError
+from calibrator.core.errors import CalibratorError
 from calibrator.files.text import MAX_FILE_BYTES, MEGABYTE, Lines, mend_surrogates, read_bytes
 
 Row = tuple[int, list[str]]

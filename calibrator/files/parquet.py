@@ -6,7 +6,7 @@ from itertools import accumulate, chain
 from pathlib import Path
 from typing import Any
 
-from calibrator.errors import CalibratorError
+from calibrator.core.errors import CalibratorError
 from calibrator.files.formats import Row, checked_cells
 from calibrator.files.text import MAX_FILE_BYTES, MEGABYTE, read_bytes
 

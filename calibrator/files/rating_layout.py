@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from calibrator.errors import CalibratorError
+from calibrator.core.errors import CalibratorError, Remedy
+from calibrator.core.words import column_key
 from calibrator.files.columns import ID_NAMES, Column, Columns, is_row_numbers
-from calibrator.files.tables import column_key
 
 _RATER = (
     *("rater", "rater_id", "rater_name", "judge", "judge_id", "judge_name", "judge_model", "annotator", "annotator_id"),
@@ -26,7 +26,6 @@ HEADER_NAMES = (*ID_NAMES, *_RATER, *_DIMENSION, *_SCORE, *_VERSION)
 
 ONLY_RATER = "rater"
 ONLY_DIMENSION = "score"
-_WAY_OUT = "Name the columns of scores with --score-columns, or head each one rater:dimension."
 _NOT_SCORES = re.compile(
     r"(?:^|[\W_])(?:id|code|no|number|index|row|year|age|group|zone|category|class|type|batch|fold|split|topic|level"
     r"|grade|length|words|chars|tokens|count|weight|seconds|time|mean|average|avg|median|total|sum|sd|std|diff|gap)$"
@@ -89,7 +88,9 @@ def find_layout(table: Columns, dimensions: Collection[str], score_columns: Sequ
     known = [] if dimension else [column for column in chosen or rest if column_key(column.name) in keys]
     if score and not known and (column_key(score.name) == "score" or _numeric(rest) in ([], [score])):
         if not rater and len(_numeric(rest)) > 1:
-            raise CalibratorError(f"{table.source} has a column {score.name!r} but no column 'rater'. {_WAY_OUT}")
+            raise CalibratorError(
+                f"{table.source} has a column {score.name!r} but no column 'rater'.", Remedy.NAME_SCORE_COLUMNS
+            )
         return layout([ScoreColumn(score, rater or ONLY_RATER, dimension or _only_dimension(table, dimensions))])
     columns = chosen or known or _likely_scores(table, rest, ids)
     if rater or known:
@@ -141,20 +142,24 @@ def _likely_scores(table: Columns, columns: list[Column], ids: Column) -> list[C
     for column in likely:
         if 0.1 < column.numeric_share <= 0.5:
             raise table.error(
-                column.filled & np.isnan(column.numbers), f"column {column.name!r} mixes numbers and text. {_WAY_OUT}"
+                column.filled & np.isnan(column.numbers),
+                f"column {column.name!r} mixes numbers and text.",
+                Remedy.NAME_SCORE_COLUMNS,
             )
     scores = _numeric(likely)
     if not scores:
         raise CalibratorError(
             f"{table.source} has no column of scores. Its columns are: {_listed(table.all)}. "
-            "Give it the columns sample_id, rater, dimension and score, or name some with --score-columns."
+            "Give it the columns sample_id, rater, dimension and score if you can.",
+            Remedy.NAME_SCORE_COLUMNS,
         )
     if len(ids.codes) - len(ids.values) >= _FEW:
         fixed = [column for column in scores if column.per(ids) is not None]
         if 0 < len(fixed) < len(scores):
             raise CalibratorError(
                 f"{table.source}: column {fixed[0].name!r} is the same on all rows of a sample, "
-                f"so it may be an attribute and not scores. {_WAY_OUT}"
+                f"so it may be an attribute and not scores.",
+                Remedy.NAME_SCORE_COLUMNS,
             )
     return scores
 
@@ -166,4 +171,6 @@ def _check_one_scale(table: Columns, columns: list[Column]) -> None:
     for far, near in ((middle.argmax(), (high + slack).argmin()), (middle.argmin(), (low - slack).argmax())):
         if not low[near] - slack[near] <= middle[far] <= high[near] + slack[near]:
             a, b = (f"{columns[i].name!r} runs from {low[i]:g} to {high[i]:g}" for i in (far, near))
-            raise CalibratorError(f"{table.source}: column {a}, and {b}, so one may not be a rater. {_WAY_OUT}")
+            raise CalibratorError(
+                f"{table.source}: column {a}, and {b}, so one may not be a rater.", Remedy.NAME_SCORE_COLUMNS
+            )

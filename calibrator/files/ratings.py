@@ -8,11 +8,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from calibrator.errors import CalibratorError
+from calibrator.core.errors import CalibratorError
+from calibrator.core.words import column_key
 from calibrator.files.columns import Column, Columns, is_missing, read_columns, recoded
 from calibrator.files.failures import failed_ratings
 from calibrator.files.rating_layout import HEADER_NAMES, find_layout
-from calibrator.files.tables import column_key, read_table
+from calibrator.files.tables import read_table
 from calibrator.stats.arrays import Floats, Mask
 
 MAX_SCORE = 1e9

@@ -3,10 +3,11 @@
 import re
 from pathlib import Path
 
-from calibrator.errors import CalibratorError
-from calibrator.files.tables import column_key, parse_number, read_table
+from calibrator.core.errors import CalibratorError
+from calibrator.core.rubric import MAX_DIMENSIONS, Dimension, Rubric, level_scores
+from calibrator.core.words import column_key
+from calibrator.files.tables import parse_number, read_table
 from calibrator.files.yaml import load_model, validate
-from calibrator.rubric import MAX_DIMENSIONS, Dimension, Rubric, level_scores
 
 GRID_SUFFIXES = (".csv", ".tsv", ".xlsx", ".xlsm")
 RUBRIC_SUFFIXES = (".yaml", ".yml", ".json", *GRID_SUFFIXES)

@@ -3,7 +3,6 @@
 import math
 import re
 import sys
-import unicodedata
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import suppress
@@ -12,7 +11,8 @@ from functools import partial
 from itertools import islice
 from pathlib import Path
 
-from calibrator.errors import CalibratorError
+from calibrator.core.errors import CalibratorError
+from calibrator.core.words import column_key
 from calibrator.files.formats import Row, delimited_rows, json_rows, storable, workbook_sheets
 from calibrator.files.parquet import parquet_columns, parquet_rows
 from calibrator.files.text import Lines, is_streamed, read_lines
@@ -67,12 +67,6 @@ def read_table(path: Path, expect: Collection[str] = (), encoding: str | None = 
     if suffix in (".json", ".jsonl", ".ndjson") or _JSON_START.match(start):
         return _json_table(lines, str(path), is_streamed(path))
     return _delimited_table(lines, "\t,;|" if suffix == ".tsv" else ",\t;|", str(path), expected)
-
-
-def column_key(name: str) -> str:
-    """Equal for names that differ in case, width or spacing: "Sample ID" and "sample_id"."""
-    name = unicodedata.normalize("NFKC", name).casefold()
-    return re.sub(r"[\s\u200b\ufeff]+|(?<=\w)[_-](?=\w)", "", name)
 
 
 def parse_number(cell: str) -> float | None:

@@ -10,7 +10,8 @@ from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 
-from calibrator.errors import CalibratorError
+from calibrator.core.errors import CalibratorError, Remedy
+from calibrator.core.sample import text_encoding
 
 MEGABYTE = 2**20
 MAX_FILE_BYTES = 500 * MEGABYTE
@@ -22,7 +23,6 @@ Lines = Callable[[], Iterator[str]]
 
 _LEAST_CONFIDENCE = 0.002
 """Below this, chardet has recognised nothing, as in UTF-8 with one stray byte."""
-_NAME_IT = "Save it as UTF-8, or name its encoding with --encoding, or with `encoding` under `samples`"
 _LINE = re.compile(r"[^\n]*\n|[^\n]+")
 
 
@@ -40,15 +40,6 @@ def read_bytes(path: Path, limit: int = MAX_FILE_BYTES) -> bytes:
     except (OSError, ValueError) as error:
         raise _unreadable(path, error) from None
     raise CalibratorError(f"{path} is larger than {limit // MEGABYTE} MB. Use a smaller file.")
-
-
-def text_encoding(name: str) -> str:
-    """`name`, if it is a text encoding. Otherwise a ValueError."""
-    try:
-        "a".encode(name)
-    except (LookupError, ValueError):
-        raise ValueError(f"{name[:60]!r} is not an encoding. Name one such as utf-8, cp1250 or gb18030") from None
-    return name
 
 
 def _named(encoding: str, start: bytes) -> str:
@@ -78,7 +69,9 @@ def read_text(path: Path, limit: int = MAX_FILE_BYTES, encoding: str | None = No
     try:
         text = data.decode(_named(encoding, data) if encoding else _detected(data)).removeprefix("\ufeff")
     except UnicodeError:
-        raise CalibratorError(f"{path} is not text in {encoding or 'a known encoding'}. {_NAME_IT}.") from None
+        raise CalibratorError(
+            f"{path} is not text in {encoding or 'a known encoding'}.", Remedy.NAME_ENCODING
+        ) from None
     if "\0" in text:
         raise _holds_nul(path, text.count("\n", 0, text.index("\0")) + 1)
     return text.replace("\r\n", "\n").replace("\r", "\n")
@@ -109,7 +102,7 @@ def _streamed_lines(path: Path, encoding: str | None) -> Iterator[str]:
                 yield line
     except UnicodeError:
         expected = encoding or f"UTF-8, which a table over {MAX_HELD_BYTES // MEGABYTE} MB is taken to be"
-        raise CalibratorError(f"{path} is not {expected}. {_NAME_IT}.") from None
+        raise CalibratorError(f"{path} is not {expected}.", Remedy.NAME_ENCODING) from None
     except OSError as error:
         raise _unreadable(path, error) from None
 

@@ -10,7 +10,7 @@ from typing import Any, NoReturn, TypeVar
 import yaml
 from pydantic import BaseModel, ValidationError
 
-from calibrator.errors import CalibratorError
+from calibrator.core.errors import CalibratorError
 from calibrator.files.problems import Location, describe, show_key
 from calibrator.files.text import MEGABYTE, mend_surrogates, read_text
 

@@ -6,13 +6,12 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from calibrator.loop.observed import PEOPLE, Observed
-from calibrator.records import Finding
-from calibrator.rubric import Anchor, Dimension, level_scores
-from calibrator.samples import Sample
-from calibrator.store.splits import fold
+from calibrator.agreement.scores import DimensionScores
+from calibrator.core.ratings import PEOPLE
+from calibrator.core.records import Finding
+from calibrator.core.rubric import Anchor, Dimension, level_scores
+from calibrator.core.sample import anchor_from, excerpt, fold
 
-MAX_ANCHOR_CHARACTERS = 1200
 PER_SUBGROUP = 2
 ENOUGH_RATED_BY_PEOPLE = 8
 """From this many, anchors are taken only from samples that people rated."""
@@ -25,18 +24,8 @@ class Draft(NamedTuple):
     dimension: Dimension
 
 
-def excerpt(text: str, limit: int = MAX_ANCHOR_CHARACTERS) -> str:
-    """Anchors are sent with every request, so a long one keeps only its two ends, and shows the cut."""
-    text = text.strip()
-    return text if len(text) <= limit else f"{text[: limit * 2 // 3]} […] {text[-(limit // 3) :]}"
-
-
-def anchor_from(sample: Sample, score: int, **details: object) -> Anchor:
-    return Anchor.model_validate({"score": score, "text": excerpt(sample.text), "sample": sample.id, **details})
-
-
 class AnchorPicker:
-    def __init__(self, dimension: Dimension, work: Observed, room: int) -> None:
+    def __init__(self, dimension: Dimension, work: DimensionScores, room: int) -> None:
         if np.count_nonzero(~np.isnan(work.reference)) >= ENOUGH_RATED_BY_PEOPLE:
             work = work.aim_at_people()
         self._dimension = dimension

@@ -5,9 +5,9 @@ from typing import TypedDict
 import langsmith
 from langgraph.graph import END, START, StateGraph
 
+from calibrator.core.records import Decision, Run, RunStatus
 from calibrator.loop import sealed, steps
-from calibrator.loop.study import Study
-from calibrator.records import Decision, Run, RunStatus
+from calibrator.project.open_project import OpenProject
 
 
 class State(TypedDict, total=False):
@@ -16,30 +16,30 @@ class State(TypedDict, total=False):
     decision: Decision
 
 
-def build_graph(study: Study) -> StateGraph[State]:
+def build_graph(project: OpenProject) -> StateGraph[State]:
     def run_of(state: State) -> Run:
-        return study.history.run(state["run"])
+        return project.history.run(state["run"])
 
     def has(state: State, status: str) -> bool:
-        return bool(steps.with_status(study, run_of(state), status))
+        return bool(steps.with_status(project, run_of(state), status))
 
     def score(state: State) -> None:
-        steps.score(study, run_of(state))
+        steps.score(project, run_of(state))
 
     def measure(state: State) -> State:
-        return {"stop": steps.reason_to_stop(study, steps.measure_round(study, run_of(state)))}
+        return {"stop": steps.reason_to_stop(project, steps.measure_round(project, run_of(state)))}
 
     def propose(state: State) -> State:
-        return {"stop": None if steps.draft(study, run_of(state)) else "plateau"}
+        return {"stop": None if steps.draft(project, run_of(state)) else "plateau"}
 
     def trial(state: State) -> None:
-        steps.try_drafts(study, run_of(state))
+        steps.try_drafts(project, run_of(state))
 
     def apply(state: State) -> None:
-        steps.apply(study, run_of(state), state["decision"])
+        steps.apply(project, run_of(state), state["decision"])
 
     def confirm(state: State) -> None:
-        sealed.confirm(study, run_of(state), state["stop"] or "plateau")
+        sealed.confirm(project, run_of(state), state["stop"] or "plateau")
 
     def position(state: State) -> str:
         """With no proposal open, the round begins again, which stored replies make free."""
@@ -65,9 +65,9 @@ def build_graph(study: Study) -> StateGraph[State]:
 class Loop:
     """One run's way through the graph. Use it only under the project's lock."""
 
-    def __init__(self, study: Study, run: int) -> None:
+    def __init__(self, project: OpenProject, run: int) -> None:
         self._run = run
-        self._graph = build_graph(study).compile()
+        self._graph = build_graph(project).compile()
 
     def advance(self) -> None:
         """Goes on until a review is due or the run ends."""

@@ -5,15 +5,15 @@ from itertools import combinations
 
 import numpy as np
 
-from calibrator.judges.panel import Job
-from calibrator.loop.checks import DUPLICATE_CORRELATION, is_duplicate
-from calibrator.loop.observed import Observed
-from calibrator.loop.study import Study
-from calibrator.rubric import Rubric
-from calibrator.samples import Sample
+from calibrator.agreement.checks import DUPLICATE_CORRELATION, is_duplicate
+from calibrator.agreement.scores import DimensionScores
+from calibrator.core.ratings import PANEL
+from calibrator.core.rubric import Rubric
+from calibrator.core.sample import Sample
+from calibrator.judging.panel import Assignment
+from calibrator.project.open_project import OpenProject
 from calibrator.stats.agreement import measure_agreement
 from calibrator.stats.bootstrap import MIN_UNITS
-from calibrator.totals import PANEL
 
 MOST_SAMPLES = 300
 """Enough for a high correlation. Every edit reads every other dimension's ratings, so the work must be bounded."""
@@ -21,16 +21,20 @@ MIN_SHARED = 0.3
 """Judges who correlate less than this show too little of what they were rating."""
 
 
-def duplicate_made(study: Study, base: Rubric, edited: Rubric, name: str, samples: Sequence[Sample]) -> str | None:
+def duplicate_made(
+    project: OpenProject, base: Rubric, edited: Rubric, name: str, samples: Sequence[Sample]
+) -> str | None:
     """Why the edit to `name` must be blocked, if it must. No judge is asked."""
 
-    def stored(rubric: Rubric, own: str, some: Sequence[Sample] = samples) -> Observed:
-        return study.as_judged(study.panel.recall(Job(rubric, [own], some[:MOST_SAMPLES])), rubric.dimension(own))
+    def stored(rubric: Rubric, own: str, some: Sequence[Sample] = samples) -> DimensionScores:
+        return project.as_judged(
+            project.panel.recall(Assignment(rubric, [own], some[:MOST_SAMPLES])), rubric.dimension(own)
+        )
 
     others = [other for other in edited.names if other != name and other in base.names]
     if not others:
         return None
-    own, seed = stored(edited, name), study.settings.seed
+    own, seed = stored(edited, name), project.settings.seed
     for other in others:
         theirs = stored(edited, other)
         after = np.column_stack([own.scores.mean(axis=1), theirs.scores.mean(axis=1)])
@@ -38,7 +42,7 @@ def duplicate_made(study: Study, base: Rubric, edited: Rubric, name: str, sample
         if not is_duplicate(pair) or _go_together_for_people(own, theirs):
             continue
         # A heat has too few samples to show it, and the earlier version was scored on all of these.
-        known = study.split("check", base) + study.split("work", base)
+        known = project.splits.of("check", base) + project.splits.of("work", base)
         if _was_about_something_else(stored(base, name, known), stored(base, other, known)):
             return (
                 f"It makes the judges score {name} as they score {other}: the two now correlate at "
@@ -47,7 +51,7 @@ def duplicate_made(study: Study, base: Rubric, edited: Rubric, name: str, sample
     return None
 
 
-def _was_about_something_else(before: Observed, other: Observed) -> bool:
+def _was_about_something_else(before: DimensionScores, other: DimensionScores) -> bool:
     """Taking noise out of a dimension also brings it nearer to a related one. But then whatever the judges shared
     before went with the other dimension: their correlation was about the product of their correlations with it."""
     scores = np.column_stack([before.scores, other.scores.mean(axis=1)])
@@ -58,6 +62,6 @@ def _was_about_something_else(before: Observed, other: Observed) -> bool:
     )
 
 
-def _go_together_for_people(a: Observed, b: Observed) -> bool:
+def _go_together_for_people(a: DimensionScores, b: DimensionScores) -> bool:
     [pair] = measure_agreement(np.column_stack([a.reference, b.reference]), ["a", "b"], intervals=False).pairs
     return pair.n >= MIN_UNITS and abs(pair.pearson or 0) > DUPLICATE_CORRELATION

@@ -6,17 +6,18 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from calibrator.diff import dimension_changes
-from calibrator.judges.prompts import describe, fence, strict_object
-from calibrator.judges.reading import json_objects
-from calibrator.loop.anchors import Draft, excerpt
-from calibrator.loop.observed import Observed
-from calibrator.project import Judge
-from calibrator.ratings import Ratings
-from calibrator.records import DimensionReport, Proposal
-from calibrator.rubric import Anchor, Dimension
+from calibrator.agreement.scores import DimensionScores
+from calibrator.core.diff import dimension_changes
+from calibrator.core.ratings import Ratings
+from calibrator.core.records import DimensionReport, Proposal
+from calibrator.core.request import Frame, Reply, Request
+from calibrator.core.rubric import Anchor, Dimension
+from calibrator.core.sample import excerpt
+from calibrator.core.settings import Judge
+from calibrator.judging.prompts import describe, fence, strict_object
+from calibrator.judging.reading import json_objects
+from calibrator.loop.anchors import Draft
 from calibrator.stats import divergence
-from calibrator.store.replies import Frame, Reply, Request
 
 EXAMPLES = 8
 PAST_EDITS = 8
@@ -43,10 +44,27 @@ _SUMMARISE = (
 _TEXT = {"type": "string"}
 
 
-class Task(NamedTuple):
-    dimension: str
+class Written(NamedTuple):
+    drafts: list[Draft]
+    error: str | None
+
+
+@dataclass
+class Task:
+    """One request to the proposer, whose reply has one part, named after the dimension."""
+
+    names: Sequence[str]
     request: Request
-    read: Callable[[Reply], list[Draft]]
+    key: str
+    drafts_in: Callable[[dict[str, Any]], list[Draft]]
+
+    def read(self, request: Request, reply: Reply) -> dict[str, Written]:
+        objects = [] if reply.finish_reason == "length" else json_objects(reply.content or "")
+        answer: dict[str, Any] = next((found for found in reversed(objects) if self.key in found), {})
+        drafts = self.drafts_in(answer)
+        # Finding no anchor to summarise is an answer.
+        usable = drafts or (self.key == "anchors" and answer.get("anchors") == [])
+        return {self.names[0]: Written(drafts, None if usable else "its replies held no usable edit")}
 
 
 @dataclass(frozen=True)
@@ -56,7 +74,7 @@ class Brief:
     instructions: str
     dimension: Dimension
     report: DimensionReport
-    work: Observed
+    work: DimensionScores
     ratings: Ratings
     past: Sequence[Proposal]
 
@@ -92,8 +110,8 @@ class Brief:
 
     def _example(self, row: int) -> str:
         position = self.ratings.samples.index(self.work.samples[row])
-        verdicts = {rater: column[position] for rater, column in self.ratings.verdicts[self.dimension.name].items()}
-        lines = [f"{rater} gave {v.score:.3g}. {excerpt(v.reason, 400)}" for rater, v in verdicts.items()]
+        outcomes = {rater: column[position] for rater, column in self.ratings.outcomes[self.dimension.name].items()}
+        lines = [f"{rater} gave {v.score:.3g}. {excerpt(v.reason, 400)}" for rater, v in outcomes.items()]
         if not np.isnan(reference := self.work.reference[row]):
             lines.append(f"People gave {reference:.3g}.")
         return f"Sample:\n{fence(excerpt(self.work.samples[row].text))}\nScores:\n" + fence("\n".join(lines))
@@ -121,14 +139,16 @@ def reword(proposer: Judge, brief: Brief, count: int) -> Task:
     level = {"level": {"type": "string", "enum": list(brief.dimension.levels)}, "description": _TEXT}
     schema = strict_object({"rewordings": _list_of({"why": _TEXT, "levels": _list_of(level)})})
     request = _request(proposer, brief, _REWORD.format(count=count), schema)
-    return Task(brief.dimension.name, request, lambda reply: _read_rewordings(reply, brief.dimension)[:count])
+    return Task(
+        [brief.dimension.name], request, "rewordings", lambda answer: _read_rewordings(answer, brief.dimension)[:count]
+    )
 
 
 def summarise(proposer: Judge, brief: Brief, room: int) -> Task:
     kind = {"type": "string", "enum": ["positive", "negative"]}
     anchor = {"kind": kind, "score": {"type": "integer"}, "text": _TEXT, "why": _TEXT}
     request = _request(proposer, brief, _SUMMARISE, strict_object({"why": _TEXT, "anchors": _list_of(anchor)}))
-    return Task(brief.dimension.name, request, lambda reply: _read_anchors(reply, brief.dimension, room))
+    return Task([brief.dimension.name], request, "anchors", lambda answer: _read_anchors(answer, brief.dimension, room))
 
 
 def _objects(holder: dict[str, Any], key: str) -> list[dict[str, Any]]:
@@ -136,16 +156,10 @@ def _objects(holder: dict[str, Any], key: str) -> list[dict[str, Any]]:
     return [item for item in items if isinstance(item, dict)] if isinstance(items, list) else []
 
 
-def _answer(reply: Reply, key: str) -> dict[str, Any]:
-    if reply.finish_reason == "length":
-        return {}
-    return next((found for found in reversed(json_objects(reply.content or "")) if key in found), {})
-
-
-def _read_rewordings(reply: Reply, dimension: Dimension) -> list[Draft]:
+def _read_rewordings(answer: dict[str, Any], dimension: Dimension) -> list[Draft]:
     """Only descriptions are taken, so the proposer cannot change a name, the definition or the scale."""
     drafts = []
-    for rewording in _objects(_answer(reply, "rewordings"), "rewordings"):
+    for rewording in _objects(answer, "rewordings"):
         texts = {str(item.get("level")).strip(): item.get("description") for item in _objects(rewording, "levels")}
         if not texts.keys() <= dimension.levels.keys():
             continue
@@ -161,8 +175,7 @@ def _read_rewordings(reply: Reply, dimension: Dimension) -> list[Draft]:
     return drafts
 
 
-def _read_anchors(reply: Reply, dimension: Dimension, room: int) -> list[Draft]:
-    answer = _answer(reply, "anchors")
+def _read_anchors(answer: dict[str, Any], dimension: Dimension, room: int) -> list[Draft]:
     edited = dimension
     for item in _objects(answer, "anchors")[:room]:
         fields = {key: item[key] for key in ("kind", "score", "text", "why") if item.get(key) is not None}

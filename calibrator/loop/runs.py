@@ -3,111 +3,114 @@
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from calibrator.errors import BudgetSpent, CalibratorError
-from calibrator.loop import fitness, steps
+from calibrator.core.errors import BudgetSpent, CalibratorError, Remedy
+from calibrator.core.records import Decision, Proposal, Run
+from calibrator.loop import readiness, steps
 from calibrator.loop.estimates import estimate_run
-from calibrator.loop.study import Study
-from calibrator.records import Decision, Proposal, Run
+from calibrator.project.open_project import OpenProject
+from calibrator.project.probes import test_proposer
 
 if TYPE_CHECKING:
     from calibrator.loop.graph import Loop
 
 
-def run(study: Study, reviewer: Callable[[Proposal], Decision | None] | None) -> Run:
-    current = study.current_run()
-    if current and current.sealed and not (current.unanswered or study.asker.retry_failed):
+def run(project: OpenProject, reviewer: Callable[[Proposal], Decision | None] | None) -> Run:
+    current = project.evidence.current_run()
+    if current and current.sealed and not (current.unanswered or project.asker.retry_failed):
         return current
     # Mended ratings change what was measured, so they take a new run.
-    if current and (current.sealed or study.asker.retry_failed):
+    if current and (current.sealed or project.asker.retry_failed):
         current = None
     from calibrator.loop.graph import Loop
 
-    fitness.check_fit(study, study.history.version().rubric)
-    for warning in fitness.warnings(study):
-        study.listener.warning(warning)
-    estimate = estimate_run(study)
-    study.caller.forecast.announce(estimate, f"run {current.id if current else len(study.history.runs()) + 1}")
-    number = (current or _start(study)).id
+    readiness.check_fit(project, project.history.version().rubric)
+    for warning in readiness.warnings(project):
+        project.listener.warning(warning)
+    estimate = estimate_run(project)
+    project.caller.forecast.announce(estimate, f"run {current.id if current else len(project.history.runs()) + 1}")
+    number = (current or _start(project)).id
     try:
         if estimate.first:
-            _probe_proposer(study)
-        return _drive(study, Loop(study, number), number, reviewer)
+            _probe_proposer(project)
+        return _drive(project, Loop(project, number), number, reviewer)
     except BudgetSpent as spent:
-        study.listener.warning(str(spent))
-        return study.history.save_run(study.history.run(number), status="budget")
+        project.listener.warning(str(spent))
+        return project.history.save_run(project.history.run(number), status="budget")
 
 
-def _drive(study: Study, loop: "Loop", number: int, reviewer: Callable[[Proposal], Decision | None] | None) -> Run:
-    steps.set_aside_outdated(study, study.history.run(number))
+def _drive(
+    project: OpenProject, loop: "Loop", number: int, reviewer: Callable[[Proposal], Decision | None] | None
+) -> Run:
+    steps.set_aside_outdated(project, project.history.run(number))
     while True:
-        study.history.save_run(study.history.run(number), status=None)
+        project.history.save_run(project.history.run(number), status=None)
         loop.advance()
-        current = study.history.run(number)
+        current = project.history.run(number)
         if current.sealed:
             return current
-        current = study.history.save_run(current, status="awaiting_review")
-        waiting = steps.with_status(study, current, "waiting")
+        current = project.history.save_run(current, status="awaiting_review")
+        waiting = steps.with_status(project, current, "waiting")
         decision = next(filter(None, map(reviewer, waiting)), None) if reviewer else None
         if decision is None:
             return current
-        _check(study, current, decision)
+        _check(project, current, decision)
         loop.decide(decision)
 
 
-def _probe_proposer(study: Study) -> None:
+def _probe_proposer(project: OpenProject) -> None:
     """The judges' first requests are their probes, but the proposer's comes only after much has been paid."""
-    proposer = study.proposer
-    if proposer is None or proposer.name in study.panel.names or study.settings.stop.max_rounds == 0:
+    proposer = project.proposer
+    if proposer is None or proposer.name in project.panel.names or project.settings.stop.max_rounds == 0:
         return
-    for judge in study.panel.judges:
-        study.caller.lane(judge)
-    if error := study.test_proposer(proposer):
-        study.listener.warning(f"The proposer, {proposer.model}, failed its test: {error}.")
+    for judge in project.panel.judges:
+        project.caller.dispatcher(judge)
+    if error := test_proposer(project, proposer):
+        project.listener.warning(f"The proposer, {proposer.model}, failed its test: {error}.")
 
 
-def _start(study: Study) -> Run:
-    history = study.history
-    with study.database.transaction():
+def _start(project: OpenProject) -> Run:
+    history = project.history
+    with project.store.transaction():
         left = [proposal for proposal in history.proposals() if proposal.status in ("drafted", "waiting")]
         for proposal in left:
             history.save_proposal(proposal, status="superseded")
-        hashes = {"evidence_hash": study.evidence_hash, "rules_hash": study.rules_hash}
-        judges = {judge.name: judge.public_model for judge in study.panel.judges}
+        hashes = {"evidence_hash": project.evidence.hash, "rules_hash": project.evidence.rules_hash}
+        judges = {judge.name: judge.public_model for judge in project.panel.judges}
         started = history.save_run(
             Run(
                 version=history.latest_number(),
                 judges=judges,
-                calls=study.settings.calls,
-                target=study.settings.target,
+                calls=project.settings.calls,
+                target=project.settings.target,
                 **hashes,
             )
         )
     if left:
-        study.listener.warning(
+        project.listener.warning(
             "The rubric, judges, ratings or thresholds have changed, so the waiting proposals were set aside and a new "
             "run begins. Stored replies are used again wherever they still apply."
         )
     return started
 
 
-def decide(study: Study, decision: Decision) -> Proposal:
+def decide(project: OpenProject, decision: Decision) -> Proposal:
     from calibrator.loop.graph import Loop
 
-    current = _check(study, study.current_run(), decision)
-    Loop(study, current.id).decide(decision)
-    if not steps.with_status(study, current, "waiting"):
-        study.history.save_run(study.history.run(current.id), status=None)
-    decided = next(proposal for proposal in study.history.proposals(current.id) if proposal.id == decision.proposal)
+    current = _check(project, project.evidence.current_run(), decision)
+    Loop(project, current.id).decide(decision)
+    if not steps.with_status(project, current, "waiting"):
+        project.history.save_run(project.history.run(current.id), status=None)
+    decided = next(proposal for proposal in project.history.proposals(current.id) if proposal.id == decision.proposal)
     if decided.status == "superseded":
         raise CalibratorError(
-            f"Proposal {decided.id} was not applied, because it would undo a later edit to {decided.dimension}. "
-            "Go on with `calibrator run`."
+            f"Proposal {decided.id} was not applied, because it would undo a later edit to {decided.dimension}.",
+            Remedy.CALIBRATE,
         )
     return decided
 
 
-def waiting_proposal(study: Study, current: Run | None, number: int) -> Proposal:
-    waiting = {p.id: p for p in steps.with_status(study, current, "waiting")} if current else {}
+def waiting_proposal(project: OpenProject, current: Run | None, number: int) -> Proposal:
+    waiting = {p.id: p for p in steps.with_status(project, current, "waiting")} if current else {}
     if number not in waiting:
         others = f"Waiting: {', '.join(map(str, waiting))}." if waiting else "None is waiting."
         raise CalibratorError(
@@ -117,8 +120,8 @@ def waiting_proposal(study: Study, current: Run | None, number: int) -> Proposal
     return waiting[number]
 
 
-def _check(study: Study, current: Run | None, decision: Decision) -> Run:
-    proposal = waiting_proposal(study, current, decision.proposal)
+def _check(project: OpenProject, current: Run | None, decision: Decision) -> Run:
+    proposal = waiting_proposal(project, current, decision.proposal)
     if decision.action == "revise":
         proposal.check_revision(decision.revision)
-    return study.history.run(proposal.run)
+    return project.history.run(proposal.run)

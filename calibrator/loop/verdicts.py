@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from calibrator.loop.accuracy import gain_with_people
-from calibrator.loop.observed import Observed
-from calibrator.records import Move, Trial, TrialVerdict
+from calibrator.agreement.accuracy import gain_with_people
+from calibrator.agreement.scores import DimensionScores
+from calibrator.core.records import Move, Trial, TrialVerdict
 from calibrator.stats.arrays import defined
-from calibrator.stats.gain import Gain, mean_ccc, paired_gain
+from calibrator.stats.gain import Gain, mean_ccc
 
 FALSE_GAIN_RATE = 0.05
 """The accepted chance that a round calls a useless edit better."""
@@ -17,14 +17,16 @@ CHANCE_FAILURES = 0.02
 MOVES_SHOWN = 10
 
 
-def standing(before: Observed, after: Observed) -> tuple[bool, float]:
+def standing(before: DimensionScores, after: DimensionScores) -> tuple[bool, float]:
     """A candidate's place in a heat; higher is better. One that a guard would block comes last."""
     concordance = mean_ccc(after.scores, after.pairs)
     drift = _drift_from_people(after, gain_with_people(before, after, FALSE_GAIN_RATE, seed=0))
     return not (drift or _guard(before, after, MIN_SPREAD_KEPT_IN_A_HEAT)), -1 if concordance is None else concordance
 
 
-def judge_edit(before: Observed | None, after: Observed, candidates: int, seed: int, min_coverage: float) -> Trial:
+def judge_edit(
+    before: DimensionScores | None, after: DimensionScores, candidates: int, seed: int, min_coverage: float
+) -> Trial:
     """`candidates` is how many edits were compared on these same samples."""
     # Even a lone edit gets half the rate. Edits are tried when a version measures badly, which is partly bad luck,
     # and near a threshold that nearly doubles the chance that a useless one looks better.
@@ -35,7 +37,7 @@ def judge_edit(before: Observed | None, after: Observed, candidates: int, seed: 
         gain = Gain(n=len(after.samples), after=mean_ccc(after.scores, after.pairs))
         verdict, sentence = "inconclusive", "The dimension is new, so there is nothing to compare it with."
     else:
-        gain = paired_gain(before.scores, after.scores, pairs=after.pairs, groups=after.units, tail=tail, seed=seed)
+        gain = after.gain_from(before, seed, tail)
         objection = _guard(before, after, MIN_SPREAD_KEPT) or _drift_from_people(after, with_people)
         verdict, sentence = ("blocked", objection) if objection else _read_gain(gain)
         if verdict == "better" and (count := _fewest_shared(before, after)) < min_coverage * len(after.samples) - 1e-9:
@@ -56,12 +58,12 @@ def judge_edit(before: Observed | None, after: Observed, candidates: int, seed: 
     )
 
 
-def _fewest_shared(before: Observed, after: Observed) -> int:
+def _fewest_shared(before: DimensionScores, after: DimensionScores) -> int:
     rated = ~np.isnan(before.scores + after.scores)
     return min(int((rated[:, a] & rated[:, b]).sum()) for a, b in after.pairs)
 
 
-def _drift_from_people(after: Observed, gain: Gain | None) -> str | None:
+def _drift_from_people(after: DimensionScores, gain: Gain | None) -> str | None:
     """Where agreement with people is the objective, a fall in it is simply `worse`."""
     if after.aimed_at_people or gain is None or gain.high is None or gain.high >= 0:
         return None
@@ -78,7 +80,7 @@ def _read_gain(gain: Gain) -> tuple[TrialVerdict, str]:
     return "inconclusive", "The change is within what chance would give."
 
 
-def _guard(before: Observed, after: Observed, min_spread_kept: float) -> str | None:
+def _guard(before: DimensionScores, after: DimensionScores, min_spread_kept: float) -> str | None:
     """Why the edit must be blocked, if it must."""
     complete_before, complete_after = (~np.isnan(o.scores).any(axis=1) for o in (before, after))
     lost = int(complete_before.sum() - complete_after.sum())
@@ -100,7 +102,7 @@ def _guard(before: Observed, after: Observed, min_spread_kept: float) -> str | N
     return None
 
 
-def _moves(before: Observed, after: Observed) -> list[Move]:
+def _moves(before: DimensionScores, after: DimensionScores) -> list[Move]:
     """The samples whose scores changed most, for better or worse."""
     change = np.nansum(np.abs(after.scores - before.scores), axis=1)
     rows = [row for row in np.argsort(-change, kind="stable")[:MOVES_SHOWN] if change[row] >= after.span / 40]

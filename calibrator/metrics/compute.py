@@ -9,15 +9,16 @@ from statistics import fmean
 
 import numpy as np
 
-from calibrator.computed import Computed
-from calibrator.errors import CalibratorError
+from calibrator.core.computed import Computed
+from calibrator.core.errors import CalibratorError
+from calibrator.core.ratings import Outcome
+from calibrator.core.sample import Sample
+from calibrator.files.samples import guess_source, iter_samples
 from calibrator.files.tables import read_table
 from calibrator.files.text import read_lines
 from calibrator.metrics import diversity, extraction, semantic
 from calibrator.metrics.semantic import Corpus, Embed
 from calibrator.metrics.text import sentences, words
-from calibrator.ratings import Verdict
-from calibrator.samples import Sample, guess_source, iter_samples
 
 _EXCERPT_LENGTH = 80
 _TEXTS_AT_ONCE = 200
@@ -41,12 +42,12 @@ class Context:
         return self._corpora[path, spec.column]
 
 
-Metric = Callable[[Computed, Sequence[Sample], Context], list[Verdict]]
-OnTexts = Callable[[Computed, list[str], Context], list[Verdict]]
+Metric = Callable[[Computed, Sequence[Sample], Context], list[Outcome]]
+OnTexts = Callable[[Computed, list[str], Context], list[Outcome]]
 
 
-def compute(spec: Computed, samples: Sequence[Sample], context: Context) -> list[Verdict]:
-    """In the order of `samples`. Where the metric is undefined, the verdict is an error."""
+def compute(spec: Computed, samples: Sequence[Sample], context: Context) -> list[Outcome]:
+    """In the order of `samples`. Where the metric is undefined, the outcome is an error."""
     return METRICS[spec.metric](spec, samples, context)
 
 
@@ -76,77 +77,77 @@ def _measured(spec: Computed, sample: Sample) -> str:
 def _on_texts(measure: OnTexts) -> Metric:
     """`measure` gets the texts that have words: a group at a time if the metric is by group, else all at once."""
 
-    def metric(spec: Computed, samples: Sequence[Sample], context: Context) -> list[Verdict]:
+    def metric(spec: Computed, samples: Sequence[Sample], context: Context) -> list[Outcome]:
         texts = [_measured(spec, sample) for sample in samples]
         groups: dict[str | None, list[int]] = defaultdict(list)
         for row, sample in enumerate(samples):
             if words(texts[row]):
                 groups[sample.group if spec.by_group else None].append(row)
-        verdicts = [_undefined("there are no words to measure")] * len(samples)
+        outcomes = [_undefined("there are no words to measure")] * len(samples)
         for rows in groups.values():
-            for row, verdict in zip(rows, measure(spec, [texts[row] for row in rows], context), strict=True):
-                verdicts[row] = verdict
-        return verdicts
+            for row, outcome in zip(rows, measure(spec, [texts[row] for row in rows], context), strict=True):
+                outcomes[row] = outcome
+        return outcomes
 
     return metric
 
 
-def _on_source(check: Callable[[str, str], Verdict]) -> Metric:
+def _on_source(check: Callable[[str, str], Outcome]) -> Metric:
     return lambda spec, samples, _: [check(_measured(spec, s), s.column(str(spec.source))) for s in samples]
 
 
-def _keyword_relevance(spec: Computed, samples: Sequence[Sample], context: Context) -> list[Verdict]:
+def _keyword_relevance(spec: Computed, samples: Sequence[Sample], context: Context) -> list[Outcome]:
     return _on_source(partial(extraction.keyword_relevance, embed=context.embed))(spec, samples, context)
 
 
 def _from_ngrams(formula: Callable[[Sequence[str], int], float | None]) -> OnTexts:
-    def verdict(texts: list[str], n: int) -> Verdict:
+    def outcome(texts: list[str], n: int) -> Outcome:
         value, counts = formula(texts, n), diversity.ngram_counts(texts, n)
         if value is None:
             return _undefined(f"{n}-grams need a text of at least {n} words")
         place = f" in the group's {len(texts):,} texts" if len(texts) > 1 else ""
-        return Verdict(value, f"{len(counts):,} different {n}-grams among {counts.total():,}{place}.")
+        return Outcome(value, f"{len(counts):,} different {n}-grams among {counts.total():,}{place}.")
 
-    def measure(spec: Computed, texts: list[str], _: Context) -> list[Verdict]:
+    def measure(spec: Computed, texts: list[str], _: Context) -> list[Outcome]:
         if spec.by_group:
-            return [verdict(texts, spec.ngram_length)] * len(texts)
-        return [verdict([text], spec.ngram_length) for text in texts]
+            return [outcome(texts, spec.ngram_length)] * len(texts)
+        return [outcome([text], spec.ngram_length) for text in texts]
 
     return measure
 
 
-def _self_bleu(spec: Computed, texts: list[str], _: Context) -> list[Verdict]:
+def _self_bleu(spec: Computed, texts: list[str], _: Context) -> list[Outcome]:
     return _compared(spec, texts, "BLEU", lambda parts: diversity.bleu_against_others(parts, spec.ngram_length))
 
 
-def _semantic_diversity(spec: Computed, texts: list[str], context: Context) -> list[Verdict]:
-    def measure(some: list[str], embed: Embed) -> list[Verdict]:
+def _semantic_diversity(spec: Computed, texts: list[str], context: Context) -> list[Outcome]:
+    def measure(some: list[str], embed: Embed) -> list[Outcome]:
         return _compared(spec, some, "Cosine distance", partial(semantic.distances_from_others, embed=embed))
 
     return measure(texts, context.embed) if spec.by_group else _with_sentence_vectors(texts, context.embed, measure)
 
 
 def _with_sentence_vectors(
-    texts: list[str], embed: Embed, measure: Callable[[list[str], Embed], list[Verdict]]
-) -> list[Verdict]:
+    texts: list[str], embed: Embed, measure: Callable[[list[str], Embed], list[Outcome]]
+) -> list[Outcome]:
     """Embeds the sentences of many texts in one go, so that a hosted model's requests run side by side."""
 
-    def measure_together(some: list[str]) -> list[Verdict]:
+    def measure_together(some: list[str]) -> list[Outcome]:
         wanted = [part for parts in map(sentences, some) if len(parts) > 1 for part in parts]
         vectors = dict(zip(wanted, embed(wanted), strict=True)) if wanted else {}
         return measure(some, lambda parts: np.array([vectors[part] for part in parts]))
 
     starts = range(0, len(texts), _TEXTS_AT_ONCE)
-    return [verdict for start in starts for verdict in measure_together(texts[start : start + _TEXTS_AT_ONCE])]
+    return [outcome for start in starts for outcome in measure_together(texts[start : start + _TEXTS_AT_ONCE])]
 
 
 def _compared(
     spec: Computed, texts: list[str], what: str, against_others: Callable[[list[str]], list[float] | None]
-) -> list[Verdict]:
+) -> list[Outcome]:
     """By group, each text against the group's others. By sample, the text's sentences against each other."""
     if not spec.by_group:
         return [
-            Verdict(fmean(values), f"{what} of each of {len(values):,} sentences against the rest, on average.")
+            Outcome(fmean(values), f"{what} of each of {len(values):,} sentences against the rest, on average.")
             if values
             else _undefined("it takes two sentences to compare")
             for values in (against_others(sentences(text)) for text in texts)
@@ -155,42 +156,42 @@ def _compared(
     if not values:
         return [_undefined("its group has no other text to compare it with")]
     reason = f"{what} against the rest of its group of {len(texts):,}, whose mean is {fmean(values):.3f}."
-    return [Verdict(value, reason) for value in values]
+    return [Outcome(value, reason) for value in values]
 
 
-def _novelty(spec: Computed, texts: list[str], context: Context) -> list[Verdict]:
+def _novelty(spec: Computed, texts: list[str], context: Context) -> list[Outcome]:
     corpus = context.corpus(spec)
     return [
-        Verdict(float(novelty), f"Nearest in the corpus: {_excerpt(corpus.texts[position])}")
+        Outcome(float(novelty), f"Nearest in the corpus: {_excerpt(corpus.texts[position])}")
         for position, novelty in zip(*corpus.nearest(texts), strict=True)
     ]
 
 
-def _novelty_percentile(spec: Computed, texts: list[str], context: Context) -> list[Verdict]:
+def _novelty_percentile(spec: Computed, texts: list[str], context: Context) -> list[Outcome]:
     corpus = context.corpus(spec)
     _, novelties = corpus.nearest(texts)
     size = len(corpus.texts)
     return [
-        Verdict(float(share), f"Its novelty, {novelty:.3f}, is above that of {share * size:,.0f} of {size:,} texts.")
+        Outcome(float(share), f"Its novelty, {novelty:.3f}, is above that of {share * size:,.0f} of {size:,} texts.")
         for novelty, share in zip(novelties, corpus.percentiles(novelties), strict=True)
     ]
 
 
-def _coherence(_: Computed, texts: list[str], context: Context) -> list[Verdict]:
-    def verdict(parts: list[str], embed: Embed) -> Verdict:
+def _coherence(_: Computed, texts: list[str], context: Context) -> list[Outcome]:
+    def outcome(parts: list[str], embed: Embed) -> Outcome:
         if len(parts) < 2:
             return _undefined("it takes two sentences to compare")
         cosines = semantic.neighbour_cosines(parts, embed)
         weakest = f"The weakest link, {cosines.min():.2f}, leads to {_excerpt(parts[cosines.argmin() + 1])}"
-        return Verdict(float(cosines.mean()), f"{len(parts):,} sentences. {weakest}")
+        return Outcome(float(cosines.mean()), f"{len(parts):,} sentences. {weakest}")
 
     return _with_sentence_vectors(
-        texts, context.embed, lambda some, embed: [verdict(sentences(t), embed) for t in some]
+        texts, context.embed, lambda some, embed: [outcome(sentences(t), embed) for t in some]
     )
 
 
-def _undefined(why: str) -> Verdict:
-    return Verdict(None, "", why)
+def _undefined(why: str) -> Outcome:
+    return Outcome(None, "", why)
 
 
 def _excerpt(text: str) -> str:

@@ -6,7 +6,7 @@ import unicodedata
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from calibrator.errors import CalibratorError
+from calibrator.core.errors import CalibratorError
 
 _KEYS = {
     "name": "name entity customer client company customer_name entity_name 名称 姓名 实体 客户 公司 客户名称 实体名称",

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 
 from rapidfuzz.distance import Indel
 
-from calibrator.errors import CalibratorError
+from calibrator.core.errors import CalibratorError
 from calibrator.metrics.extraction_cells import read_entities, read_records
 from calibrator.metrics.quotes_wording import NOT, NUMBER, Wording, wording
 

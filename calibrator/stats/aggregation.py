@@ -1,10 +1,7 @@
 """Joins scores between 0 and 1 into one, strictly or leniently."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
-from calibrator.errors import CalibratorError
 from calibrator.stats.arrays import Floats
 
 
@@ -24,16 +21,3 @@ def power_means(values: Floats, weights: Floats, temperature: float, penalty: bo
         mean_log = logs @ weights if power == 0 else np.log1p(np.expm1(power * logs) @ weights) / power
         means: Floats = np.where(pivot == 0, 0.0, pivot * np.exp(mean_log))
     return means * (1 - (values == 0).mean(axis=-1)) if penalty else means
-
-
-def power_mean(
-    values: Sequence[float], temperature: float = 0.5, weights: Sequence[float] | None = None, penalty: bool = False
-) -> float:
-    """The weighted power mean of scores from 0 to 1. `penalty` lowers it by the share of zeros."""
-    scores = np.array(values, dtype=float)
-    shares = np.ones(len(scores)) if weights is None else np.array(weights, dtype=float)
-    if not 0.1 <= temperature <= 1 or ((scores < 0) | (scores > 1)).any():
-        raise CalibratorError("A power mean takes scores from 0 to 1, and a temperature from 0.1 to 1.")
-    if len(shares) != len(scores) or (shares < 0).any() or not shares.any():
-        raise CalibratorError("A power mean takes one weight for each score, none negative and not all zero.")
-    return float(power_means(scores, shares, temperature, penalty))

@@ -42,12 +42,7 @@ class Agreement(BaseModel):
 
 
 def measure_agreement(
-    scores: Floats,
-    raters: Sequence[str],
-    *,
-    groups: Ints | None = None,
-    seed: int = 0,
-    intervals: bool = True,
+    scores: Floats, raters: Sequence[str], *, groups: Ints | None = None, seed: int = 0, intervals: bool = True
 ) -> Agreement:
     """`scores` is samples x raters, with NaN for a missing rating. A group is resampled as a whole."""
     units = np.arange(len(scores)) if groups is None else groups

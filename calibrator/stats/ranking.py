@@ -9,7 +9,6 @@ from scipy.sparse.csgraph import connected_components
 from scipy.sparse.linalg import cg
 from scipy.special import expit
 
-from calibrator.errors import CalibratorError
 from calibrator.stats.arrays import Floats, Ints, Mask
 
 PRIOR_DEVIATION = 3.0
@@ -109,7 +108,7 @@ def _maximise(pairs: _Pairs, group: Ints, precision: Floats) -> Floats:
         while loss(strength + step) > ceiling:
             step /= 2
         strength = strength + step
-    raise CalibratorError("The strengths did not settle. If confidences differ vastly in size, rank without them.")
+    raise ArithmeticError("The strengths did not settle.")
 
 
 def _errors(pairs: _Pairs, strength: Floats, group: Ints, precision: Floats) -> Floats:

@@ -1,1 +1,27 @@
-"""Everything a project remembers, in one SQLite file."""
+"""All SQL. The rest of the code sees only `Store` and its parts."""
+
+from pathlib import Path
+
+from calibrator.core.settings import STATE_FOLDER
+from calibrator.store.batches import Batches
+from calibrator.store.database import Database, storage_errors
+from calibrator.store.history import History
+from calibrator.store.lock import ProjectLock
+from calibrator.store.people import PeoplesWork
+from calibrator.store.replies import Replies
+from calibrator.store.splits import SavedSplits
+from calibrator.store.vectors import Vectors
+
+__all__ = ["Store", "storage_errors"]
+
+
+class Store:
+    def __init__(self, project: Path) -> None:
+        self.folder = project / STATE_FOLDER
+        self._database = database = Database(self.folder / "store.db")
+        self.lock, self.history, self.replies = ProjectLock(database), History(database), Replies(database)
+        self.batches, self.splits = Batches(database), SavedSplits(database)
+        self.people, self.vectors = PeoplesWork(database), Vectors(database)
+        self.note, self.set_note, self.transaction = database.note, database.set_note, database.transaction
+        self.close, self.is_in_place = database.close, database.is_in_place
+        self.require_writable = database.require_writable

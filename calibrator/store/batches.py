@@ -7,12 +7,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import astuple, dataclass
 from functools import cached_property
 
-from calibrator.errors import CalibratorError
-from calibrator.model import digest
-from calibrator.project import Judge
-from calibrator.spending import Spend
+from calibrator.core.errors import CalibratorError, Remedy
+from calibrator.core.request import Frame, Request
+from calibrator.core.settings import Judge
+from calibrator.core.spending import Spend
+from calibrator.core.strict import digest
 from calibrator.store.database import Database
-from calibrator.store.replies import Frame, Request
 
 TRIES = 3
 """How often a request that gets no reply is put in a batch."""
@@ -65,10 +65,10 @@ def _key(judge: Judge) -> str:
 
 class Batches:
     def __init__(self, database: Database) -> None:
-        self.database = database
+        self._database = database
 
     def all(self) -> list[Batch]:
-        return [Batch(*row) for row in self.database.query("SELECT * FROM batches ORDER BY rowid")]
+        return [Batch(*row) for row in self._database.query("SELECT * FROM batches ORDER BY rowid")]
 
     def pending(self, judge: Judge | None = None) -> list[Batch]:
         return [b for b in self.all() if b.leftovers is None and (not judge or _key(b.judge) == _key(judge))]
@@ -81,22 +81,22 @@ class Batches:
         if count := sum(batch.lines for batch in self.pending() if batch.offered):
             raise CalibratorError(
                 f"Batches hold {count:,} of this project's requests, and asking the judges now could pay for them "
-                "twice. Run `calibrator score --batch` until they are collected, or give them up with "
-                "`calibrator score --abandon-batches`."
+                "twice.",
+                Remedy.COLLECT_BATCHES,
             )
 
     def save(self, batch: Batch) -> None:
         fields = astuple(batch)
-        self.database.query(f"INSERT OR REPLACE INTO batches VALUES ({', '.join('?' * len(fields))})", fields)
+        self._database.query(f"INSERT OR REPLACE INTO batches VALUES ({', '.join('?' * len(fields))})", fields)
 
     def sync(self) -> None:
         """Before a step that cannot be undone, what was stored must survive a power cut too."""
-        self.database.query("PRAGMA wal_checkpoint(FULL)")
+        self._database.query("PRAGMA wal_checkpoint(FULL)")
 
     def add_lines(self, batch: Batch, requests: Sequence[Request]) -> None:
         frames = {request.frame for request in requests}
         rows = [(line_id(r), r.frame.hash, digest(r.message), r.replicate, r.attempt, batch.name) for r in requests]
-        with self.database.transaction() as connection:
+        with self._database.transaction() as connection:
             self.save(batch)
             connection.executemany("INSERT OR IGNORE INTO frames VALUES (?, ?)", [(f.hash, f.record) for f in frames])
             connection.executemany(
@@ -111,7 +111,7 @@ class Batches:
     def sendable(self, requests: Iterable[Request]) -> list[Request]:
         """Those that are in no batch, and have tries left."""
         by_id = {line_id(request): request for request in requests}
-        for (taken,) in self.database.query(
+        for (taken,) in self._database.query(
             "SELECT id FROM batch_lines WHERE id IN (SELECT value FROM json_each(?)) "
             "AND (batch IS NOT NULL OR failures >= ?)",
             (json.dumps(list(by_id)), TRIES),
@@ -122,36 +122,36 @@ class Batches:
     def requests(self, batch: Batch) -> Iterator[tuple[str, Request]]:
         """By line id. Good for storing replies under, but not for sending: a stored schema has lost its order."""
         by_frame = defaultdict(list)
-        for frame, *line in self.database.query(
+        for frame, *line in self._database.query(
             "SELECT frame, id, text, replicate, attempt FROM batch_lines JOIN messages ON hash = message "
             "WHERE batch = ?",
             (batch.name,),
         ):
             by_frame[frame].append(line)
         for key, lines in by_frame.items():
-            record = json.loads(self.database.query("SELECT json FROM frames WHERE hash = ?", (key,))[0][0])
+            record = json.loads(self._database.query("SELECT json FROM frames WHERE hash = ?", (key,))[0][0])
             judge = batch.judge.model_copy(update={"max_tokens": record["max_tokens"]})
             frame = Frame(judge, record["system"], record["schema"])
             yield from ((line, Request(frame, *rest)) for line, *rest in lines)
 
     def answered(self, line: str) -> None:
-        self.database.query("DELETE FROM batch_lines WHERE id = ?", (line,))
+        self._database.query("DELETE FROM batch_lines WHERE id = ?", (line,))
 
     def failed(self, line: str, tries_used: int) -> None:
-        self.database.query("UPDATE batch_lines SET failures = failures + ? WHERE id = ?", (tries_used, line))
+        self._database.query("UPDATE batch_lines SET failures = failures + ? WHERE id = ?", (tries_used, line))
 
     def close(self, batch: Batch, *files: str | None) -> None:
         """Frees its unanswered requests and its share of the budget."""
         batch.leftovers = " ".join(filter(None, (batch.input_file, *files)))
-        with self.database.transaction() as connection:
+        with self._database.transaction() as connection:
             connection.execute("UPDATE batch_lines SET batch = NULL WHERE batch = ?", (batch.name,))
             self.save(batch)
 
     def remove(self, batch: Batch) -> None:
-        self.database.query("DELETE FROM batches WHERE name = ?", (batch.name,))
+        self._database.query("DELETE FROM batches WHERE name = ?", (batch.name,))
 
     def abandon(self) -> list[Batch]:
-        with self.database.transaction():
+        with self._database.transaction():
             abandoned = self.pending()
             for batch in abandoned:
                 self.close(batch)
@@ -159,15 +159,15 @@ class Batches:
         return abandoned
 
     def forget_failures(self) -> None:
-        self.database.query("DELETE FROM batch_lines WHERE batch IS NULL")
+        self._database.query("DELETE FROM batch_lines WHERE batch IS NULL")
 
     def habits(self, judge: Judge) -> Habits:
-        return Habits(*json.loads(self.database.note(_key(judge)) or "[]"))
+        return Habits(*json.loads(self._database.note(_key(judge)) or "[]"))
 
     def save_habits(self, judge: Judge, habits: Habits) -> None:
-        self.database.set_note(_key(judge), json.dumps(astuple(habits)))
+        self._database.set_note(_key(judge), json.dumps(astuple(habits)))
 
     def forget_habits_unless_for(self, rubric_hash: str) -> None:
-        if self.database.note("batched rubric") != rubric_hash:
-            self.database.query("DELETE FROM notes WHERE key LIKE 'batch %'")
-            self.database.set_note("batched rubric", rubric_hash)
+        if self._database.note("batched rubric") != rubric_hash:
+            self._database.query("DELETE FROM notes WHERE key LIKE 'batch %'")
+            self._database.set_note("batched rubric", rubric_hash)

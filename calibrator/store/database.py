@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 from weakref import WeakSet
 
-from calibrator.errors import CalibratorError
+from calibrator.core.errors import CalibratorError, Remedy
 from calibrator.store.read_only import copy_into, is_writable
 
 SECONDS_TO_EMPTY_THE_LOG = 5.0
@@ -62,6 +62,8 @@ MIGRATIONS = (
     ALTER TABLE replies ADD COLUMN model TEXT;
     ALTER TABLE replies ADD COLUMN sent TEXT;
     ALTER TABLE replies ADD COLUMN room INTEGER;
+    INSERT INTO notes SELECT 'split fixed', 'yes' FROM replies
+        WHERE purpose IN ('round 0', 'own edits') AND error IS NULL LIMIT 1;
     """,
 )
 
@@ -73,7 +75,8 @@ def storage_errors(path: Path) -> Iterator[None]:
     except (sqlite3.DatabaseError, OSError) as error:
         raise CalibratorError(
             f"{path}: {error}. What was stored before is untouched. Check the disk's free space and "
-            "the folder's permissions, then run the command again."
+            "the folder's permissions.",
+            Remedy.RESUME,
         ) from error
 
 
@@ -147,7 +150,8 @@ class Database:
         if not self.is_in_place():
             raise CalibratorError(
                 f"{self.path} was deleted, moved or replaced while in use, so the work has stopped. Put the folder "
-                "back if you have it, then run the command again. Replies that it no longer holds are paid for again."
+                "back if you have it. Replies that it no longer holds are paid for again.",
+                Remedy.RESUME,
             )
 
     def require_writable(self) -> None:

@@ -2,10 +2,11 @@
 
 from typing import Any
 
-from calibrator.errors import CalibratorError
-from calibrator.records import Proposal, Round, Run, Version, now
-from calibrator.rubric import Rubric
+from calibrator.core.errors import CalibratorError
+from calibrator.core.records import Proposal, Round, Run, Version, now
+from calibrator.core.rubric import Rubric
 from calibrator.store.database import Database
+from calibrator.store.replies import SPLIT_FIXED
 
 
 class History:
@@ -24,9 +25,7 @@ class History:
         latest = self.latest_number()
         number = latest if number is None else number
         if not 1 <= number <= latest:
-            raise CalibratorError(
-                f"There is no version {number}: the latest is {latest}. `calibrator history` lists them."
-            )
+            raise CalibratorError(f"There is no version {number}: the latest is {latest}.")
         [(text,)] = self._database.query("SELECT json FROM versions WHERE number = ?", (number,))
         return Version.model_validate_json(text)
 
@@ -82,11 +81,7 @@ class History:
 
     def has_used_the_split(self) -> bool:
         """Whether a round or a person's own edit has been scored on it."""
-        query = (
-            "SELECT 1 FROM rounds UNION ALL "
-            "SELECT 1 FROM replies WHERE purpose IN ('round 0', 'own edits') AND error IS NULL LIMIT 1"
-        )
-        return bool(self._database.query(query))
+        return bool(self._database.note(SPLIT_FIXED) or self._database.query("SELECT 1 FROM rounds LIMIT 1"))
 
     def stamp(self) -> object:
         """Changes whenever there is a new version, round or outcome to show."""

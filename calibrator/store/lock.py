@@ -5,7 +5,7 @@ from contextlib import AbstractContextManager, ExitStack, contextmanager, nullco
 
 from filelock import FileLock, Timeout
 
-from calibrator.errors import ProjectBusy
+from calibrator.core.errors import ProjectBusy
 from calibrator.store.database import Database, storage_errors
 
 

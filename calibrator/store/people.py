@@ -1,161 +1,53 @@
-"""People's ratings: those given in the app, and those in the project's `human_ratings` file."""
+"""The ratings and comparisons that people give in the app. Each lapses if a text that they read changes."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
-from functools import cached_property
-from pathlib import Path
-from typing import NamedTuple
+from collections.abc import Iterable
 
-import numpy as np
-
-from calibrator.errors import CalibratorError
-from calibrator.files.tables import column_key
-from calibrator.model import digest
-from calibrator.ratings import Scores
-from calibrator.records import FEWEST_TO_DOUBT, now
-from calibrator.rubric import Dimension, Rubric
-from calibrator.samples import Sample
+from calibrator.core.ratings import HumanRating
+from calibrator.core.records import now
+from calibrator.core.sample import Sample, text_key
+from calibrator.files.comparisons import Comparison, Winner, pair_label
 from calibrator.store.database import Database
-from calibrator.store.splits import text_key
 
 
-class HumanRating(NamedTuple):
-    sample_id: str
-    rater: str
-    dimension: str
-    score: float
-    row: int | None = None
-    """In the file; None for a rating given in the app."""
-    scale: str | None = None
-    """The scale that it was given on. On any other, it does not count. None if it is off every scale."""
+class PeoplesWork:
+    def __init__(self, database: Database) -> None:
+        self._database = database
 
+    def add_rating(self, sample: Sample, rater: str, dimension: str, scale: str, score: int | None) -> None:
+        row = (sample.id, text_key(sample.text), rater, dimension, scale, score, now())
+        self._database.query("INSERT INTO human_ratings VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)", row)
 
-def _scale_of(dimension: Dimension) -> str:
-    return f"{dimension.scores[0]} to {dimension.scores[-1]}"
+    def last_rating_id(self) -> int:
+        return int(self._database.query("SELECT coalesce(max(id), 0) FROM human_ratings")[0][0])
 
-
-def save_rating(database: Database, sample: Sample, rater: str, dimension: Dimension, score: int | None) -> None:
-    """A score of None withdraws the rating."""
-    if score is not None and score not in dimension.scores:
-        raise CalibratorError(f"{score} is not a score of {dimension.name}. Use one of {', '.join(dimension.levels)}.")
-    row = (sample.id, text_key(sample.text), rater, dimension.name, _scale_of(dimension), score, now())
-    database.query("INSERT INTO human_ratings VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)", row)
-
-
-def last_rating_id(database: Database) -> int:
-    return int(database.query("SELECT coalesce(max(id), 0) FROM human_ratings")[0][0])
-
-
-def stored_ratings(database: Database, samples: Iterable[Sample]) -> list[HumanRating]:
-    """Each person's latest word, on samples whose text is still the one that they read."""
-    rows = database.query("SELECT sample, text, rater, dimension, scale, score FROM human_ratings ORDER BY id")
-    rated = {row[0] for row in rows}
-    texts = {sample.id: text_key(sample.text) for sample in samples if sample.id in rated}
-    latest = {
-        (sample, rater, dimension, scale): score
-        for sample, text, rater, dimension, scale, score in rows
-        if texts.get(sample) == text
-    }
-    return [HumanRating(*key[:3], score, scale=key[3]) for key, score in latest.items() if score is not None]
-
-
-def ratings_in_file(path: Path, rubrics: Sequence[Rubric]) -> list[HumanRating]:
-    """`rubrics` are the project's versions, first to last."""
-    from calibrator.files.ratings import read_ratings, summary_raters
-
-    table = read_ratings(path, rubrics[-1].names).dropna(subset="score")
-    table = table[~table["rater"].isin(summary_raters(list(table["rater"].unique())))]
-    repeated = table[table.duplicated(["sample_id", "rater", "dimension"])]
-    if len(repeated):
-        raise CalibratorError(
-            f"{path}, row {repeated['row'].iloc[0]}: this person rated the sample under two rubric versions. "
-            "Keep the ratings of one version."
+    def ratings(self, samples: Iterable[Sample]) -> list[HumanRating]:
+        """Each person's latest word."""
+        rows = self._database.query(
+            "SELECT sample, text, rater, dimension, scale, score FROM human_ratings ORDER BY id"
         )
-    columns = ["sample_id", "rater", "dimension", "score", "row"]
-    numbered = {str(number): [rubric] for number, rubric in enumerate(rubrics, 1)}
-    ratings = []
-    for (name, version), own in table.groupby(["dimension", "version"], observed=True):
-        low, high = own["score"].min(), own["score"].max()
-        scale = _likeliest_scale(str(name), low, high, numbered.get(str(version), rubrics))
-        if scale and str(version) not in numbered and len(own) >= FEWEST_TO_DOUBT:
-            scale = _shorter_scale(low, high, scale) or scale
-        ratings += [HumanRating._make((*row, scale)) for row in own[columns].itertuples(index=False, name=None)]
-    return sorted(ratings, key=lambda rating: rating.row or 0)
+        texts = _texts(samples, {row[0] for row in rows})
+        latest = {
+            ((id_, rater, name), scale): score
+            for id_, text, rater, name, scale, score in rows
+            if texts.get(id_) == text
+        }
+        return [HumanRating(*key, score, scale=scale) for (key, scale), score in latest.items() if score is not None]
+
+    def add_choice(self, a: Sample, b: Sample, rater: str, winner: Winner | None) -> None:
+        row = (a.id, b.id, text_key(a.text), text_key(b.text), rater, winner, now())
+        self._database.query("INSERT INTO human_comparisons VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)", row)
+
+    def choices(self, samples: Iterable[Sample]) -> list[Comparison]:
+        """Each person's latest word."""
+        rows = self._database.query("SELECT a, b, text_a, text_b, rater, winner FROM human_comparisons ORDER BY id")
+        texts = _texts(samples, {item for row in rows for item in row[:2]})
+        latest = {
+            (rater, *sorted([a, b])): Comparison(a, b, winner, rater, same_pair=pair_label(a, b))
+            for a, b, text_a, text_b, rater, winner in rows
+            if (texts.get(a), texts.get(b)) == (text_a, text_b)
+        }
+        return [comparison for comparison in latest.values() if comparison.winner]
 
 
-def _likeliest_scale(name: str, low: float, high: float, rubrics: Sequence[Rubric]) -> str | None:
-    """Of the versions that people may have rated under. Scores of 1 to 5 are hardly on a scale of 1 to 10."""
-    versions = (d for rubric in reversed(rubrics) for d in rubric.dimensions if column_key(d.name) == column_key(name))
-    fitting = [dimension for dimension in versions if dimension.scores[0] <= low and high <= dimension.scores[-1]]
-    return _scale_of(min(fitting, key=lambda dimension: dimension.span)) if fitting else None
-
-
-def _shorter_scale(low: float, high: float, scale: str) -> str | None:
-    """Marks out of 5 or 10 fit on a scale to 100, but they were not given on it."""
-    bottom, top = map(int, scale.split(" to "))
-    is_huddled = high <= 10 and top - bottom >= 20 and high - low > 0 and high - bottom <= (top - bottom) / 4
-    return f"{low:g} to {high:g}" if is_huddled else None
-
-
-class People:
-    def __init__(self, ratings: Sequence[HumanRating], source: Path) -> None:
-        """Of two ratings of one thing by one person, the later in `ratings` counts."""
-        self.ratings = ratings
-        self.source = source
-        self._by_dimension: dict[str, list[HumanRating]] = defaultdict(list)
-        for rating in ratings:
-            self._by_dimension[column_key(rating.dimension)].append(rating)
-
-    @cached_property
-    def content_hash(self) -> str:
-        return digest(sorted(rating[:4] for rating in self.ratings))
-
-    def of(self, dimension: Dimension) -> list[HumanRating]:
-        scale = _scale_of(dimension)
-        return [r for r in self._by_dimension.get(column_key(dimension.name), []) if r.scale in (None, scale)]
-
-    def off_the_scale(self, dimension: Dimension) -> CalibratorError | None:
-        low, high = dimension.scores[0], dimension.scores[-1]
-        for rating in self.of(dimension):
-            if not low <= rating.score <= high:
-                return CalibratorError(
-                    f"{self.source}, row {rating.row}: {rating.score:g} is off the scale of {dimension.name}, "
-                    f"which runs from {low} to {high}. Mend the score, or leave it empty."
-                )
-        return None
-
-    def on_another_scale(self, dimension: Dimension) -> CalibratorError | None:
-        for rating in self._by_dimension.get(column_key(dimension.name), []):
-            if rating.row and rating.scale not in (None, _scale_of(dimension)):
-                return CalibratorError(
-                    f"{self.source}: the ratings of {dimension.name} seem to be on a scale of {rating.scale}, "
-                    f"but it now runs from {_scale_of(dimension)}. Rate on that scale or, if they are on it "
-                    "already, add a column 'version' with the number of the version that people rated under."
-                )
-        return None
-
-    def scores(self, dimension: Dimension, samples: Sequence[Sample]) -> tuple[list[str], Scores | None]:
-        """The raters' names, and a column for each. Ratings on another version's scale are not compared."""
-        ratings = [] if self.off_the_scale(dimension) else self.of(dimension)
-        columns: Mapping[str, int] = {name: i for i, name in enumerate(sorted({r.rater for r in ratings}))}
-        if not columns:
-            return [], None
-        rows = {sample.id: row for row, sample in enumerate(samples)}
-        scores = np.full((len(samples), len(columns)), np.nan)
-        for rating in ratings:
-            if rating.sample_id in rows:
-                scores[rows[rating.sample_id], columns[rating.rater]] = rating.score
-        return list(columns), scores
-
-
-def check_people(people: People, rubric: Rubric, samples: Sequence[Sample]) -> None:
-    """Refuses a file with a score off the scale, or with nothing that the project can use."""
-    for dimension in rubric.dimensions:
-        if error := people.off_the_scale(dimension) or people.on_another_scale(dimension):
-            raise error
-    ids = {sample.id for sample in samples}
-    if not any(r.row and r.sample_id in ids for dimension in rubric.dimensions for r in people.of(dimension)):
-        raise CalibratorError(
-            f"{people.source}: no rating names one of the project's samples and dimensions. "
-            f"Ids are text, such as {samples[0].id!r}; the dimensions are {', '.join(rubric.names)}."
-        )
+def _texts(samples: Iterable[Sample], ids: set[str]) -> dict[str, str]:
+    return {sample.id: text_key(sample.text) for sample in samples if sample.id in ids}

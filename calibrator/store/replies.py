@@ -3,83 +3,19 @@
 import json
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache
-from typing import Any, NamedTuple
+from functools import lru_cache
+from typing import NamedTuple
 
-from calibrator.model import digest
-from calibrator.project import Judge, Price
-from calibrator.records import now
-from calibrator.spending import Spend, sum_by
+from calibrator.core.records import now
+from calibrator.core.request import Reply, Request
+from calibrator.core.settings import Judge, Price
+from calibrator.core.spending import Purpose, Spend, sum_by
+from calibrator.core.strict import digest
 from calibrator.store.database import Database
 
+SPLIT_FIXED = "split fixed"
+
 _message_hash = lru_cache(maxsize=8192)(digest)
-
-
-@dataclass(frozen=True)
-class Frame:
-    """The part of a request that is the same for every sample."""
-
-    judge: Judge
-    system: str
-    schema: dict[str, Any] | None = None
-    labels: tuple[str, ...] = ()
-    """For a model that is asked only how likely each level's label is."""
-
-    @cached_property
-    def schema_text(self) -> str:
-        return json.dumps(self.schema, ensure_ascii=False) if self.schema else ""
-
-    @cached_property
-    def record(self) -> str:
-        fields = {**self.judge.identity, "system": self.system, "schema": self.schema, "labels": self.labels}
-        return json.dumps(fields, ensure_ascii=False, sort_keys=True)
-
-    @cached_property
-    def hash(self) -> str:
-        return digest(self.record)
-
-    def __hash__(self) -> int:
-        return hash(self.hash)
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, Frame) and self.hash == other.hash
-
-
-class Request(NamedTuple):
-    frame: Frame
-    message: str
-    replicate: int = 0
-    attempt: int = 0
-    """1 when the first reply could not be read."""
-
-    def with_judge(self, **changes: object) -> "Request":
-        return self._replace(frame=replace(self.frame, judge=self.frame.judge.model_copy(update=changes)))
-
-
-Piece = tuple[str, dict[str, float] | None]
-"""A stretch of a reply and, if it is a number, the chance of each token that could have stood there."""
-
-
-class Reply(NamedTuple):
-    content: str | None = None
-    finish_reason: str | None = None
-    probabilities: dict[str, float] | None = None
-    pieces: list[Piece] | None = None
-    error: str | None = None
-    """Why no reply came."""
-    dropped: str = ""
-    """Parameters that the model refused, and that were therefore not sent."""
-    prompt_tokens: int | None = None
-    completion_tokens: int | None = None
-    cost: float | None = None
-    """In US dollars; None when the price is unknown."""
-    model: str | None = None
-    """The model that answered, as its server named it."""
-    sent: str | None = None
-    """As JSON, the sampling parameters that really left for the server, which may not be the judge's own."""
-    room: int | None = None
-    """The limit on its length, if that was raised above the request's because the model needs more."""
 
 
 class Usage(NamedTuple):
@@ -132,13 +68,13 @@ class Replies:
                 )
         return found
 
-    def add(self, request: Request, reply: Reply, purpose: str) -> None:
+    def add(self, request: Request, reply: Reply, purpose: Purpose) -> None:
         frame, message = request.frame, _message_hash(request.message)
         fields = reply._asdict() | {
             name: json.dumps(value) if (value := getattr(reply, name)) else None for name in ("probabilities", "pieces")
         }
         place = (frame.hash, message, request.replicate, request.attempt)
-        row = (*place, frame.judge.name, purpose, now(), *fields.values())
+        row = (*place, frame.judge.name, purpose.label, now(), *fields.values())
         with self._database.transaction() as connection:
             connection.execute("INSERT OR IGNORE INTO frames VALUES (?, ?)", (frame.hash, frame.record))
             connection.execute("INSERT OR IGNORE INTO messages VALUES (?, ?)", (message, request.message))
@@ -147,6 +83,16 @@ class Replies:
                 f"VALUES ({', '.join('?' * len(row))})",
                 row,
             )
+            if purpose.fixes_split and not reply.error:
+                connection.execute("INSERT OR IGNORE INTO notes VALUES (?, 'yes')", (SPLIT_FIXED,))
+
+    def errors(self) -> list[str]:
+        """The longest first."""
+        query = "SELECT DISTINCT error FROM replies WHERE error IS NOT NULL ORDER BY length(error) DESC"
+        return [error for (error,) in self._database.query(query)]
+
+    def was_sent(self, text: str = "") -> bool:
+        return bool(self._database.query("SELECT 1 FROM messages WHERE instr(text, ?) LIMIT 1", (text,)))
 
     def usual_length(self, judge: Judge) -> float | None:
         """In tokens, of the judge's whole replies so far."""

@@ -2,12 +2,12 @@
 
 import streamlit as st
 
-from calibrator import jobs, story
-from calibrator.html.figures import progress_bar
-from calibrator.html.markup import cards, div, text
+from calibrator.present import wording
+from calibrator.present.figures import progress_bar
+from calibrator.present.markup import cards, div, text
 from calibrator.ui.markup import show
 from calibrator.ui.session import TURN
-from calibrator.workbench import Workbench
+from calibrator.workbench import Workbench, jobs
 
 _STARTING = {
     "run": "Getting ready",
@@ -23,17 +23,17 @@ _STARTING = {
 @st.fragment(run_every=0.7)
 def watch(workbench: Workbench, seen: object) -> None:
     """Redraws the whole page when the work ends, or when the store no longer looks as `seen`."""
-    if not workbench.database.is_in_place():
+    if not workbench.is_in_place():
         st.rerun()
     with TURN:
         job = jobs.latest_job(workbench)
         own = job if job and job.is_active else None
-        busy = own or workbench.lock.is_taken()
-    if not busy or workbench.study.history.stamp() != seen:
+        busy = own or workbench.is_busy()
+    if not busy or workbench.progress_stamp() != seen:
         st.rerun()
     with st.container(border=True):
         summary, action = st.columns([6, 1], vertical_alignment="center")
-        spent = f"So far in this project: {story.spend_summary(workbench.spend())}"
+        spent = f"So far in this project: {wording.spend_summary(workbench.spend())}"
         if own is None:
             with summary:
                 show(text("A command in a terminal is working on this project", "title"), text(spent, "soft"))

@@ -5,10 +5,10 @@ from typing import Any
 
 import streamlit as st
 
-from calibrator.drafts import Fields
-from calibrator.model import digest
-from calibrator.rubric import level_scores
+from calibrator.core.rubric import level_scores
+from calibrator.core.strict import digest
 from calibrator.ui.markup import note
+from calibrator.workbench.drafts import Fields
 
 
 class Editor:

@@ -8,11 +8,12 @@ from itertools import combinations
 import numpy as np
 import streamlit as st
 
-from calibrator import disagreements, story
-from calibrator.html import charts, figures
-from calibrator.html.markup import cards, div, table, text
-from calibrator.loop.observed import Observed
-from calibrator.model import digest
+from calibrator.agreement import disagreements
+from calibrator.agreement.scores import DimensionScores
+from calibrator.core.strict import digest
+from calibrator.core.words import plural
+from calibrator.present import charts, figures, wording
+from calibrator.present.markup import cards, div, table, text
 from calibrator.stats.divergence import gaps, is_divergent
 from calibrator.ui.markup import note, show
 
@@ -33,7 +34,7 @@ def _open(key: str, place: int) -> None:
 
 @dataclass(frozen=True)
 class Explorer:
-    observed: Observed
+    observed: DimensionScores
     gap: float
     cell: Callable[[int, str], str]
     """What to show for a row and a rater that has no score."""
@@ -90,7 +91,7 @@ class Explorer:
             return None
         # Not st.dataframe, whose code takes the browser longer to load than the rest of the page takes to draw.
         listed, samples = rows[:ROWS_LISTED], self.observed.samples
-        names = [f"{samples[row].id} · {story.snippet(samples[row].text, 80)}".strip(" ·") for row in listed]
+        names = [f"{samples[row].id} · {wording.snippet(samples[row].text, 80)}".strip(" ·") for row in listed]
         key = f"samples {digest(names)}"
         # The chooser comes below the list, next to the sample that it opens.
         listing = st.container()
@@ -103,7 +104,7 @@ class Explorer:
         header = ["id", "gap", *map(_short, self.observed.raters), "text"]
         lines = (self._cells(row, is_open=row == listed[place]) for row in shown)
         rest = f" Filter to reach those after the first {ROWS_LISTED}." if len(rows) > ROWS_LISTED else ""
-        count = f"{start + 1} to {start + len(shown)} of {story.plural(len(rows), 'sample')}.{rest}"
+        count = f"{start + 1} to {start + len(shown)} of {plural(len(rows), 'sample')}.{rest}"
         with listing:
             show(div(table(header, lines, "lines"), style="overflow-x: auto"), text(count, "soft"))
         return listed[place]
@@ -112,11 +113,11 @@ class Explorer:
         observed = self.observed
         sample, [gap] = observed.samples[row], gaps(observed.scores[[row]])
         scores = (
-            self.cell(row, rater) if np.isnan(score) else story.scores([score])
+            self.cell(row, rater) if np.isnan(score) else wording.scores([score])
             for rater, score in zip(observed.raters, observed.scores[row], strict=True)
         )
         name = f"▶ {sample.id}" if is_open else sample.id
-        return [name, "" if np.isnan(gap) else f"{gap:.1f}", *scores, story.snippet(sample.text, 90)]
+        return [name, "" if np.isnan(gap) else f"{gap:.1f}", *scores, wording.snippet(sample.text, 90)]
 
     def _filtered_rows(self) -> list[int]:
         observed = self.observed

@@ -6,18 +6,18 @@ from pathlib import Path
 
 import streamlit as st
 
-from calibrator import jobs, story
-from calibrator.errors import CalibratorError
+from calibrator.core.errors import CalibratorError
+from calibrator.core.records import JudgeTest
+from calibrator.core.settings import Budget, Judge, Settings, Stop
+from calibrator.core.strict import digest
 from calibrator.files.yaml import validate
-from calibrator.html.markup import card, cards, div, pill, text
-from calibrator.judges.families import DEFAULT_MODELS, EMBEDDED_JUDGES
-from calibrator.judges.keys import Keys
-from calibrator.model import digest
-from calibrator.project import Budget, Judge, Settings, Stop
-from calibrator.records import JudgeTest
+from calibrator.present import wording
+from calibrator.present.markup import card, cards, div, pill, text
+from calibrator.providers.families import DEFAULT_MODELS, EMBEDDED_JUDGES
+from calibrator.providers.keys import Keys
 from calibrator.ui import activity
 from calibrator.ui.markup import callout, note, show
-from calibrator.workbench import Workbench
+from calibrator.workbench import Workbench, jobs
 
 _KEY_HELP = "Held in memory until the app stops, and never written down. To keep it, put it in the project's .env."
 _ANOTHER, _NO_PROPOSER = "Another model", "None: anchor examples only"
@@ -72,7 +72,7 @@ def judges_form(key: str, initial: Sequence[Judge], folder: Path) -> list[Judge]
 
 def proposer_form(key: str, judges: Sequence[Judge], old: Settings | None, folder: Path) -> dict[str, Judge | None]:
     """The setting to write. There is none while the default, the first judge that can write, has never been left."""
-    writers = {f"Same as judge {number}": judge for number, judge in enumerate(judges, 1) if judge.is_chat}
+    writers = {f"Same as judge {number}": judge for number, judge in enumerate(judges, 1) if judge.can.write}
     options = [*writers, _ANOTHER, _NO_PROPOSER]
     first = default = next(iter(writers), _NO_PROPOSER)
     named = old is not None and "proposer" in old.model_fields_set
@@ -142,7 +142,7 @@ def judge_tests(workbench: Workbench) -> None:
     if job is None or job.kind != "test":
         return
     if job.is_active:
-        activity.watch(workbench, workbench.study.history.stamp())
+        activity.watch(workbench, workbench.progress_stamp())
     elif job.error:
         callout("bad", "The test could not run", job.error)
     else:
@@ -150,13 +150,13 @@ def judge_tests(workbench: Workbench) -> None:
         writer = workbench.settings.writer
         if writer is None:
             note("There is no proposer to reword levels, so the edits will be anchor examples only.")
-        elif writer.name in workbench.study.panel.names:
+        elif writer.name in workbench.judge_names:
             note(f"{writer.name} is also the proposer, which drafts the edits.")
 
 
 def _test_card(test: JudgeTest) -> object:
     status = pill("Failed", "bad") if test.error else pill("Works", "good")
-    scored = f"It gave a sample {story.scores([test.score])}. {story.snippet(test.reason, 200)}"
+    scored = f"It gave a sample {wording.scores([test.score])}. {wording.snippet(test.reason, 200)}"
     said = test.error or ("It replied." if test.score is None else scored)
     return card(div(text(test.judge, "strong"), status, css="row"), text(said, "soft"))
 

@@ -7,14 +7,13 @@ from pathlib import Path
 import streamlit as st
 from streamlit import config, net_util
 
-from calibrator import story
-from calibrator.errors import CalibratorError, EditsWouldBeLost
-from calibrator.html import STYLE
-from calibrator.jobs import Job
-from calibrator.process import collect_garbage_rarely
-from calibrator.store.rubric_file import Choice
+from calibrator.core.errors import CalibratorError, Remedy
+from calibrator.core.process import collect_garbage_rarely
+from calibrator.core.settings import RubricChoice
+from calibrator.core.words import plural
+from calibrator.present import STYLE
 from calibrator.ui import activity, session
-from calibrator.ui.markup import callout, note
+from calibrator.ui.markup import callout, explained, note
 from calibrator.ui.pages import (
     analyze,
     disagreements,
@@ -27,12 +26,13 @@ from calibrator.ui.pages import (
     start,
     totals,
 )
-from calibrator.ui.session import Project
+from calibrator.ui.session import PageState
+from calibrator.workbench.jobs import Job
 
 _STYLE = STYLE + Path(__file__).with_name("style.css").read_text(encoding="utf-8")
-_FILE_CHOICES: dict[Choice, str] = {"ignore": "Go on with the current version", "use": "Use the file"}
+_FILE_CHOICES: dict[RubricChoice, str] = {"ignore": "Go on with the current version", "use": "Use the file"}
 
-PROJECT_PAGES: dict[str, Callable[[Project], None]] = {
+PROJECT_PAGES: dict[str, Callable[[PageState], None]] = {
     "overview": overview.page,
     "disagreements": disagreements.page,
     "review": review.page,
@@ -78,21 +78,21 @@ def _drawer(name: str, folder: Path | None) -> Callable[[], None]:
         try:
             if folder and name in PROJECT_PAGES:
                 with session.TURN:
-                    _project_page(name, Project(folder))
+                    _project_page(name, PageState(folder))
             elif name == "analyze":
                 analyze.page()
             else:
                 start.page()
         except CalibratorError as error:
-            callout("bad", "Something needs mending first", str(error))
+            callout("bad", "Something needs mending first", explained(error))
             st.button("Check again")
 
     return draw
 
 
-def _project_page(name: str, project: Project) -> None:
+def _project_page(name: str, project: PageState) -> None:
     _frame(name, project)
-    if project.study.panel.judges or name == "settings":
+    if project.workbench.judge_names or name == "settings":
         PROJECT_PAGES[name](project)
     else:
         callout("info", "This project has no judges yet", "Choose two, and you can begin.")
@@ -100,44 +100,44 @@ def _project_page(name: str, project: Project) -> None:
             session.go_to("settings")
 
 
-def _frame(name: str, project: Project) -> None:
+def _frame(name: str, project: PageState) -> None:
     st.title(name.capitalize(), anchor=False)
-    study = project.study
-    samples = story.plural(len(study.samples), "sample")
-    version, judges = project.version, ", ".join(study.panel.names) or "none yet"
+    samples = plural(len(project.workbench.samples), "sample")
+    version, judges = project.version, ", ".join(project.workbench.judge_names) or "none yet"
     note(f"{version.rubric.name}, version {version.number} · {samples} · judges: {judges}")
     session.show_message()
     with st.container():
         if project.busy:
-            activity.watch(project.workbench, study.history.stamp())
+            activity.watch(project.workbench, project.workbench.progress_stamp())
         elif project.job and project.job.state == "failed" and not _has_moved_on(project):
             _show_failure(name, project, project.job)
-        if isinstance(project.rubric_file_problem, EditsWouldBeLost):
+        if project.rubric_file_problem and project.rubric_file_problem.remedy is Remedy.CHOOSE_RUBRIC:
             _ask_about_rubric_file(project)
         elif project.rubric_file_problem:
-            callout("bad", "The rubric file cannot be read", str(project.rubric_file_problem))
+            callout("bad", "The rubric file cannot be read", explained(project.rubric_file_problem))
 
 
-def _show_failure(page: str, project: Project, job: Job) -> None:
+def _show_failure(page: str, project: PageState, job: Job) -> None:
     """On the page where this tab first meets it, and after that only where the work is resumed."""
     if page not in (st.session_state.setdefault(f"failure {job.started}", page), "overview"):
         return
-    if not job.needs_consent:
-        callout("bad", "The work stopped", job.error)
+    message = explained(CalibratorError(job.error, job.remedy))
+    if job.remedy is not Remedy.CONSENT:
+        callout("bad", "The work stopped", message)
     elif not project.workbench.settings.budget.is_set:
-        callout("warn", "Go ahead at this cost?", f"{job.error} You can set one in Settings.")
+        callout("warn", "Go ahead at this cost?", message)
         if st.button("Go ahead"):
             project.start(job.agreed())
             st.rerun()
 
 
-def _has_moved_on(project: Project) -> bool:
+def _has_moved_on(project: PageState) -> bool:
     """A run that failed here may since have been finished from a terminal."""
     finished = project.run and (project.run.sealed or project.waiting)
     return bool(finished and project.job and project.job.kind == "run")
 
 
-def _ask_about_rubric_file(project: Project) -> None:
+def _ask_about_rubric_file(project: PageState) -> None:
     callout("warn", "Which rubric should count?", f"{project.rubric_file_problem} Either way, the history keeps them.")
     with st.container(horizontal=True):
         for choice, label in _FILE_CHOICES.items():

@@ -3,7 +3,25 @@ so all text from users and models goes through here, where everything that is no
 
 import streamlit as st
 
-from calibrator.html.markup import Tone, banner, div, text
+from calibrator.core.errors import CalibratorError, Remedy
+from calibrator.present.markup import Tone, banner, div, text
+from calibrator.ui.uploads import scratch_folder
+
+WAYS_OUT = {
+    Remedy.RESUME: "Then try again: nothing is paid for twice.",
+    Remedy.RAISE_BUDGET: "Raise the budget in Settings, then resume. Nothing is paid for twice.",
+    Remedy.CONSENT: "You can set one in Settings.",
+    Remedy.MORE_ROUNDS: "Allow more rounds in Settings to go on.",
+    Remedy.CALIBRATE: "Go on from the overview.",
+    Remedy.START_PROJECT: "Make one under Start.",
+    Remedy.CHOOSE_RUBRIC: "Choose which should count, at the top of the page. Either way, the history keeps them.",
+    Remedy.COLLECT_BATCHES: "Whoever sent the batches must collect them, or give them up, first.",
+    Remedy.GIVE_SCALE: "Under Options, set “Lowest score” and “Highest score”, such as {} and {}, and tick “Drop "
+    "scores off the scale”. If they are true scores, give a scale that holds them.",
+    Remedy.NAME_SCORE_COLUMNS: "Choose them as “Score columns” under Options, or head each one rater:dimension.",
+    Remedy.NAME_ITEM_COLUMNS: "Rename two of them to a and b, such as {} and {}.",
+    Remedy.NAME_ENCODING: "Save it as UTF-8, which Excel calls “CSV UTF-8”.",
+}
 
 
 def show(*children: object) -> None:
@@ -16,3 +34,7 @@ def note(content: object) -> None:
 
 def callout(tone: Tone, title: str, body: object = "") -> None:
     show(banner(tone, title, body))
+
+
+def explained(error: CalibratorError) -> str:
+    return error.worded(WAYS_OUT).replace(f"{scratch_folder()}/", "")

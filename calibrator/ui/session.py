@@ -8,17 +8,16 @@ from pathlib import Path
 
 import streamlit as st
 
-from calibrator import jobs
-from calibrator.errors import CalibratorError
+from calibrator.core.errors import CalibratorError
+from calibrator.core.ratings import Ratings
+from calibrator.core.records import Proposal, Run, Version
+from calibrator.core.settings import SETTINGS_FILE
 from calibrator.files.folders import folder_stamp
-from calibrator.html.markup import Tone
-from calibrator.jobs import Job
-from calibrator.project import SETTINGS_FILE, load_settings
-from calibrator.ratings import Ratings
-from calibrator.records import Proposal, Run, Version
-from calibrator.ui.markup import callout
-from calibrator.ui.uploads import without_scratch_path
-from calibrator.workbench import Workbench
+from calibrator.files.settings import load_settings
+from calibrator.present.markup import Tone
+from calibrator.ui.markup import callout, explained
+from calibrator.workbench import Workbench, jobs
+from calibrator.workbench.jobs import Job
 
 # Reading a project takes its lock for a moment. Tabs take turns, or one would mistake another for work under way.
 TURN = threading.RLock()
@@ -52,7 +51,7 @@ def _stamp(path: Path) -> object:
     return (path.stat().st_mtime_ns, path.stat().st_size) if path.exists() else None
 
 
-@st.cache_resource(max_entries=6, show_spinner=False, validate=lambda workbench: workbench.database.is_in_place())
+@st.cache_resource(max_entries=6, show_spinner=False, validate=lambda workbench: workbench.is_in_place())
 def _workbench(folder: Path, stamps: object) -> Workbench:
     return Workbench(folder)
 
@@ -86,44 +85,43 @@ def attempt(action: Callable[[], object], success: str = "") -> bool:
         with TURN:
             action()
     except CalibratorError as error:
-        tell("bad", "That did not work", without_scratch_path(error))
+        tell("bad", "That did not work", explained(error))
         return False
     if success:
         tell("good", success)
     return True
 
 
-class Project:
+class PageState:
     def __init__(self, folder: Path) -> None:
         self.workbench = workbench_for(folder)
-        self.study = self.workbench.study
         self.job = jobs.latest_job(self.workbench)
-        self.busy = bool(self.job and self.job.is_active) or self.workbench.lock.is_taken()
+        self.busy = bool(self.job and self.job.is_active) or self.workbench.is_busy()
         self.rubric_file_problem = self.workbench.catch_up()
-        self.versions: list[Version] = self.study.history.versions()
+        self.versions: list[Version] = self.workbench.history()
         self.version = self.versions[-1]
 
     @cached_property
     def run(self) -> Run | None:
-        return self.study.current_run()
+        return self.workbench.current_run()
 
     @cached_property
     def waiting(self) -> list[Proposal]:
-        return [p for p in self.study.history.proposals(self.run.id) if p.status == "waiting"] if self.run else []
+        return self.workbench.waiting()
 
     @cached_property
     def texts(self) -> dict[str, str]:
-        return {sample.id: sample.text for sample in self.study.samples}
+        return {sample.id: sample.text for sample in self.workbench.samples}
 
     @cached_property
     def replies_stamp(self) -> object:
         """Changes whenever the judges' stored ratings might. People's ratings leave it alone."""
-        return self.workbench.mark(), self.study.history.stamp(), repr(self.workbench.settings)
+        return self.workbench.mark(), self.workbench.progress_stamp(), repr(self.workbench.settings)
 
     @cached_property
     def stamp(self) -> object:
         """Changes whenever anything worked out from the store might."""
-        return self.replies_stamp, self.study.evidence_hash
+        return self.replies_stamp, self.workbench.evidence_stamp()
 
     @property
     def scores(self) -> Ratings:

@@ -23,7 +23,3 @@ def saved(upload: UploadedFile) -> Path:
         path.write_bytes(upload.getvalue())
         st.session_state[f"saved {path}"] = upload.file_id
     return path
-
-
-def without_scratch_path(error: Exception) -> str:
-    return str(error).replace(f"{scratch_folder()}/", "")

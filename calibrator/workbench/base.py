@@ -2,28 +2,26 @@
 
 import os
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from calibrator.errors import CalibratorError, ProjectBusy
+from calibrator.core.errors import CalibratorError, ProjectBusy
+from calibrator.core.listener import Listener
+from calibrator.core.records import AUTO, Version
+from calibrator.core.rubric import Rubric
+from calibrator.core.settings import SETTINGS_FILE, RubricChoice, Settings
+from calibrator.core.spending import Spend
 from calibrator.files.rubrics import load_rubric
-from calibrator.listener import Listener
-from calibrator.project import SETTINGS_FILE, STATE_FOLDER, Settings, load_settings, save_settings
-from calibrator.records import AUTO, Version
-from calibrator.rubric import Rubric
-from calibrator.spending import Spend
-from calibrator.store.batches import Batches
-from calibrator.store.database import Database
-from calibrator.store.history import History
-from calibrator.store.lock import ProjectLock
-from calibrator.store.replies import Replies
-from calibrator.store.rubric_file import Choice, read_rubric_file
+from calibrator.files.samples import encoding_note
+from calibrator.files.settings import load_settings, save_settings
+from calibrator.project.rubric_file import read_rubric_file
+from calibrator.store import Store
 
 if TYPE_CHECKING:
-    from calibrator.judges.backend import Backend
-    from calibrator.loop.study import Study
+    from calibrator.project.open_project import OpenProject
+    from calibrator.providers.backend import Backend
 
 
 def person() -> str:
@@ -45,33 +43,46 @@ class Base:
         self.settings = settings or load_settings(self.folder)
         self.listener = listener or Listener()
         self._backends = backends or {}
-        self.database = Database(self.folder / STATE_FOLDER / "store.db")
-        self._history = History(self.database)
-        self.lock = ProjectLock(self.database)
+        self._store = Store(self.folder)
+        self._history = self._store.history
 
     def close(self) -> None:
         """Leaves all that is stored in the one file, even while others have the project open."""
-        if not self.database.close():
+        if not self._store.close():
             self.listener.warning(
-                f"Some of the work is still in {self.database.path}-wal, because another program is reading the "
-                "store or the disk is full. Keep the two files together until a later command ends without this."
+                f"Some of the work is still in {self._store.folder / 'store.db-wal'}, because another program is "
+                "reading the store or the disk is full. Keep that file until a later command ends without this note."
             )
 
     @cached_property
-    def study(self) -> "Study":
-        from calibrator.loop.study import Study
+    def _project(self) -> "OpenProject":
+        from calibrator.project.open_project import OpenProject
 
-        return Study(self.folder, self.settings, self.database, self.listener, self._backends)
+        return OpenProject(self.folder, self.settings, self._store, self.listener, self._backends)
 
-    def read_rubric_file(self, choice: Choice | None = None) -> None:
-        """Takes in hand edits. Raises EditsWouldBeLost if that needs a `choice`: to use the file or ignore it."""
-        with self.lock.held_for_reading():
-            read_rubric_file(self.database, self.folder / self.settings.rubric, person(), choice)
+    @property
+    def judge_names(self) -> list[str]:
+        return [judge.name for judge in self.settings.judges]
+
+    def alone(self) -> AbstractContextManager[None]:
+        """Waits for any other process to finish with the project, and keeps others out."""
+        return self._store.lock.held(wait=-1)
+
+    def is_busy(self) -> bool:
+        return self._store.lock.is_taken()
+
+    def is_in_place(self) -> bool:
+        return self._store.is_in_place()
+
+    def read_rubric_file(self, choice: RubricChoice | None = None) -> None:
+        """Takes in hand edits. Raises if that needs a `choice`: to use the file or ignore it."""
+        with self._store.lock.held_for_reading():
+            read_rubric_file(self._store, self.folder / self.settings.rubric, person(), choice)
 
     @contextmanager
     def _writing(self, own_edit: Rubric | None = None) -> Iterator[None]:
         """An `own_edit` that was made in the rubric file itself is not taken in ahead of its trial."""
-        with self.lock.held():
+        with self._store.lock.held():
             if not (own_edit and self._history.latest_number() and own_edit == self._rubric_in_file()):
                 self.read_rubric_file()
             yield
@@ -81,8 +92,10 @@ class Base:
         """Live calls know nothing of pending batches: neither their requests nor their share of the budget."""
         self._need_judges()
         with self._writing(own_edit):
-            self.study.check_judges_differ()
-            Batches(self.database).refuse_if_pending()
+            self._project.check_judges_differ()
+            self._store.batches.refuse_if_pending()
+            if guessed := encoding_note(self.settings.samples, self.folder):
+                self.listener.warning(guessed)
             yield
 
     def _need_judges(self) -> None:
@@ -101,7 +114,7 @@ class Base:
             self.read_rubric_file()
             return None
         try:
-            with suppress(ProjectBusy), self.lock.held_for_reading(wait=0):
+            with suppress(ProjectBusy), self._store.lock.held_for_reading(wait=0):
                 self.read_rubric_file()
         except CalibratorError as error:
             return error
@@ -129,12 +142,12 @@ class Base:
 
     def change_settings(self, **changes: object) -> None:
         """Rewrites the settings file. Open the project again to use the new settings."""
-        with self.lock.held():
-            save_settings(self.folder, load_settings(self.folder), **changes)
+        with self._store.lock.held():
+            save_settings(self.folder, **changes)
 
     def spend(self, after: int = 0) -> list[Spend]:
         """By judge and purpose, for the replies stored since `mark()` returned `after`."""
-        return self.study.caller.spend(after)
+        return self._project.caller.spend(after)
 
     def mark(self) -> int:
-        return Replies(self.database).last_id()
+        return self._store.replies.last_id()

@@ -3,13 +3,14 @@
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Literal
 
-from calibrator.records import AUTO, Decision, JudgeTest, Proposal, Run, Trial
-from calibrator.rubric import Dimension, Rubric
-from calibrator.spending import Estimate
+from calibrator.core.records import AUTO, Decision, JudgeTest, Proposal, Run, Trial
+from calibrator.core.rubric import Dimension, Rubric
+from calibrator.core.spending import Estimate
 from calibrator.workbench.base import Base, person
 
 if TYPE_CHECKING:
-    from calibrator.loop.drift import Drift
+    from calibrator.core.drift import Drift
+    from calibrator.present.conclusion import Conclusion
 
 Reviewer = Callable[[Proposal], Decision | None]
 """Decides on a proposal, or returns None to leave it waiting."""
@@ -23,8 +24,10 @@ def approve_if_better(proposal: Proposal) -> Decision:
 class Calibrating(Base):
     def test_judges(self) -> list[JudgeTest]:
         """Has each judge score one sample. One judge's failure does not hide the others' results."""
+        from calibrator.project.probes import test_judges
+
         with self._paying():
-            return self.study.test_judges()
+            return test_judges(self._project)
 
     def run(self, approve: Literal["auto", "later"] | Reviewer = "later") -> Run:
         """Starts or resumes the loop. A finished run with nothing changed is returned as it stands."""
@@ -32,25 +35,30 @@ class Calibrating(Base):
 
         reviewer = approve if callable(approve) else {"auto": approve_if_better, "later": None}[approve]
         with self._paying():
-            return runs.run(self.study, reviewer)
+            return runs.run(self._project, reviewer)
 
     def estimate_run(self) -> Estimate:
         """What `run` would cost, with no call made."""
-        from calibrator.loop import estimates, fitness
+        from calibrator.loop import estimates, readiness
 
         self._catch_up_or_warn()
         self._need_judges()
-        fitness.check_fit(self.study, self._history.version().rubric)
-        return estimates.estimate_run(self.study)
+        readiness.check_fit(self._project, self._history.version().rubric)
+        return estimates.estimate_run(self._project)
 
     def retry_failed(self) -> None:
         """From now on, asks once more for each rating or comparison whose stored replies were all unreadable."""
-        self.study.asker.retry_failed = True
+        self._project.asker.retry_failed = True
 
     def current_run(self) -> Run | None:
         """The latest run, if it still speaks for today's rubric, judges and samples."""
         self._catch_up_or_warn()
-        return self.study.current_run()
+        return self._project.evidence.current_run()
+
+    def conclusion(self) -> "Conclusion":
+        from calibrator.present.conclusion import conclude
+
+        return conclude(self.current_run(), self.settings.stop, ran_before=bool(self._history.latest_run()))
 
     def waiting(self) -> list[Proposal]:
         run = self.current_run()
@@ -60,7 +68,7 @@ class Calibrating(Base):
         """A waiting proposal."""
         from calibrator.loop import runs
 
-        return runs.waiting_proposal(self.study, self.current_run(), number)
+        return runs.waiting_proposal(self._project, self.current_run(), number)
 
     def approve(self, proposal: int) -> Proposal:
         return self.decide(Decision(proposal=proposal, action="approve", by=person()))
@@ -80,31 +88,31 @@ class Calibrating(Base):
                 self.proposal(decision.proposal).check_revision(decision.revision)
             if decision.revision:
                 revised = self._history.version().rubric.with_dimension(decision.revision)
-                self.study.caller.forecast.announce(self.estimate_trial(revised))
-            return runs.decide(self.study, decision)
+                self._project.caller.forecast.announce(self.estimate_trial(revised))
+            return runs.decide(self._project, decision)
 
     def try_rubric(self, rubric: Rubric) -> dict[str, Trial]:
         """A trial of each dimension that judges would see differently from the current version."""
         from calibrator.loop.trials import try_own_edit
 
         with self._paying(rubric):
-            self.study.caller.forecast.announce(self.estimate_trial(rubric))
-            return try_own_edit(self.study, rubric)
+            self._project.caller.forecast.announce(self.estimate_trial(rubric))
+            return try_own_edit(self._project, rubric)
 
     def estimate_trial(self, rubric: Rubric) -> Estimate:
         from calibrator.loop.estimates import estimate_trial
 
-        return estimate_trial(self.study, rubric)
+        return estimate_trial(self._project, rubric)
 
     def check(self, version: int | None = None, samples: int | None = None) -> "Drift":
         """Asks the judges afresh about the check split, or `samples` of it, and compares with their stored scores."""
-        from calibrator.loop.drift import DriftCheck
+        from calibrator.project.drift import DriftCheck
 
         with self._paying():
-            return DriftCheck(self.study, self._history.version(version), samples).run()
+            return DriftCheck(self._project, self._history.version(version), samples).run()
 
     def estimate_check(self, version: int | None = None, samples: int | None = None) -> Estimate:
-        from calibrator.loop.drift import DriftCheck
+        from calibrator.project.drift import DriftCheck
 
         frozen = self.version(version)
-        return DriftCheck(self.study, frozen, samples).estimate
+        return DriftCheck(self._project, frozen, samples).estimate

@@ -1,44 +1,73 @@
 """People's own ratings and comparisons."""
 
 import shutil
+from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from calibrator.errors import CalibratorError
+from calibrator.core.errors import CalibratorError
+from calibrator.core.ratings import HumanRating
+from calibrator.core.records import PeopleReport, Version
+from calibrator.core.rubric import Dimension
+from calibrator.core.sample import Sample
+from calibrator.core.strict import digest
 from calibrator.export.ratings import as_csv
+from calibrator.files.comparisons import OUTCOMES, Comparison, Winner
 from calibrator.files.text import write_atomically
-from calibrator.model import digest
+from calibrator.project.people import People, check_people, scale_of
 from calibrator.stats.summary import Summary, summarise
-from calibrator.store.people import People, check_people, save_rating
 from calibrator.workbench.base import Base, person
-
-if TYPE_CHECKING:
-    from calibrator.files.comparisons import Winner
 
 
 class ByPeople(Base):
-    def rate(self, sample_id: str, dimension: str, score: int | None, rater: str | None = None) -> None:
-        """Records a person's own rating. A score of None withdraws it."""
-        sample = next((sample for sample in self.study.samples if sample.id == sample_id), None)
+    def _sample(self, sample_id: str) -> Sample:
+        sample = next((sample for sample in self._project.samples if sample.id == sample_id), None)
         if sample is None:
             raise CalibratorError(f"The project has no sample {sample_id!r}. Ids are text, as in the samples file.")
-        with self._writing():
-            save_rating(
-                self.database, sample, rater or person(), self._history.version().rubric.dimension(dimension), score
-            )
+        return sample
 
-    def prefer(self, a: str, b: str, winner: "Winner | None", rater: str | None = None) -> None:
+    def rate(self, sample_id: str, dimension: str, score: int | None, rater: str | None = None) -> None:
+        """Records a person's own rating. A score of None withdraws it."""
+        with self._writing():
+            rated = self._history.version().rubric.dimension(dimension)
+            if score is not None and score not in rated.scores:
+                raise CalibratorError(f"{score} is not a score of {dimension}. Use one of {', '.join(rated.levels)}.")
+            self._store.people.add_rating(self._sample(sample_id), rater or person(), dimension, scale_of(rated), score)
+
+    def prefer(self, a: str, b: str, winner: Winner | None, rater: str | None = None) -> None:
         """Records a person's own choice between two samples. A winner of None withdraws it."""
-        from calibrator.pairwise.people import save_choice
-
+        if a == b or winner not in (None, *OUTCOMES):
+            raise CalibratorError("A choice takes two different samples, and a winner that is a, b or tie.")
+        if (rater := rater or person()) in self.judge_names:
+            raise CalibratorError(f"{rater!r} is the name of a judge. Compare under another name.")
         with self._writing():
-            save_choice(self.study, a, b, winner, rater or person())
+            self._store.people.add_choice(self._sample(a), self._sample(b), rater, winner)
+
+    def choices(self) -> list[Comparison]:
+        return self._store.people.choices(self._project.samples)
+
+    def people_ratings(self, dimension: Dimension | None = None) -> Sequence[HumanRating]:
+        return self._project.people.of(dimension) if dimension else self._project.people.ratings
+
+    def rating_order(self) -> list[Sample]:
+        """One random order for everyone, so that people overlap. The subset comes first, since rating a sample
+        outside it adds to the cost of a run."""
+        subset, seed = {sample.id for sample in self._project.splits.subset}, self.settings.seed
+        return sorted(self._project.samples, key=lambda s: (s.id not in subset, digest(f"rating/{seed}/{s.id}")))
+
+    def against_people(self, name: str, version: Version) -> PeopleReport | None:
+        """On every rated sample that is neither sealed at present nor an anchor."""
+        from calibrator.agreement.accuracy import against_people
+
+        dimension, ratings = version.rubric.dimension(name), self._project.evidence.stored_ratings(version, [name])
+        anchors = {anchor.sample for anchor in dimension.anchors}
+        fair = ratings.only([row for row, sample in enumerate(ratings.samples) if sample.id not in anchors])
+        return against_people(self._project.as_judged(fair, dimension), self.settings.seed)
 
     def import_ratings(self, path: Path) -> None:
         """Copies a file of people's ratings into the project, as its `human_ratings`."""
         with self._writing():
             rubric = self._history.version().rubric
-            check_people(People(self.study.ratings_in(path), Path(path.name)), rubric, self.study.samples)
+            check_people(People(self._project.ratings_in(path), Path(path.name)), rubric, self._project.samples)
             name = f"people-{digest(path.read_bytes().hex())[:6]}{path.suffix.lower()}"
             with write_atomically(self.folder / name) as temporary:
                 shutil.copyfile(path, temporary)
@@ -48,8 +77,8 @@ class ByPeople(Base):
         """As CSV: for each rated sample and dimension, the raters' count, mean, median, deviation and range."""
         rows = []
         for dimension in self._history.version().rubric.dimensions:
-            _, scores = self.study.people.scores(dimension, self.study.samples)
+            _, scores = self._project.people.scores(dimension, self._project.samples)
             if scores is not None:
-                figures = zip(self.study.samples, *(column.tolist() for column in summarise(scores)), strict=True)
+                figures = zip(self._project.samples, *(column.tolist() for column in summarise(scores)), strict=True)
                 rows += [(sample.id, dimension.name, *row) for sample, *row in figures if row[0]]
         return as_csv(("sample_id", "dimension", *Summary._fields), rows)

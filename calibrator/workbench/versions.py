@@ -3,14 +3,15 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-from calibrator.diff import Change, rubric_changes
-from calibrator.errors import CalibratorError
+from calibrator.core.diff import Change, rubric_changes
+from calibrator.core.errors import CalibratorError
+from calibrator.core.records import Trial, Version
+from calibrator.core.rubric import Rubric
 from calibrator.export.provenance import Source
 from calibrator.export.rubrics import FORMATS, Exported, choose_format, render
 from calibrator.files.text import write_atomically
-from calibrator.records import Trial, Version
-from calibrator.rubric import Rubric
 from calibrator.workbench.base import Base, person
+from calibrator.workbench.drafts import RubricDraft, carried_over
 
 
 class Versions(Base):
@@ -36,6 +37,15 @@ class Versions(Base):
                 evidence=evidence or {},
                 overruled=any(trial.verdict != "better" for trial in (evidence or {}).values()),
             )
+
+    def draft(self) -> RubricDraft:
+        """The person's unfinished edit."""
+        return carried_over(self._store.note("draft"), self.history())
+
+    def save_draft(self, draft: RubricDraft | None) -> None:
+        """None discards it."""
+        self._store.require_writable()
+        self._store.set_note("draft", draft.model_dump_json() if draft else "")
 
     def revert(self, number: int) -> Version:
         """Adds a version equal to an earlier one. Nothing is deleted."""
@@ -66,10 +76,10 @@ class Versions(Base):
 
     def report(self, out: str | Path | None = None) -> str:
         """The project as one offline HTML page, with no call made."""
-        from calibrator.export.report import render
+        from calibrator.present.report.page import render
 
         self._catch_up_or_warn()
-        page = render(self.study)
+        page = render(self._project)
         if out:
             self._protect_inputs(Path(out))
             if Path(out).suffix.lower() not in (".html", ".htm"):

@@ -6,31 +6,23 @@ from pathlib import Path
 import numpy as np
 import streamlit as st
 
-from calibrator import story
-from calibrator.analysis import sentences
-from calibrator.analysis.recorded import Analysis, analyze
-from calibrator.errors import CalibratorError
+from calibrator.agreement.recorded.analysis import Analysis, analyze
+from calibrator.agreement.scores import DimensionScores
+from calibrator.core.errors import CalibratorError
+from calibrator.core.records import Measurement
+from calibrator.core.settings import Rules, Stop
 from calibrator.export.summary import write_summary
 from calibrator.files.rating_layout import HEADER_NAMES
 from calibrator.files.ratings import RatingsFile, read_ratings_file
 from calibrator.files.rubrics import RUBRIC_SUFFIXES, load_rubric
 from calibrator.files.tables import read_table
-from calibrator.html import figures
-from calibrator.html.markup import card, cards, div, table, tag, text
-from calibrator.loop.observed import Observed
-from calibrator.project import Rules, Stop
-from calibrator.records import Measurement
+from calibrator.present import analysis_wording, figures, wording
+from calibrator.present.markup import card, cards, div, table, tag, text
 from calibrator.ui import uploads
 from calibrator.ui.explorer import Explorer
-from calibrator.ui.markup import callout, note, show
+from calibrator.ui.markup import callout, explained, note, show
 
 PAIRS_LISTED = 100
-OPTION_LABELS = {
-    "--score-columns": "“Score columns”",
-    "--scale": "“Lowest score” and “Highest score”",
-    "--drop-off-scale": "“Drop scores off the scale”",
-    "--group": "“Group column”",
-}
 
 
 def page() -> None:
@@ -39,14 +31,8 @@ def page() -> None:
     try:
         analysis = _ask()
     except CalibratorError as error:
-        return callout("warn", "Mend this to go on", _in_the_apps_words(uploads.without_scratch_path(error)))
+        return callout("warn", "Mend this to go on", explained(error))
     return _results(analysis) if analysis else None
-
-
-def _in_the_apps_words(message: str) -> str:
-    for option, label in OPTION_LABELS.items():
-        message = message.replace(option, f"{label} under Options")
-    return message
 
 
 @st.cache_resource(max_entries=6, show_spinner=False)
@@ -106,7 +92,7 @@ def _ask() -> Analysis | None:
     return analysis
 
 
-def _grid(grid: sentences.Grid) -> object:
+def _grid(grid: analysis_wording.Grid) -> object:
     return card(text(grid.title, "strong"), table(grid.header, grid.rows), text(grid.key, "soft"))
 
 
@@ -114,23 +100,23 @@ def _results(analysis: Analysis) -> None:
     versions = analysis.versions
     version = st.selectbox("Version in detail", versions, len(versions) - 1, width=260) if versions[1:] else versions[0]
     whole = analysis.measurements[version]
-    measurement = sentences.compared(whole)
-    headline = text(sentences.headline(analysis, version), "title")
+    measurement = analysis_wording.compared(whole)
+    headline = text(analysis_wording.headline(analysis, version), "title")
     tone = "good" if whole.passed else "warn"
     if analysis.doubt:
-        callout("warn", "Check the scores first", _in_the_apps_words(analysis.doubt))
+        callout("warn", "Check the scores first", analysis.doubt)
     show(
-        div(headline, *map(text, sentences.advice(whole)), css=f"callout {tone} stack"),
-        *(text(_in_the_apps_words(line), "soft") for line in analysis.notes),
-        cards(map(_grid, sentences.version_grids(analysis)), 520),
+        div(headline, *map(text, analysis_wording.advice(whole)), css=f"callout {tone} stack"),
+        *(text(line, "soft") for line in analysis.notes),
+        cards(map(_grid, analysis_wording.version_grids(analysis)), 520),
     )
     st.download_button("Download each sample's summary", lambda: _summary(analysis), "summary.csv", on_click="ignore")
     if not measurement.dimensions:
         return
     show(figures.measurement_cards(measurement))
-    show(_grid(sentences.overview(analysis, version)))
+    show(_grid(analysis_wording.overview(analysis, version)))
     with st.expander("Each rater with the others"):
-        show(_grid(sentences.raters_grid(measurement)))
+        show(_grid(analysis_wording.raters_grid(measurement)))
     st.header("One dimension", anchor=False)
     names = sorted(measurement.dimensions, key=lambda name: measurement.dimensions[name].passed)
     name = st.selectbox("Dimension", names, width=360)
@@ -143,7 +129,7 @@ def _summary(analysis: Analysis) -> bytes:
     return file.getvalue().encode("utf-8-sig")
 
 
-def _dimension(name: str, measurement: Measurement, observed: Observed, rules: Rules) -> None:
+def _dimension(name: str, measurement: Measurement, observed: DimensionScores, rules: Rules) -> None:
     report = measurement.dimensions[name]
     if report.people:
         show(figures.people_section(name, report.people, {sample.id: sample.text for sample in observed.samples}))
@@ -154,13 +140,13 @@ def _dimension(name: str, measurement: Measurement, observed: Observed, rules: R
         )
         show(figures.pairs_table(measurement.model_copy(update={"dimensions": {name: listed}})))
         if len(pairs) > PAIRS_LISTED:
-            note(f"The first {PAIRS_LISTED} of {len(pairs):,}. `calibrator analyze --json` gives them all.")
+            note(f"The first {PAIRS_LISTED} of {len(pairs):,}.")
     explorer = Explorer(observed, rules.diagnosis.divergent_gap(observed.span), lambda row, rater: "")
     explorer.patterns(next((finding.attribute for finding in report.findings if finding.attribute), None))
     if (row := explorer.pick_sample()) is None:
         return
     sample = observed.samples[row]
-    attributes = " · ".join(f"{key}: {story.snippet(value, 60)}" for key, value in sample.attributes.items() if value)
+    attributes = " · ".join(f"{key}: {wording.snippet(value, 60)}" for key, value in sample.attributes.items() if value)
     scores = [
         card(div(text(rater, "strong"), tag("span", f"{score:.3g}", css="figure"), css="row"))
         for rater, score in zip(observed.raters, observed.scores[row], strict=True)

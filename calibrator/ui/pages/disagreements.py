@@ -2,21 +2,19 @@
 
 import streamlit as st
 
-from calibrator import story
-from calibrator.drafts import load_draft
-from calibrator.html import figures
-from calibrator.html.markup import card, cards, div, pill, tag, text
-from calibrator.jobs import Job
-from calibrator.judges.panel import Exchange
-from calibrator.loop.anchors import anchor_from
-from calibrator.ratings import Ratings, Verdict
-from calibrator.records import Finding, Version
-from calibrator.rubric import Dimension
-from calibrator.samples import Sample
+from calibrator.core.ratings import Outcome, Ratings
+from calibrator.core.records import Finding, Version
+from calibrator.core.rubric import Dimension
+from calibrator.core.sample import Sample, anchor_from
+from calibrator.core.words import plural
+from calibrator.judging.panel import Exchange
+from calibrator.present import figures, wording
+from calibrator.present.markup import card, cards, div, pill, tag, text
 from calibrator.ui.explorer import Explorer
 from calibrator.ui.markup import callout, note, show
-from calibrator.ui.session import Project, go_to, tell
+from calibrator.ui.session import PageState, go_to, tell
 from calibrator.workbench import Workbench
+from calibrator.workbench.jobs import Job
 
 _SPLITS = {
     "work": "Used to draft edits",
@@ -28,21 +26,20 @@ _SPLITS = {
 
 @st.cache_resource(max_entries=12, show_spinner=False, hash_funcs={Workbench: id})
 def _explored(workbench: Workbench, number: int, name: str, stamp: object) -> tuple[Ratings, Explorer]:
-    study = workbench.study
-    dimension = study.history.version(number).rubric.dimension(name)
+    dimension = workbench.version(number).rubric.dimension(name)
     ratings = workbench.stored_ratings(name, number)
 
     def missing(row: int, rater: str) -> str:
-        return "failed" if ratings.verdicts[name][rater][row].error else "not asked"
+        return "failed" if ratings.outcomes[name][rater][row].error else "not asked"
 
-    gap = study.settings.diagnosis.divergent_gap(dimension.span)
-    return ratings, Explorer(study.as_judged(ratings, dimension), gap, missing)
+    gap = workbench.settings.diagnosis.divergent_gap(dimension.span)
+    return ratings, Explorer(workbench.as_judged(ratings, dimension), gap, missing)
 
 
-def page(project: Project) -> None:
+def page(project: PageState) -> None:
     first, second, _ = st.columns([3, 1, 3])
     numbers = [version.number for version in reversed(project.versions)]
-    measured = project.study.history.last_measured_version() or project.version.number
+    measured = project.workbench.last_measured_version()
     version = project.versions[second.selectbox("Version", numbers, index=numbers.index(measured)) - 1]
     findings = _findings(project, version)
     names = version.rubric.names
@@ -55,12 +52,11 @@ def page(project: Project) -> None:
         if not project.busy and st.button("Go to the overview to run", type="primary"):
             go_to("overview")
         return
-    placements = project.study.placements
-    opened = any(placements[sample.id].split == "sealed" for sample in ratings.samples)
+    opened = any(workbench.split_of(sample) == "sealed" for sample in ratings.samples)
     hidden = "" if opened or (project.run and project.run.sealed) else " Sealed samples stay hidden until a run ends."
     failures = len(explorer.observed.errors)
-    failed = f" {story.plural(failures, 'rating')} failed, and no figure counts a failure." if failures else ""
-    note(f"{story.plural(len(ratings.samples), 'scored sample')}.{failed}{hidden}")
+    failed = f" {plural(failures, 'rating')} failed, and no figure counts a failure." if failures else ""
+    note(f"{plural(len(ratings.samples), 'scored sample')}.{failed}{hidden}")
     if (
         ratings.errors(name)
         and version == project.version
@@ -74,44 +70,46 @@ def page(project: Project) -> None:
     explorer.patterns(next((finding.attribute for finding in own or [] if finding.attribute), None))
     row = explorer.pick_sample()
     if row is not None:
-        verdicts = {rater: column[row] for rater, column in ratings.verdicts[name].items()}
-        _sample(project, version, version.rubric.dimension(name), ratings.samples[row], verdicts)
+        outcomes = {rater: column[row] for rater, column in ratings.outcomes[name].items()}
+        _sample(project, version, version.rubric.dimension(name), ratings.samples[row], outcomes)
 
 
-def _findings(project: Project, version: Version) -> dict[str, list[Finding]]:
-    rounds = project.study.history.rounds(project.run.id) if project.run else []
+def _findings(project: PageState, version: Version) -> dict[str, list[Finding]]:
+    rounds = project.workbench.rounds(project.run)
     reports = next((r.measurement.dimensions for r in reversed(rounds) if r.version == version.number), {})
     return {name: report.findings for name, report in reports.items()}
 
 
-def _verdict_card(rater: str, verdict: Verdict) -> object:
-    if verdict.score is None:
-        outcome, detail = pill("Failed", "bad") if verdict.error else pill("Not asked", "plain"), verdict.error or ""
+def _outcome_card(rater: str, outcome: Outcome) -> object:
+    if outcome.score is None:
+        shown, detail = pill("Failed", "bad") if outcome.error else pill("Not asked", "plain"), outcome.error or ""
     else:
-        outcome, detail = tag("span", story.scores([verdict.score]), css="figure"), verdict.reason
+        shown, detail = tag("span", wording.scores([outcome.score]), css="figure"), outcome.reason
     body = text(detail, "reading") if detail else text("It gave no reason.", "soft")
-    return card(div(text(rater, "strong"), outcome, css="row"), body)
+    return card(div(text(rater, "strong"), shown, css="row"), body)
 
 
 def _sample(
-    project: Project, version: Version, dimension: Dimension, sample: Sample, verdicts: dict[str, Verdict]
+    project: PageState, version: Version, dimension: Dimension, sample: Sample, outcomes: dict[str, Outcome]
 ) -> None:
-    split = project.study.placements[sample.id].split
-    attributes = " · ".join(f"{name}: {story.snippet(value, 60)}" for name, value in sample.attributes.items() if value)
+    split = project.workbench.split_of(sample)
+    attributes = " · ".join(
+        f"{name}: {wording.snippet(value, 60)}" for name, value in sample.attributes.items() if value
+    )
     show(
         card(
             div(text(f"Sample {sample.id}", "title"), pill(_SPLITS[split], "plain"), css="row"),
             text(sample.text, "reading"),
             text(attributes, "soft"),
         ),
-        cards((_verdict_card(rater, verdict) for rater, verdict in verdicts.items()), 230),
+        cards((_outcome_card(rater, outcome) for rater, outcome in outcomes.items()), 230),
     )
     with st.expander("Make it an anchor"):
         note("An anchor is an example that the judges see in the rubric, with the score that you give it.")
         show(figures.levels_table(dimension))
         _anchor_form(project, dimension, sample, measured=split in ("check", "sealed"))
     with st.expander("Exact prompts and raw replies"):
-        show(*map(_exchange, project.study.panel.exchanges(version.rubric, dimension.name, sample)))
+        show(*map(_exchange, project.workbench.exchanges(version.rubric, dimension.name, sample)))
 
 
 def _exchange(exchange: Exchange) -> object:
@@ -125,11 +123,11 @@ def _exchange(exchange: Exchange) -> object:
     answer = f"No reply: {reply.error}" if reply.error else (reply.content or "") + chances
     asked = div(text("Prompt", "soft"), *(text(part, "raw") for part in parts), css="stack")
     answered = div(text("Reply", "soft"), text(answer, "raw"), css="stack")
-    cost = text(f"{tokens}, cost {story.money(reply.cost)}", "soft")
+    cost = text(f"{tokens}, cost {wording.money(reply.cost)}", "soft")
     return card(div(text(exchange.judge + again, "strong"), cost, css="row"), cards([asked, answered], 300))
 
 
-def _anchor_form(project: Project, dimension: Dimension, sample: Sample, measured: bool) -> None:
+def _anchor_form(project: PageState, dimension: Dimension, sample: Sample, measured: bool) -> None:
     with st.form(f"anchor {dimension.name} {sample.id}", border=False):
         claim, level, why = st.columns([1, 1, 4])
         kind = claim.selectbox("This sample", ["is a", "is not a"])
@@ -139,7 +137,7 @@ def _anchor_form(project: Project, dimension: Dimension, sample: Sample, measure
             note("Once it is an anchor, this sample is left out of all figures, since the rubric gives its score away.")
         if not st.form_submit_button("Add it to my edit of the rubric", type="primary"):
             return None
-    draft = load_draft(project.workbench.database, project.versions)
+    draft = project.workbench.draft()
     names = [fields["name"] for fields in draft.fields["dimensions"]]
     if score is None or dimension.name not in names:
         return callout("warn", "Choose a score first" if score is None else "The rubric no longer has this dimension")
@@ -147,7 +145,7 @@ def _anchor_form(project: Project, dimension: Dimension, sample: Sample, measure
     anchors = draft.fields["dimensions"][names.index(dimension.name)]["anchors"]
     if anchor not in anchors:
         anchors.append(anchor)
-    draft.save(project.workbench.database)
+    project.workbench.save_draft(draft)
     st.session_state["dimension being edited"] = names.index(dimension.name)
     tell("good", "The anchor is in your edit", "Try the edit, at the foot of this page, to see whether it helps.")
     return go_to("rubric")

@@ -2,50 +2,43 @@
 
 import streamlit as st
 
-from calibrator import story
-from calibrator.errors import CalibratorError
-from calibrator.html import figures
-from calibrator.html.charts import round_points
-from calibrator.html.markup import Tone, card, table, text
-from calibrator.jobs import Job
-from calibrator.loop import fitness
-from calibrator.records import Run, Sealed
-from calibrator.spending import Estimate, sum_by
-from calibrator.ui import charts, forms
-from calibrator.ui.markup import callout, note, show
-from calibrator.ui.session import Project, go_to
+from calibrator.core.errors import CalibratorError, Remedy
+from calibrator.core.records import Run, Sealed
+from calibrator.core.spending import Estimate, sum_by
+from calibrator.core.words import plural
+from calibrator.present import figures, wording
+from calibrator.present.charts import agreement_over_rounds
+from calibrator.present.markup import card, table, text
+from calibrator.ui import forms
+from calibrator.ui.markup import WAYS_OUT, callout, explained, note, show
+from calibrator.ui.session import PageState, go_to
 from calibrator.workbench import Workbench
+from calibrator.workbench.jobs import Job
 
-_ENDING_TITLES: dict[str | None, tuple[Tone, str]] = {
-    "converged": ("good", "Your rubric is calibrated"),
-    "unconfirmed": ("warn", "Close, but not confirmed"),
-}
 _GLOSSARY = (
     "Pearson and Spearman are 1 when two judges put the samples in the same order. CCC and alpha are 1 only when the "
     "scores are identical. Bias is how much higher the first judge scores than the second, on average."
 )
 
 
-def page(project: Project) -> None:
+def page(project: PageState) -> None:
     with st.container():
         if not project.busy:
             _next_action(project)
-        for warning in dict.fromkeys(
-            [*fitness.warnings(project.study), *(project.job.warnings if project.job else [])]
-        ):
-            note(f"Note: {warning.replace('run the command again', 'resume')}")
+        for warning in dict.fromkeys([*project.workbench.warnings(), *(project.job.warnings if project.job else [])]):
+            note(f"Note: {warning}")
     run = project.run
-    rounds = project.study.history.rounds(run.id) if run else []
+    rounds = project.workbench.rounds(run)
     if run and run.sealed:
         _sealed(run.sealed, run.version)
     elif rounds:
         latest = rounds[-1]
-        st.header(f"Version {latest.version} on {story.sample_count(latest.measurement, 'check')}", anchor=False)
+        st.header(f"Version {latest.version} on {wording.sample_count(latest.measurement, 'check')}", anchor=False)
         note("Edits are tried on these. The final word goes to other samples, which stay sealed until the end.")
         show(figures.measurement_cards(latest.measurement))
-    elif (last := project.study.history.latest_run()) and last.sealed:
+    elif (last := project.workbench.latest_run()) and last.sealed:
         st.header("The last result, from before the change", anchor=False)
-        note(f"{story.sealed_title(last.sealed, last.version)}.")
+        note(f"{wording.sealed_title(last.sealed, last.version)}.")
         show(figures.sealed_card(last.sealed))
     else:
         _how_it_works(project)
@@ -57,54 +50,33 @@ def page(project: Project) -> None:
             show(figures.pairs_table(sealed.after if sealed else rounds[-1].measurement))
 
 
-def _next_action(project: Project) -> None:
-    run, last = project.run, project.study.history.latest_run()
-    if run and run.sealed and not run.unanswered:
+def _next_action(project: PageState) -> None:
+    run, last = project.run, project.workbench.latest_run()
+    conclusion = project.workbench.conclusion()
+    banner = figures.conclusion_banner(conclusion, WAYS_OUT[conclusion.remedy] if conclusion.remedy else "")
+    if run and conclusion.details:
+        show(banner)
         return _finished(project, run)
     if project.waiting:
         count = len(project.waiting)
-        subject = f"{story.plural(count, 'edit')} {'is' if count == 1 else 'are'}"
+        subject = f"{plural(count, 'edit')} {'is' if count == 1 else 'are'}"
         callout("info", f"{subject} waiting for your review", "Nothing changes until you decide.")
         if st.button("Review the edits", type="primary"):
             go_to("review")
         return None
     if forms.ask_for_missing_keys(project.workbench):
         return None
-    if run and run.status == "budget":
-        callout("warn", "The budget was reached", "Raise it in Settings, then resume. Nothing is paid for twice.")
-        if st.button("Raise the budget"):
-            go_to("settings")
-    elif run:
-        callout(
-            "info",
-            "The run is paused",
-            story.ending(run) if run.sealed else "Nothing is paid for twice when it resumes.",
-        )
-    elif last:
-        changed = (
-            "The settings, the samples or people's ratings have"
-            if last.version == project.version.number
-            else "The rubric has"
-        )
-        callout(
-            "info",
-            "Run again to bring the figures up to date",
-            f"{changed} changed since the last run. Every stored reply that still applies is reused.",
-        )
-    else:
-        callout(
-            "info",
-            f"Version {project.version.number} has not been measured yet",
-            "The judges will score your samples, and you will see where they split and what might mend it.",
-        )
+    show(banner)
+    if conclusion.remedy is Remedy.RAISE_BUDGET and st.button("Raise the budget"):
+        go_to("settings")
     with st.container(horizontal=True, vertical_alignment="center", gap="medium"):
         clicked = st.button("Resume" if run else "Run again" if last else "Start calibrating", type="primary")
         resumed_auto = bool(run and project.job and project.job.approve == "auto")
         automatic = st.checkbox("Approve edits for me when they measure better", value=resumed_auto)
     try:
-        note(story.estimate_summary(_estimate(project.workbench, project.stamp)))
+        note(wording.estimate_summary(_estimate(project.workbench, project.stamp)))
     except CalibratorError as error:
-        callout("warn", "It cannot run yet", str(error))
+        callout("warn", "It cannot run yet", explained(error))
     if clicked:
         project.start(Job(kind="run", approve="auto" if automatic else "later"))
         st.rerun()
@@ -116,16 +88,7 @@ def _estimate(workbench: Workbench, stamp: object) -> Estimate:
     return workbench.estimate_run()
 
 
-def _finished(project: Project, run: Run) -> None:
-    outcomes = {story.sealed_outcome(run.sealed, name) for name in run.sealed.gains} if run.sealed else set()
-    better = "improved" in outcomes and "worse" not in outcomes
-    unmet = "The judges agree more, but the goals are not met yet" if better else "The goals are not met"
-    tone, title = _ENDING_TITLES.get(run.status, ("warn", unmet))
-    if run.converged_in_part:
-        tone, title = "warn", "Only some of the goals are met"
-    if run.sealed and run.sealed.after.passed and run.sealed.far_from_people:
-        tone, title = "warn", "The judges agree, but not with people"
-    callout(tone, title, story.ending(run).replace("stop.max_rounds", "it in Settings"))
+def _finished(project: PageState, run: Run) -> None:
     with st.container(horizontal=True):
         if run.status == "max_rounds" and st.button("Allow more rounds", type="primary"):
             go_to("settings")
@@ -150,17 +113,17 @@ def _finished(project: Project, run: Run) -> None:
 
 
 def _sealed(sealed: Sealed, version: int) -> None:
-    st.header(story.sealed_title(sealed, version), anchor=False)
+    st.header(wording.sealed_title(sealed, version), anchor=False)
     show(figures.sealed_card(sealed))
-    if worse := [name for name in sealed.after.dimensions if story.sealed_outcome(sealed, name) == "worse"]:
+    if worse := [name for name in sealed.after.dimensions if wording.sealed_change(sealed, name) == "worse"]:
         callout("warn", f"The edits made {', '.join(worse)} worse", "To undo them, go back in the Rubric's history.")
     for name, gain in sealed.gains_with_people.items():
-        note(f"{name}: agreement with people went {story.gain_figures(gain)}.")
+        note(f"{name}: agreement with people went {wording.gain_figures(gain)}.")
     show(figures.measurement_cards(sealed.after))
 
 
-def _how_it_works(project: Project) -> None:
-    sizes = {split: len(project.study.split(split)) for split in ("work", "check", "sealed")}
+def _how_it_works(project: PageState) -> None:
+    sizes = {split: len(project.workbench.split(split)) for split in ("work", "check", "sealed")}
     rows = [
         ("1. Measure", f"The judges score {sizes['work'] + sizes['check']:,} samples, each on its own."),
         ("2. Propose", f"Edits are drafted from {sizes['work']:,} of them, and tried on the other {sizes['check']:,}."),
@@ -170,11 +133,8 @@ def _how_it_works(project: Project) -> None:
     show(card(text("How it works", "title"), table((), rows)))
 
 
-def _history(project: Project) -> None:
-    history, spends = project.study.history, project.workbench.spend()
-    # Runs on other judges or samples are not comparable.
-    runs = [run for run in history.runs() if run.evidence_hash == project.study.evidence_hash]
-    rounds = [measured for run in runs for measured in history.rounds(run.id)]
+def _history(project: PageState) -> None:
+    rounds, spends = project.workbench.comparable_rounds(), project.workbench.spend()
     if not (rounds or spends):
         return
     chart, bill = st.columns([3, 2], gap="large")
@@ -182,19 +142,21 @@ def _history(project: Project) -> None:
         st.header("Agreement over rounds", anchor=False)
         if rounds:
             note("On the check samples. 1 means identical scores, and 0 no more alike than chance.")
-            charts.agreement_over_rounds(round_points(rounds))
+            lines, legend = agreement_over_rounds(rounds)
+            st.image(str(lines), width="stretch")  # st.html would strip the SVG
+            show(legend)
         else:
             note("The first point appears once a run has measured the rubric.")
     with bill:
         st.header("Spend", anchor=False)
-        show(table(story.SPEND_COLUMNS[1:], sorted(row[1:] for row in story.spend_rows(sum_by(spends, "judge")))))
-        note(story.spend_summary(spends) + _budget_line(project))
+        show(table(wording.SPEND_COLUMNS[1:], sorted(row[1:] for row in wording.spend_rows(sum_by(spends, "judge")))))
+        note(wording.spend_summary(spends) + _budget_line(project))
         with st.expander("By round"):
-            show(table(story.SPEND_COLUMNS, story.spend_rows(spends)))
+            show(table(wording.SPEND_COLUMNS, wording.spend_rows(spends)))
 
 
-def _budget_line(project: Project) -> str:
+def _budget_line(project: PageState) -> str:
     budget = project.workbench.settings.budget
-    limits = [story.money(budget.dollars)] * (budget.dollars is not None)
-    limits += [story.plural(budget.tokens or 0, "token")] * (budget.tokens is not None)
+    limits = [wording.money(budget.dollars)] * (budget.dollars is not None)
+    limits += [plural(budget.tokens or 0, "token")] * (budget.tokens is not None)
     return f" Budget: {' and '.join(limits)}." if limits else ""

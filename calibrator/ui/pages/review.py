@@ -2,22 +2,22 @@
 
 import streamlit as st
 
-from calibrator.diff import dimension_changes
-from calibrator.drafts import dimension_fields, to_dimension
-from calibrator.errors import CalibratorError
-from calibrator.html import figures
-from calibrator.html.markup import card, div, pill, table, text, verdict_pill
-from calibrator.jobs import Job
-from calibrator.records import Decision, Proposal
+from calibrator.core.diff import dimension_changes
+from calibrator.core.errors import CalibratorError
+from calibrator.core.records import Decision, Proposal
+from calibrator.present import figures
+from calibrator.present.markup import card, div, pill, table, text, verdict_pill
 from calibrator.ui.editor import DimensionEditor
-from calibrator.ui.markup import callout, note, show
-from calibrator.ui.session import Project, attempt, go_to
+from calibrator.ui.markup import callout, explained, note, show
+from calibrator.ui.session import PageState, attempt, go_to
 from calibrator.workbench import person
+from calibrator.workbench.drafts import dimension_fields, to_dimension
+from calibrator.workbench.jobs import Job
 
 DECISIONS_SHOWN = 30
 
 
-def page(project: Project) -> None:
+def page(project: PageState) -> None:
     job = project.job
     deciding = job.decision.proposal if job and job.is_active and job.decision else None
     waiting = [proposal for proposal in project.waiting if proposal.id != deciding]
@@ -37,14 +37,14 @@ def page(project: Project) -> None:
     _decided(project)
 
 
-def _decide(project: Project, proposal: Proposal, **fields: object) -> None:
+def _decide(project: PageState, proposal: Proposal, **fields: object) -> None:
     """Every decision names the proposal that was on the page, so it can never land on another."""
     decision = Decision.model_validate({"proposal": proposal.id, "by": person(), **fields})
     if attempt(lambda: project.workbench.proposal(proposal.id)):
         project.start(Job(kind="decide", decision=decision))
 
 
-def _proposal(project: Project, proposal: Proposal) -> None:
+def _proposal(project: PageState, proposal: Proposal) -> None:
     trial = proposal.trial
     if trial is None:
         return
@@ -78,11 +78,11 @@ def _proposal(project: Project, proposal: Proposal) -> None:
         _revise(project, proposal)
 
 
-def _reject(project: Project, proposal: Proposal) -> None:
+def _reject(project: PageState, proposal: Proposal) -> None:
     _decide(project, proposal, action="reject", reason=st.session_state[f"reason-{proposal.id}"])
 
 
-def _revise(project: Project, proposal: Proposal) -> None:
+def _revise(project: PageState, proposal: Proposal) -> None:
     fields = st.session_state.setdefault(f"revision-{proposal.id}", dimension_fields(proposal.after))
     DimensionEditor(f"revision-{proposal.id}", fields, changed=lambda: None).draw()
     if st.button("Try my revision", key=f"try-{proposal.id}", type="primary", disabled=project.busy):
@@ -90,13 +90,13 @@ def _revise(project: Project, proposal: Proposal) -> None:
             revision = to_dimension(fields)
             proposal.check_revision(revision)
         except CalibratorError as error:
-            callout("bad", "The revision cannot be tried yet", str(error))
+            callout("bad", "The revision cannot be tried yet", explained(error))
             return
         _decide(project, proposal, action="revise", revision=revision)
         st.rerun()
 
 
-def _decided(project: Project) -> None:
+def _decided(project: PageState) -> None:
     rows = [
         (
             proposal.dimension,
@@ -109,7 +109,7 @@ def _decided(project: Project) -> None:
                 text(proposal.decision.reason, "soft"),
             ),
         )
-        for proposal in reversed(project.study.history.proposals())
+        for proposal in reversed(project.workbench.proposals())
         if proposal.decision and proposal.trial
     ]
     if rows:

@@ -2,34 +2,33 @@
 
 import streamlit as st
 
-from calibrator import story
-from calibrator.diff import rubric_changes
-from calibrator.drafts import Fields, RubricDraft, discard_draft, load_draft
-from calibrator.errors import CalibratorError
+from calibrator.core.diff import rubric_changes
+from calibrator.core.errors import CalibratorError
+from calibrator.core.records import Trial, Version
+from calibrator.core.rubric import Rubric
 from calibrator.export.rubrics import FORMATS
-from calibrator.html import figures
-from calibrator.html.markup import card, cards, div, table, text, verdict_pill
-from calibrator.jobs import Job
-from calibrator.records import Trial, Version
-from calibrator.rubric import Rubric
+from calibrator.present import figures, wording
+from calibrator.present.markup import card, cards, div, table, text, verdict_pill
 from calibrator.ui.editor import DimensionEditor, Editor, new_level
-from calibrator.ui.markup import callout, note, show
-from calibrator.ui.session import Project, attempt
+from calibrator.ui.markup import callout, explained, note, show
+from calibrator.ui.session import PageState, attempt
+from calibrator.workbench.drafts import Fields, RubricDraft
+from calibrator.workbench.jobs import Job
 
 
-def page(project: Project) -> None:
+def page(project: PageState) -> None:
     editing, history = st.tabs(["Edit", "History and download"])
     with editing:
-        draft = load_draft(project.workbench.database, project.versions)
+        draft = project.workbench.draft()
         _edit(project, draft)
         _try_or_keep(project, draft)
     with history:
         _history(project)
 
 
-def _edit(project: Project, draft: RubricDraft) -> None:
+def _edit(project: PageState, draft: RubricDraft) -> None:
     def save() -> None:
-        attempt(lambda: draft.save(project.workbench.database))
+        attempt(lambda: project.workbench.save_draft(draft))
 
     fields, dimensions = draft.fields, draft.fields["dimensions"]
     editor = Editor("rubric", fields, save)
@@ -67,19 +66,19 @@ def _add_dimension(dimensions: list[Fields]) -> None:
     st.session_state["dimension being edited"] = len(dimensions) - 1
 
 
-def _try_or_keep(project: Project, draft: RubricDraft) -> None:
+def _try_or_keep(project: PageState, draft: RubricDraft) -> None:
     st.header("Your changes", anchor=False)
     # The buttons come first and never move, so a click that also leaves a text box still lands.
     with st.container(horizontal=True):
         try_it = st.button("Try this edit", type="primary", disabled=project.busy)
         keep = st.button("Keep it as a new version", disabled=project.busy)
         if st.button("Discard", type="tertiary"):
-            discard_draft(project.workbench.database)
+            attempt(lambda: project.workbench.save_draft(None))
             st.rerun()
     try:
         rubric = draft.rubric()
     except CalibratorError as error:
-        return callout("warn", "Not finished yet", str(error))
+        return callout("warn", "Not finished yet", explained(error))
     changes = rubric_changes(project.version.rubric, rubric)
     if not changes:
         return note("None yet. Change anything above, then try it: the judges score the check samples both ways.")
@@ -93,7 +92,7 @@ def _try_or_keep(project: Project, draft: RubricDraft) -> None:
         note("The judges are at work. Progress is shown at the top of the page.")
     elif trials is None:
         aside = " Keeping it sets the waiting proposals aside." if project.waiting else ""
-        note(f"Not tried yet. {story.estimate_summary(project.workbench.estimate_trial(rubric))}{aside}")
+        note(f"Not tried yet. {wording.estimate_summary(project.workbench.estimate_trial(rubric))}{aside}")
     elif not trials:
         note("Judges would see no difference, so there is nothing to measure.")
     for name, trial in (trials or {}).items():
@@ -111,12 +110,12 @@ def _try_or_keep(project: Project, draft: RubricDraft) -> None:
         if attempt(
             lambda: project.workbench.keep(rubric, trials), f"Kept as version {number}. Measure it from the overview."
         ):
-            discard_draft(project.workbench.database)
+            attempt(lambda: project.workbench.save_draft(None))
         st.rerun()
     return None
 
 
-def _trials_of(project: Project, rubric: Rubric) -> dict[str, Trial] | None:
+def _trials_of(project: PageState, rubric: Rubric) -> dict[str, Trial] | None:
     job = project.job
     fits = job and job.state == "done" and job.rubric == rubric and job.tried_against == project.version.number
     return job.trials if job and fits else None
@@ -124,14 +123,14 @@ def _trials_of(project: Project, rubric: Rubric) -> dict[str, Trial] | None:
 
 def _evidence(version: Version) -> object:
     lines = [
-        div(verdict_pill(trial.verdict), f" {name}: {story.gain_figures(trial.gain, trial.confidence)}")
+        div(verdict_pill(trial.verdict), f" {name}: {wording.gain_figures(trial.gain, trial.confidence)}")
         for name, trial in version.evidence.items()
     ]
     return div(*lines) if lines else text("Not tried", "soft")
 
 
-def _history(project: Project) -> None:
-    rows = [(v.number, v.edit, _evidence(v), div(story.approval(v), css="soft")) for v in reversed(project.versions)]
+def _history(project: PageState) -> None:
+    rows = [(v.number, v.edit, _evidence(v), div(wording.approval(v), css="soft")) for v in reversed(project.versions)]
     show(table(("Version", "Edit", "Agreement in its trial (1 is identical scores)", "Approved"), rows))
 
     latest = project.version.number
@@ -143,7 +142,7 @@ def _history(project: Project) -> None:
         try:
             file_name, data, remarks = project.workbench.exported(number, format_)
         except CalibratorError as error:
-            file_name, data, remarks = "", b"", [str(error)]
+            file_name, data, remarks = "", b"", [explained(error)]
         st.download_button("Download", data, file_name, type="primary", on_click="ignore", disabled=not data)
         if st.button(f"Go back to version {number}", disabled=project.busy or number == latest):
             attempt(lambda: project.workbench.revert(number), f"The rubric is as in version {number} again.")

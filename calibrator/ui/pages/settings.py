@@ -2,15 +2,15 @@
 
 import streamlit as st
 
-from calibrator import jobs
-from calibrator.errors import CalibratorError
-from calibrator.jobs import Job
+from calibrator.core.errors import CalibratorError
 from calibrator.ui import forms
-from calibrator.ui.markup import callout, note
-from calibrator.ui.session import Project, attempt, go_to, workbench_for
+from calibrator.ui.markup import callout, explained, note
+from calibrator.ui.session import PageState, attempt, go_to, workbench_for
+from calibrator.workbench import jobs
+from calibrator.workbench.jobs import Job
 
 
-def page(project: Project) -> None:
+def page(project: PageState) -> None:
     workbench = project.workbench
     settings = workbench.settings
     st.header("Goals", anchor=False)
@@ -33,7 +33,7 @@ def page(project: Project) -> None:
         judges = forms.judges_form("settings", settings.judges, workbench.folder)
         proposer = forms.proposer_form("settings", judges, settings, workbench.folder)
     except CalibratorError as error:
-        return callout("warn", "Not finished yet", str(error))
+        return callout("warn", "Not finished yet", explained(error))
 
     with st.container(horizontal=True):
         save = st.button("Save", type="primary", disabled=project.busy)
@@ -53,6 +53,6 @@ def page(project: Project) -> None:
     if not project.busy:
         forms.judge_tests(workbench)
     return note(
-        f"Saving rewrites {workbench.folder / 'calibrator.yaml'}, comments first; more settings are there. "
+        f"Saving changes {workbench.folder / 'calibrator.yaml'}; more settings are there. "
         "New judges or goals start a new run, which reuses every stored reply that still applies."
     )

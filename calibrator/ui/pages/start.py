@@ -5,22 +5,24 @@ from pathlib import Path
 
 import streamlit as st
 
-from calibrator import jobs, story
-from calibrator.errors import CalibratorError
+from calibrator.core.errors import CalibratorError
+from calibrator.core.sample import Sample, SampleSource
+from calibrator.core.settings import SETTINGS_FILE, Budget, Judge, Stop
+from calibrator.core.strict import digest
+from calibrator.core.words import plural
 from calibrator.files.folders import folder_stamp, read_samples_table
 from calibrator.files.rubrics import RUBRIC_SUFFIXES, load_rubric
-from calibrator.html import figures
-from calibrator.html.markup import card, cards, table, text
-from calibrator.jobs import Job
-from calibrator.judges.families import EMBEDDED_JUDGES, judges_for
-from calibrator.judges.keys import Keys
-from calibrator.model import digest
-from calibrator.project import SETTINGS_FILE, Budget, Judge, Stop
-from calibrator.samples import Sample, SampleSource, guess_source, load_samples
-from calibrator.starters import DEMO, create_demo, create_project, starters
+from calibrator.files.samples import guess_source, load_samples
+from calibrator.present import figures, wording
+from calibrator.present.markup import card, cards, table, text
+from calibrator.providers.families import EMBEDDED_JUDGES, judges_for
+from calibrator.providers.keys import Keys
 from calibrator.ui import forms, uploads
-from calibrator.ui.markup import callout, note, show
+from calibrator.ui.markup import callout, explained, note, show
 from calibrator.ui.session import attempt, open_project, show_message, workbench_for
+from calibrator.workbench import jobs
+from calibrator.workbench.jobs import Job
+from calibrator.workbench.starters import DEMO, create_demo, create_project, starters
 
 PREVIEW_ROWS = 3
 
@@ -39,7 +41,7 @@ def page() -> None:
         try:
             _new_project()
         except CalibratorError as error:
-            callout("warn", "Mend this to go on", uploads.without_scratch_path(error))
+            callout("warn", "Mend this to go on", explained(error))
 
 
 def _demo() -> None:
@@ -98,7 +100,7 @@ def _new_project() -> None:
     starter = examples[chooser.selectbox("Start from", list(examples), list(examples).index(DEMO), disabled=bool(own))]
     rubric_path = uploads.saved(own) if own else starter.rubric
     rubric = load_rubric(rubric_path)
-    with st.expander(f"See its {story.plural(len(rubric.dimensions), 'dimension')}. You can edit them before running."):
+    with st.expander(f"See its {plural(len(rubric.dimensions), 'dimension')}. You can edit them before running."):
         show(cards(card(text(d.name, "title"), text(d.definition), figures.levels_table(d)) for d in rubric.dimensions))
 
     st.subheader("3. Judges", anchor=False)
@@ -140,11 +142,15 @@ def _map_columns(path: Path, stamp: str) -> SampleSource:
     source = SampleSource.model_validate({"path": str(path), **chosen})
     count, head = _preview(source.model_dump_json(), stamp)
     rows = [
-        (s.id, story.snippet(s.text, 160), story.snippet(" · ".join(f"{k}: {v}" for k, v in s.attributes.items()), 120))
+        (
+            s.id,
+            wording.snippet(s.text, 160),
+            wording.snippet(" · ".join(f"{k}: {v}" for k, v in s.attributes.items()), 120),
+        )
         for s in head
     ]
     header = ("Id", "What judges read", "Attributes, which judges never see")
-    show(card(table(header, rows, "preview"), text(f"{story.plural(count, 'sample')} in all.", "soft")))
+    show(card(table(header, rows, "preview"), text(f"{plural(count, 'sample')} in all.", "soft")))
     return source
 
 

@@ -6,21 +6,21 @@ import numpy as np
 import pandas as pd
 import streamlit as st
 
-from calibrator import story
-from calibrator.errors import CalibratorError
+from calibrator.core.errors import CalibratorError
+from calibrator.core.rubric import Rubric, Total
+from calibrator.core.spending import Estimate
+from calibrator.core.totals import Totals, agreement_on_totals, grade, passes, rounded, total_columns, total_up
+from calibrator.core.words import number, plural
 from calibrator.export.ratings import COLUMNS, as_csv
 from calibrator.files.yaml import validate
-from calibrator.html import figures
-from calibrator.html.markup import card, div, table, text
-from calibrator.jobs import Job
-from calibrator.rubric import Rubric, Total
-from calibrator.spending import Estimate
+from calibrator.present import figures, wording
+from calibrator.present.markup import card, div, table, text
 from calibrator.stats.arrays import defined
-from calibrator.totals import Totals, agreement_on_totals, grade, passes, rounded, total_columns, total_up
 from calibrator.ui import forms
-from calibrator.ui.markup import callout, note, show
-from calibrator.ui.session import Project, attempt
+from calibrator.ui.markup import callout, explained, note, show
+from calibrator.ui.session import PageState, attempt
 from calibrator.workbench import Workbench
+from calibrator.workbench.jobs import Job
 
 ROWS_LISTED = 500
 
@@ -30,26 +30,26 @@ def _estimate(workbench: Workbench, stamp: object) -> Estimate:
     return workbench.estimate_scoring()
 
 
-def page(project: Project) -> None:
+def page(project: PageState) -> None:
     ratings, rubric = project.scores, project.version.rubric
-    uncomputed = any(not project.study.computed(spec) for spec in rubric.computed)
-    columns = (column for name in rubric.names for column in ratings.verdicts[name].values())
-    scored = sum(all(v.error or v.score is not None for v in row) for row in zip(*columns, strict=True))
+    uncomputed = not project.workbench.is_computed(rubric)
+    columns = (column for name in rubric.names for column in ratings.outcomes[name].values())
+    scored = sum(all(v.was_asked for v in row) for row in zip(*columns, strict=True))
     with st.container():
-        if not project.busy and (uncomputed or scored < len(project.study.samples)):
+        if not project.busy and (uncomputed or scored < len(project.workbench.samples)):
             _offer_scoring(project, scored)
     if not ratings.samples:
         return
     try:
         edited = _rule_form(rubric)
     except CalibratorError as error:
-        callout("warn", "Not finished yet", str(error))
+        callout("warn", "Not finished yet", explained(error))
         return
     totals, saved = total_up(edited, ratings), total_up(rubric, ratings)
     if edited.total != (rubric.total or Total()) and st.button("Keep these as a new version", disabled=project.busy):
         attempt(lambda: project.workbench.keep(edited), "The totals' rule is kept.")
         st.rerun()
-    show(_outcomes(edited, totals, saved), _agreement(totals, project.study.units(ratings.samples)))
+    show(_outcomes(edited, totals, saved), _agreement(totals, project.workbench.units(ratings.samples)))
     _by_sample(totals, saved, project)
     with st.container(horizontal=True):
         number = project.version.number
@@ -64,10 +64,10 @@ def page(project: Project) -> None:
         )
 
 
-def _offer_scoring(project: Project, scored: int) -> None:
+def _offer_scoring(project: PageState, scored: int) -> None:
     if forms.ask_for_missing_keys(project.workbench):
         return
-    samples = story.plural(len(project.study.samples), "sample")
+    samples = plural(len(project.workbench.samples), "sample")
     callout(
         "info",
         f"{scored:,} of {samples} are scored in full"
@@ -77,7 +77,7 @@ def _offer_scoring(project: Project, scored: int) -> None:
     )
     # Only on request, since working out the estimate looks up every rating.
     if st.toggle("See what scoring them all would cost"):
-        note(story.estimate_summary(_estimate(project.workbench, project.replies_stamp)))
+        note(wording.estimate_summary(_estimate(project.workbench, project.replies_stamp)))
         if st.button("Score every sample", type="primary"):
             project.start(Job(kind="score"))
             st.rerun()
@@ -125,12 +125,10 @@ def _outcomes(rubric: Rubric, totals: Totals, saved: Totals) -> object:
         )
         for name in (*rule.grades, *[None] * bool(rule.grades and counts[None]))
     ]
-    mean = f"The mean total is {story.number(float(np.mean(panel)) if panel else None)}, on {low:g} to {high:g}."
+    mean = f"The mean total is {number(float(np.mean(panel)) if panel else None)}, on {low:g} to {high:g}."
     passed = f"{sum(bool(passes(rule, t)) for t in panel):,} of {len(panel):,} pass." * (rule.pass_mark is not None)
     missing = len(totals.sample_ids) - len(panel)
-    gaps = (
-        text(f"No total for {story.plural(missing, 'sample')}, where a rating is missing.", "soft") if missing else ""
-    )
+    gaps = text(f"No total for {plural(missing, 'sample')}, where a rating is missing.", "soft") if missing else ""
     return card(
         text("Grades" if rows else "Totals", "title"),
         table((), rows, "bars") if rows else "",
@@ -153,19 +151,19 @@ def _agreement(totals: Totals, units: list[int]) -> object:
         [
             f"{pair.a} and {pair.b}",
             f"{pair.n:,}",
-            story.with_interval(pair.pearson, pair.intervals.get("pearson")),
-            *map(story.number, (pair.mad, pair.ccc)),
+            wording.with_interval(pair.pearson, pair.intervals.get("pearson")),
+            *map(number, (pair.mad, pair.ccc)),
         ]
         for pair in on_totals.pairs
     ]
     header += ["Same grade", "Weighted kappa"] if on_grades else []
     for row, grades in zip(rows, on_grades, strict=False):
-        row += ["undefined" if grades.same is None else f"{grades.same:.0%}", story.number(grades.kappa)]
+        row += ["undefined" if grades.same is None else f"{grades.same:.0%}", number(grades.kappa)]
     key = "CCC is 1 for identical totals" + ", and kappa for identical grades" * bool(on_grades)
     return card(text("Do the judges agree?", "title"), table(header, rows), text(f"{key}.", "soft"))
 
 
-def _by_sample(totals: Totals, saved: Totals, project: Project) -> None:
+def _by_sample(totals: Totals, saved: Totals, project: PageState) -> None:
     st.header("Samples, highest total first", anchor=False)
     rows = np.argsort(-np.nan_to_num(totals.panel, nan=-np.inf), kind="stable")[:ROWS_LISTED]
     rule, breakdown = totals.rule, totals.scores.mean(axis=1)[rows]
@@ -182,7 +180,7 @@ def _by_sample(totals: Totals, saved: Totals, project: Project) -> None:
         columns["grade"] = list(map(graded, now, before))
     columns["judges apart"] = totals.spread[rows].round(2)
     columns |= {f"part {n}": column.round(2) for n, column in enumerate(breakdown.T)}
-    columns["text"] = [story.snippet(project.texts[totals.sample_ids[row]], 120) for row in rows]
+    columns["text"] = [wording.snippet(project.texts[totals.sample_ids[row]], 120) for row in rows]
     labels = {f"part {n}": st.column_config.NumberColumn(name) for n, name in enumerate(totals.names)}
     labels["total"] = st.column_config.NumberColumn(format="plain")
     st.dataframe(pd.DataFrame(columns), hide_index=True, column_config=labels, placeholder="missing")

@@ -1,0 +1,1 @@
+"""Measuring and diagnosing ratings, whoever gave them."""

@@ -1,0 +1,1 @@
+"""Ratings that exist already, with no project and no model."""

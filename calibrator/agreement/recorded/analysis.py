@@ -1,0 +1,265 @@
+"""Agreement and diagnoses from ratings that already exist: no project, and no LLM."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from calibrator.agreement.diagnosis import FEW_SAMPLES
+from calibrator.agreement.measure import measure
+from calibrator.agreement.partial_overlap import measure_partial_overlap, overlap_is_partial
+from calibrator.agreement.recorded.rated_samples import rated_samples, rated_units
+from calibrator.agreement.recorded.scales import doubt_about_minus_one, inferred_scale, is_whole, refuse_failure_codes
+from calibrator.agreement.scores import DimensionScores
+from calibrator.agreement.version_gain import VersionGain, compare_versions
+from calibrator.core.errors import CalibratorError, Remedy
+from calibrator.core.ratings import PEOPLE
+from calibrator.core.records import Measurement
+from calibrator.core.rubric import Rubric
+from calibrator.core.sample import Sample
+from calibrator.core.scale import Scale
+from calibrator.core.settings import Rules
+from calibrator.core.words import column_key, plural
+from calibrator.files.ratings import RatingsFile, read_ratings_file, summary_raters
+from calibrator.stats.arrays import Floats, Ints
+
+LIMITS = {"rater": 300, "dimension": 200, "version": 50}
+MAX_CELLS = 50_000_000
+
+
+@dataclass(frozen=True)
+class Analysis:
+    """Each mapping is by version, first to last. A file without versions has the one version ""."""
+
+    observed: dict[str, dict[str, DimensionScores]]
+    measurements: dict[str, Measurement]
+    comparisons: dict[str, dict[str, VersionGain]]
+    """Each later version against the first, by dimension."""
+    inferred: list[str]
+    """The dimensions whose scale was taken from their scores."""
+    rules: Rules
+    notes: list[str]
+    doubt: str | None
+    """Why the figures may be wrong. It goes before them."""
+
+    @property
+    def versions(self) -> list[str]:
+        return list(self.measurements)
+
+    def as_json(self, version: str | None = None) -> dict[str, Any]:
+        """The top level gives `version`. By default it gives the last, and any dimension as it last appeared."""
+        versions = {name: self._agreement(name) for name in self.versions}
+        shown = version or self.versions[-1]
+        latest = {name: own for each in versions.values() for name, own in each["dimensions"].items()}
+        document = versions[shown] | ({} if version else {"dimensions": latest})
+        document |= {"version": shown or None, "notes": self.notes, "doubt": self.doubt}
+        if shown:
+            comparisons = {
+                later: {name: comparison.model_dump(mode="json") for name, comparison in own.items()}
+                for later, own in self.comparisons.items()
+            }
+            document |= {"versions": versions, "first_version": self.versions[0], "comparisons": comparisons}
+        return document
+
+    def _agreement(self, version: str) -> dict[str, Any]:
+        document = self.measurements[version].as_json()
+        for name, observed in self.observed[version].items():
+            scale = {"low": observed.scale.low, "high": observed.scale.high, "inferred": name in self.inferred}
+            document["dimensions"][name] |= {"raters": observed.raters, "scale": scale, "version": version or None}
+        return document
+
+
+def analyze(
+    ratings: Path | RatingsFile,
+    *,
+    samples: Path | None = None,
+    group: str | None = None,
+    rubric: Rubric | None = None,
+    scales: Mapping[str, tuple[float, float]] | None = None,
+    drop_off_scale: bool = False,
+    people: Sequence[str] = (),
+    score_columns: Sequence[str] = (),
+    rules: Rules | None = None,
+    encoding: str | None = None,
+) -> Analysis:
+    """`scales` gives dimensions' lowest and highest scores, and overrides the rubric's. "*" stands for all."""
+    rules = rules or Rules()
+    if isinstance(ratings, Path):
+        ratings = read_ratings_file(ratings, rubric.names if rubric else (), score_columns, encoding)
+    _check_size(ratings)
+    notes = list(ratings.notes)
+    known = _known_scales(ratings, rubric, scales or {})
+    if drop_off_scale and not known:
+        raise CalibratorError("No score can be off the scale until there is one. Give a rubric or a scale.")
+    table = _on_scale(ratings, known, drop_off_scale, notes)
+    humans = {_match(ratings, "rater", name) for name in people}
+    table = _without_summaries(table, humans, notes)
+    unscaled = table[~table["dimension"].isin(list(known))]
+    refuse_failure_codes(unscaled, ratings.source)
+    listed = rated_samples(ratings, samples, group, notes, encoding)
+    units = rated_units(listed)
+    recorded = _Recorded(ratings, listed, units, humans, notes)
+
+    versions = ratings.versions() or [""]
+    observed: dict[str, dict[str, DimensionScores]] = {version: {} for version in versions}
+    versioned: dict[str, set[str]] = {}
+    for key, own in table.groupby("dimension", observed=True):
+        name, has_version = str(key), own["version"] != ""
+        versioned[name] = set(own.loc[has_version, "rater"].unique())
+        for version in versions:
+            if (own["version"] == version).any() or not has_version.any():
+                observed[version][name] = recorded.observe(own[own["version"].isin([version, ""])], known.get(name))
+
+    first, *later = versions
+    comparisons = {
+        version: {
+            name: compare_versions(own, observed[version][name], (first, version), raters, len(later), rules.seed)
+            for name, own in observed[first].items()
+            if (raters := versioned[name]) and name in observed[version]
+        }
+        for version in later
+    }
+    measurements = {version: recorded.measure(own, rules) for version, own in observed.items()}
+    inferred = [name for name in versioned if name not in known]
+    if inferred:
+        notes.append(
+            f"The scale of {'each dimension' if not known else ', '.join(inferred)} is inferred from its scores, "
+            "and the thresholds on gaps follow from it. Give a rubric or a scale to set it."
+        )
+    doubt = doubt_about_minus_one(unscaled)
+    return Analysis(observed, measurements, comparisons, inferred, rules, list(dict.fromkeys(notes)), doubt)
+
+
+def _without_summaries(table: pd.DataFrame, people: set[str], notes: list[str]) -> pd.DataFrame:
+    summaries = [name for name in summary_raters(list(table["rater"].cat.categories)) if name not in people]
+    if not summaries:
+        return table
+    notes.append(f"Left out, as the other raters' mean or vote: {', '.join(summaries)}. Rename any that is a rater.")
+    return table[~table["rater"].isin(summaries)]
+
+
+def _check_size(ratings: RatingsFile) -> None:
+    for column, limit in LIMITS.items():
+        if (count := len(ratings.names(column))) > limit:
+            raise CalibratorError(
+                f"{ratings.source} has {count:,} {column}s, and at most {limit} can be compared. "
+                "Check that the right column names them, or split the file."
+            )
+    if math.prod(len(ratings.names(column)) for column in ("sample_id", *LIMITS)) > MAX_CELLS:
+        raise CalibratorError(
+            f"{ratings.source}: samples x raters x dimensions x versions exceeds {MAX_CELLS:,}. Split the file."
+        )
+    if ratings.table["score"].isna().all():
+        raise CalibratorError(f"{ratings.source}: every score is empty. Fill some in.")
+
+
+def _match(ratings: RatingsFile, column: str, name: str) -> str:
+    names = ratings.names(column)
+    for own in names:
+        if column_key(own) == column_key(name):
+            return own
+    raise CalibratorError(f"{ratings.source} has no {column} {name!r}. Name one of: {', '.join(names[:50])}.")
+
+
+def _known_scales(
+    ratings: RatingsFile, rubric: Rubric | None, ends: Mapping[str, tuple[float, float]]
+) -> dict[str, Scale]:
+    names = ratings.names("dimension")
+    in_rubric = {column_key(dimension.name): dimension for dimension in rubric.dimensions} if rubric else {}
+    scales = {name: Scale.of(in_rubric[column_key(name)]) for name in names if column_key(name) in in_rubric}
+    if rubric and not scales:
+        raise CalibratorError(
+            f"{ratings.source} rates {', '.join(names[:50])}, but the rubric has {', '.join(rubric.names)}. "
+            "Use the same names in both."
+        )
+    whole = is_whole(ratings.table["score"])
+    for given, (low, high) in sorted(ends.items(), key=lambda item: item[0] != "*"):
+        if not -math.inf < low < high < math.inf:
+            raise CalibratorError(f"The scale of {given} runs from {low:g} to {high:g}. Put the lower end first.")
+        for name in names if given == "*" else [_match(ratings, "dimension", given)]:
+            scales[name] = Scale.between(low, high, whole)
+    return scales
+
+
+def _on_scale(ratings: RatingsFile, scales: Mapping[str, Scale], drop: bool, notes: list[str]) -> pd.DataFrame:
+    table = ratings.table
+    ends = [(scales[n].low, scales[n].high) if n in scales else (-np.inf, np.inf) for n in ratings.names("dimension")]
+    low, high = np.array(ends)[table["dimension"].cat.codes].T
+    off = (table["score"] < low) | (table["score"] > high)
+    if not off.any():
+        return table
+    if drop:
+        notes.append(f"Left out {plural(int(off.sum()), 'score')} off the scale.")
+        return table.assign(score=table["score"].mask(off))
+    first = table[off].sort_values("row").iloc[0]
+    scale = scales[first["dimension"]]
+    raise CalibratorError(
+        f"{ratings.source}, row {first['row']}: {first['score']:g} is off the scale of {first['dimension']}, which "
+        f"runs from {scale.low:g} to {scale.high:g} ({plural(int(off.sum()), 'such score')} in all).",
+        Remedy.GIVE_SCALE,
+        f"{scale.low:g}",
+        f"{scale.high:g}",
+    )
+
+
+@dataclass(frozen=True)
+class _Recorded:
+    ratings: RatingsFile
+    samples: Sequence[Sample]
+    units: Ints
+    people: set[str]
+    notes: list[str]
+
+    def observe(self, own: pd.DataFrame, scale: Scale | None) -> DimensionScores:
+        """`own` holds one dimension under one version."""
+        scored = own.dropna(subset="score")
+        listed = set(own["rater"].unique())
+        active = set(scored["rater"].unique()) or listed
+        if silent := sorted(listed - active):
+            self.notes.append(f"Left out of {own['dimension'].iloc[0]}, having no score there: {', '.join(silent)}.")
+        judges, people = sorted(active - self.people), sorted(active & self.people)
+        if not judges:
+            judges, people = people, []
+        if people and PEOPLE in judges:
+            raise CalibratorError(f"A judge is named {PEOPLE!r}, as people's mean is. Rename it, or list it as one.")
+
+        # A sample that every judge failed on counts against coverage; one that none was given does not.
+        asked = own if self.ratings.records_failures or scored.empty else scored
+        rows = np.unique(asked.loc[asked["rater"].isin(judges), "sample_id"].cat.codes)
+        scores = self._matrix(scored, judges + people)[rows]
+        observed = DimensionScores(
+            scores=scores[:, : len(judges)],
+            raters=judges,
+            samples=[self.samples[row] for row in rows.tolist()],
+            units=self.units[rows],
+            scale=scale or inferred_scale(scored["score"]),
+            people=scores[:, len(judges) :] if people else None,
+            people_names=people,
+        )
+        return observed.aim_at_people() if people and len(judges) == 1 else observed
+
+    def _matrix(self, scored: pd.DataFrame, raters: list[str]) -> Floats:
+        cells = scored["sample_id"].cat.codes, scored["rater"].cat.set_categories(raters).cat.codes
+        scores = np.full((len(self.samples), len(raters)), np.nan)
+        scores[cells] = scored["score"]
+        if (clashes := scored[scores[cells] != scored["score"]]).empty:
+            return scores
+        clash = clashes.iloc[0]
+        raise CalibratorError(
+            f"{self.ratings.source}, row {clash['row']}: {clash['rater']} scored sample {clash['sample_id'][:60]!r} "
+            "both with a version and without, and a blank version goes with every version. Fill it in."
+        )
+
+    def measure(self, observed: Mapping[str, DimensionScores], rules: Rules) -> Measurement:
+        as_asked = self.ratings.records_failures or "min_coverage" in rules.stop.model_fields_set
+        if as_asked or not overlap_is_partial(observed):
+            return measure(observed, rules)
+        self.notes.append(
+            "The raters cover different samples, which is taken to be by design: coverage is not held against them, "
+            f"and thresholds apply to the pairs that share at least {FEW_SAMPLES}. Alpha uses all raters."
+        )
+        return measure_partial_overlap(observed, rules)

@@ -1,0 +1,40 @@
+"""Which samples are not independent of each other: copies, and those of one group."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from calibrator.core.sample import Sample, text_key
+from calibrator.stats.copies import Columns, Sets, near_copies
+
+
+def units_of(samples: Sequence[Sample]) -> list[int]:
+    """For samples that need no split: a number for each, shared by copies and within a group."""
+    texts = [text_key(sample.text) if sample.text.strip() else f"id:{sample.id}" for sample in samples]
+    units = joined_rows(samples, texts, near_copies(columns_of(samples)))
+    numbers = {row: number for number, unit in enumerate(units) for row in unit}
+    return [numbers[row] for row in range(len(samples))]
+
+
+def links_of(sample: Sample, text: str) -> list[str]:
+    return [text, f"group:{sample.group}"] if sample.group else [text]
+
+
+def joined_rows(samples: Sequence[Sample], texts: Sequence[str], copies: Sequence[list[int]] = ()) -> list[list[int]]:
+    """Row numbers, joined wherever samples share their text or their group, or are among the same `copies`."""
+    sets = Sets(len(samples))
+    first: dict[str, int] = {}
+    for row, sample in enumerate(samples):
+        for link in links_of(sample, texts[row]):
+            if first.setdefault(link, row) != row:
+                sets.join(row, first[link])
+    for rows in copies:
+        for row in rows:
+            sets.join(row, rows[0])
+    joined = defaultdict(list)
+    for row in range(len(samples)):
+        joined[sets.first(row)].append(row)
+    return list(joined.values())
+
+
+def columns_of(samples: Sequence[Sample]) -> list[Columns]:
+    return [tuple(part.text for part in sample.parts) or (sample.text,) for sample in samples]

@@ -1,1 +1,0 @@
-"""Agreement and diagnoses from existing ratings, with no project and no model."""

@@ -1,1 +1,0 @@
-"""Scoring through providers' batch services."""

@@ -1,0 +1,1 @@
+"""What every other part speaks of: rubrics, samples, settings, requests, ratings, records and errors."""

@@ -1,0 +1,102 @@
+"""What changed between two rubrics, place by place and word by word."""
+
+import re
+from difflib import SequenceMatcher
+from typing import Literal, NamedTuple
+
+from pydantic import BaseModel
+
+from calibrator.core.rubric import Anchor, Dimension, Level, Rubric
+
+# Chinese and Japanese have no spaces, so each of their characters counts as a word.
+_UNSPACED = "\u3040-\u30ff\u3400-\u9fff"
+_WORD = re.compile(rf"[^\W{_UNSPACED}]+|\s+|.", re.DOTALL)
+
+Segment = tuple[Literal["same", "removed", "added"], str]
+
+
+class Change(NamedTuple):
+    """`before` is empty for something added, and `after` for something removed."""
+
+    dimension: str
+    place: str
+    before: str
+    after: str
+
+    def segments(self) -> list[Segment]:
+        old, new = _WORD.findall(self.before), _WORD.findall(self.after)
+        segments: list[Segment] = []
+        removed = added = ""
+        for action, i, j, k, m in SequenceMatcher(None, old, new, autojunk=len(new) > 2000).get_opcodes():
+            text = "".join(old[i:j])
+            # A lone space between two changed words belongs to the change, or it would read as confetti.
+            if action != "equal" or (text.isspace() and removed and added):
+                removed, added = removed + text, added + "".join(new[k:m])
+            else:
+                segments += [("removed", removed), ("added", added), ("same", text)]
+                removed = added = ""
+        segments += [("removed", removed), ("added", added)]
+        return [segment for segment in segments if segment[1]]
+
+
+def rubric_changes(before: Rubric, after: Rubric) -> list[Change]:
+    changes = _differences("", _rubric_places(before), _rubric_places(after))
+    old, new = ({d.name: d for d in rubric.dimensions} for rubric in (before, after))
+    for name in old | new:
+        changes += dimension_changes(old.get(name), new.get(name))
+    if old.keys() == new.keys():
+        changes += _differences("", *({"order": ", ".join(names)} for names in (old, new)))
+    return changes
+
+
+def dimension_changes(before: Dimension | None, after: Dimension | None) -> list[Change]:
+    name = next((dimension.name for dimension in (after, before) if dimension), "")
+    changes = _differences(name, _places(before), _places(after))
+    old, new = ([_anchor_text(a) for a in d.anchors] if d else [] for d in (before, after))
+    changes += [Change(name, "anchor", text, "") for text in old if text not in new]
+    changes += [Change(name, "anchor", "", text) for text in new if text not in old]
+    if sorted(old) == sorted(new) and old != new:
+        changes.append(Change(name, "order of anchors", "\n".join(old), "\n".join(new)))
+    return changes
+
+
+def _differences(dimension: str, old: dict[str, str], new: dict[str, str]) -> list[Change]:
+    changes = (Change(dimension, place, old.get(place, ""), new.get(place, "")) for place in old | new)
+    return [change for change in changes if change.before != change.after]
+
+
+def _rubric_places(rubric: Rubric) -> dict[str, str]:
+    def options(model: BaseModel) -> str:
+        return "; ".join(
+            f"{key} {value}" for key, value in model.model_dump(mode="json", exclude_defaults=True).items()
+        )
+
+    total = rubric.total and (options(rubric.total) or "the weighted mean")
+    computed = {f"computed {spec.name}": options(spec) for spec in rubric.computed}
+    texts = {"name": rubric.name, "instructions": rubric.instructions}
+    return {**texts, "total": total or "", "pairwise": options(rubric.pairwise), **computed}
+
+
+def _places(dimension: Dimension | None) -> dict[str, str]:
+    if dimension is None:
+        return {}
+    statements = dimension.statements and f"of {dimension.statements}, at temperature {dimension.temperature:g}"
+    levels = {f"level {label}": _level_text(level) for label, level in dimension.levels.items()}
+    return {
+        "definition": dimension.definition,
+        "weight": f"{dimension.weight:g}",
+        "statements": statements or "",
+        **levels,
+    }
+
+
+def _level_text(level: Level) -> str:
+    name = f"{level.name}: " if level.name else ""
+    return name + level.description + ("" if level.value is None else f" (value {level.value:g})")
+
+
+def _anchor_text(anchor: Anchor) -> str:
+    claim = f"is a {anchor.score}" if anchor.kind == "positive" else f"is not a {anchor.score}"
+    why = f" Why: {anchor.why}" if anchor.why else ""
+    source = f" (level from {anchor.level_from})" if anchor.level_from else ""
+    return f"“{anchor.text}” {claim}{source}.{why}"

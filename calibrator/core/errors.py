@@ -1,0 +1,45 @@
+"""Errors that a user can act on. Each names the place and the cause, and either words the way out or gives its kind."""
+
+from collections.abc import Mapping
+from enum import StrEnum, auto
+
+
+class Remedy(StrEnum):
+    """Ways out that are a command in the terminal, a button in the app and a call in Python."""
+
+    RESUME = auto()
+    RAISE_BUDGET = auto()
+    CONSENT = auto()
+    MORE_ROUNDS = auto()
+    CALIBRATE = auto()
+    START_PROJECT = auto()
+    CHOOSE_RUBRIC = auto()
+    COLLECT_BATCHES = auto()
+    GIVE_SCALE = auto()
+    NAME_SCORE_COLUMNS = auto()
+    NAME_ITEM_COLUMNS = auto()
+    NAME_ENCODING = auto()
+
+
+class CalibratorError(Exception):
+    """Shown to the user without a traceback. `example` holds values that would do for the remedy."""
+
+    def __init__(self, cause: str, remedy: Remedy | None = None, *example: object) -> None:
+        super().__init__(cause)
+        self.remedy = remedy
+        self.example = example
+
+    def worded(self, ways_out: Mapping[Remedy, str]) -> str:
+        return f"{self} {ways_out[self.remedy].format(*self.example)}" if self.remedy else str(self)
+
+
+class ProjectBusy(CalibratorError):
+    """Another process holds the project's lock."""
+
+
+class BudgetSpent(CalibratorError):
+    """The next request might pass the budget."""
+
+
+class Unrateable(Exception):
+    """A judge cannot rate this one sample. It becomes a failed rating, and the work goes on."""

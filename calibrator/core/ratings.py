@@ -1,0 +1,102 @@
+"""Scores by sample, rater and dimension."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from calibrator.core.sample import Sample
+
+Scores = NDArray[np.float64]
+"""Samples by raters; NaN where a rating failed or is missing."""
+
+
+class Outcome(NamedTuple):
+    """One rater's answer on one dimension. Either `score` or `error` is set."""
+
+    score: float | None
+    reason: str = ""
+    error: str | None = None
+
+    @property
+    def was_asked(self) -> bool:
+        return bool(self.error) or self.score is not None
+
+
+def cause_of(error: str) -> str:
+    """What follows the colon may be a server's own words, which can name its address or its files."""
+    return error.split(": ")[0]
+
+
+class Rating(NamedTuple):
+    sample_id: str
+    rater: str
+    dimension: str
+    score: float | None
+    reason: str
+    error: str | None
+
+
+@dataclass(frozen=True)
+class Ratings:
+    samples: Sequence[Sample]
+    outcomes: dict[str, dict[str, list[Outcome]]]
+    """By dimension, then rater, in the order of `samples`."""
+
+    def scores(self, dimension: str) -> Scores:
+        columns = [[outcome.score for outcome in column] for column in self.outcomes[dimension].values()]
+        return np.array(columns, dtype=float).T
+
+    def errors(self, dimension: str) -> list[str]:
+        return [v.error for column in self.outcomes[dimension].values() for v in column if v.error]
+
+    def asked_only(self) -> "Ratings":
+        """Without the samples that have neither a score nor a failure from anyone."""
+        columns = [column for by_rater in self.outcomes.values() for column in by_rater.values()]
+        rows = [r for r in range(len(self.samples)) if any(c[r].was_asked for c in columns)]
+        return self.only(rows)
+
+    def only(self, rows: Sequence[int]) -> "Ratings":
+        outcomes = {
+            name: {rater: [column[row] for row in rows] for rater, column in by_rater.items()}
+            for name, by_rater in self.outcomes.items()
+        }
+        return Ratings([self.samples[row] for row in rows], outcomes)
+
+    def adding(self, by_sample: Mapping[str, Mapping[str, Outcome]], rater: str) -> "Ratings":
+        """With further dimensions, each given by sample id."""
+        added = {
+            name: {rater: [outcomes.get(sample.id, Outcome(None)) for sample in self.samples]}
+            for name, outcomes in by_sample.items()
+        }
+        return Ratings(self.samples, self.outcomes | added)
+
+    def __iter__(self) -> Iterator[Rating]:
+        for row, sample in enumerate(self.samples):
+            for dimension, columns in self.outcomes.items():
+                for rater, column in columns.items():
+                    yield Rating(sample.id, rater, dimension, *column[row])
+
+
+class HumanRating(NamedTuple):
+    sample_id: str
+    rater: str
+    dimension: str
+    score: float
+    row: int | None = None
+    """In the file; None for a rating given in the app."""
+    scale: str | None = None
+    """The scale that it was given on. On any other, it does not count. None if it is off every scale."""
+
+
+COMPUTED = "computed"
+"""The rater of a computed dimension."""
+
+
+PANEL = "panel"
+
+
+PEOPLE = "people"
+"""The name under which people's mean score stands as a rater."""

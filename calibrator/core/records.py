@@ -1,0 +1,297 @@
+"""What the loop finds and decides. These are stored as JSON, so a change here is a change of format."""
+
+from datetime import UTC, datetime
+from typing import Any, Literal, Self
+
+from pydantic import BaseModel, Field, computed_field, model_validator
+
+from calibrator.core.errors import CalibratorError
+from calibrator.core.rubric import Dimension, Rubric
+from calibrator.stats.agreement import Agreement, Pair
+from calibrator.stats.gain import Gain
+
+TrialVerdict = Literal["better", "inconclusive", "worse", "blocked"]
+RunStatus = Literal["converged", "unconfirmed", "plateau", "max_rounds", "budget", "awaiting_review"]
+ProposalStatus = Literal["drafted", "dropped", "waiting", "approved", "rejected", "revised", "superseded"]
+
+AUTO = "auto"
+"""The approver of edits that no person saw."""
+POOR_CCC = 0.5
+FEWEST_TO_DOUBT = 8
+"""Samples that people must have rated before judges can be called far from them."""
+
+
+def now() -> str:
+    return datetime.now(UTC).isoformat(timespec="seconds")
+
+
+class Finding(BaseModel):
+    kind: str
+    title: str
+    sentence: str
+    attribute: str | None = None
+    value: str | None = None
+    samples: list[str] = []
+    """For a subgroup, the ids of its members."""
+
+
+class Divergent(BaseModel):
+    sample_id: str
+    gap: float
+    scores: list[float | None]
+
+
+class Miss(BaseModel):
+    sample_id: str
+    score: float
+    people: float
+
+
+class AgainstPeople(Pair):
+    """One judge, or the panel's mean, as `a`, and people's mean as `b`."""
+
+    kappa: float | None
+    """Quadratic-weighted, with scores taken to their nearest level."""
+    confusion: list[list[int]]
+    """The judge's level by row, and people's by column."""
+    misses: list[Miss]
+
+
+class PeopleReport(BaseModel):
+    n: int
+    raters: list[str]
+    levels: list[str]
+    judges: list[AgainstPeople]
+    panel: AgainstPeople | None
+    rated_twice: int
+    """Samples that two or more people rated, on which their own agreement rests."""
+    among_people: Agreement | None
+    """None with a single person."""
+
+    @property
+    def overall(self) -> AgainstPeople:
+        return self.panel or self.judges[0]
+
+    def is_plainly_missed(self, span: float) -> bool:
+        """Whether the judges are far from people by a whole interval, and further than people are from each other."""
+        row, own = self.overall, self.among_people.alpha if self.among_people else None
+        if row.n < FEWEST_TO_DOUBT or (own is not None and (row.ccc or 0) >= own):
+            return False
+        best_ccc = row.intervals["ccc"][1] if "ccc" in row.intervals else row.ccc
+        least_gap = row.intervals["mad"][0] if "mad" in row.intervals else row.mad or 0
+        # People who gave nearly every sample one score leave CCC low however near the judges are.
+        unrelated = best_ccc is not None and best_ccc < POOR_CCC and (row.mad or 0) > span / 8
+        return unrelated or least_gap > span / 4
+
+
+class Check(BaseModel):
+    kind: Literal["length", "duplicate", "odd_one_out"]
+    dimensions: list[str]
+    sentence: str
+
+
+class DimensionReport(BaseModel):
+    agreement: Agreement
+    passed: bool
+    usable: bool
+    """False when scores are collapsed or too few: no rule lets such a dimension pass."""
+    correlation: float | None
+    """Of the worst pair, like `mad`; None if any pair's is undefined."""
+    mad: float | None
+    ccc: float | None
+    """The mean over pairs, which trials try to raise."""
+    span: float
+    min_correlation: float
+    max_mad: float
+    correlation_interval: tuple[float, float] | None
+    mad_interval: tuple[float, float] | None
+    findings: list[Finding]
+    divergent_count: int
+    divergent: list[Divergent]
+    """The head of the ranked list: the widest gaps first."""
+    people: PeopleReport | None
+    self_agreement: list[Pair]
+    """Each judge against itself on being asked again, where it was."""
+    failures: dict[str, int] = {}
+    """How many ratings failed, by cause."""
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def scored(self) -> int:
+        """The samples that the figures rest on, for the pair with the fewest."""
+        return min((pair.n for pair in self.agreement.pairs), default=0)
+
+    @property
+    def diagnoses(self) -> list[str]:
+        return list(dict.fromkeys(finding.kind for finding in self.findings))
+
+
+class Measurement(BaseModel):
+    dimensions: dict[str, DimensionReport]
+    passed: bool
+    checks: list[Check]
+
+    def as_json(self) -> dict[str, Any]:
+        dimensions = {
+            name: {
+                **report.agreement.model_dump(mode="json"),
+                "diagnoses": report.diagnoses,
+                **report.model_dump(mode="json", exclude={"agreement": True, "findings": {"__all__": {"samples"}}}),
+            }
+            for name, report in self.dimensions.items()
+        }
+        return {"dimensions": dimensions, "passed": self.passed, "checks": [c.model_dump() for c in self.checks]}
+
+
+class Round(BaseModel):
+    """The check split, measured after `number` rounds of edits."""
+
+    run: int
+    number: int
+    version: int
+    measurement: Measurement
+
+
+class Move(BaseModel):
+    sample_id: str
+    before: list[float | None]
+    after: list[float | None]
+
+
+class Trial(BaseModel):
+    verdict: TrialVerdict
+    sentence: str
+    gain: Gain
+    confidence: float
+    """The level of the gain's interval, which widens with the number of candidates."""
+    candidates: int
+    raters: list[str]
+    before: Agreement | None
+    """None for a dimension that the edit adds."""
+    after: Agreement
+    moved: list[Move]
+    with_people: Gain | None
+    """The change in agreement with people, where they rated check samples."""
+
+
+class Decision(BaseModel):
+    proposal: int
+    action: Literal["approve", "revise", "reject"]
+    by: str
+    reason: str = ""
+    revision: Dimension | None = None
+
+    @property
+    def by_person(self) -> bool:
+        return self.by != AUTO
+
+
+class Proposal(BaseModel):
+    id: int = 0
+    run: int
+    round: int
+    kind: Literal["levels", "anchors", "revision"]
+    title: str
+    why: str
+    before: Dimension
+    after: Dimension
+    status: ProposalStatus = "drafted"
+    trial: Trial | None = None
+    decision: Decision | None = None
+    version: int | None = None
+    """The version that its approval made."""
+
+    @property
+    def dimension(self) -> str:
+        return self.after.name
+
+    def applied_to(self, rubric: Rubric) -> Rubric:
+        """To the loop, an edit is whatever turns one rubric into another."""
+        return rubric.with_dimension(self.after)
+
+    def check_revision(self, revision: Dimension | None) -> None:
+        if revision is None or revision.name != self.dimension:
+            raise CalibratorError(f"A revision of proposal {self.id} must keep the name {self.dimension!r}.")
+        if revision in (self.before, self.after):
+            raise CalibratorError(
+                f"The revision is the same as proposal {self.id}, or undoes all of it. "
+                "Change it, or approve or reject the proposal."
+            )
+
+
+class Version(BaseModel):
+    number: int
+    parent: int | None
+    rubric: Rubric
+    origin: Literal["file", "proposal", "person", "revert"]
+    edit: str
+    approver: str
+    evidence: dict[str, Trial] = {}
+    overruled: bool = False
+    """True when a person kept an edit whose trial was not `better`."""
+    created: str = Field(default_factory=now)
+
+
+class Sealed(BaseModel):
+    first_version: int
+    before: Measurement
+    after: Measurement
+    gains: dict[str, Gain]
+    """For each dimension that both versions have."""
+    gains_with_people: dict[str, Gain]
+    samples: int
+    openings: int
+    removed: int
+    """Texts that were once sealed, and are no longer in the project."""
+    all_rated: dict[str, PeopleReport] = {}
+    """The final version against people, on every sample that they rated in any split."""
+
+    @property
+    def far_from_people(self) -> dict[str, AgainstPeople]:
+        return {
+            name: people.overall
+            for name, report in self.after.dimensions.items()
+            for people in (report.people, self.all_rated.get(name))
+            if people and people.is_plainly_missed(report.span)
+        }
+
+
+class Run(BaseModel):
+    id: int = 0
+    evidence_hash: str
+    """Of the judges, samples and thresholds. When it changes, the run's measurements no longer hold."""
+    rules_hash: str
+    """Of the settings that steer the loop. When it changes, a finished run is worth repeating."""
+    version: int
+    judges: dict[str, str]
+    """Each judge's model, by name."""
+    calls: Literal["per_dimension", "joint"]
+    target: Literal["judges", "humans"]
+    rounds: int = 0
+    status: RunStatus | None = None
+    """None while there is work to do."""
+    sealed: Sealed | None = None
+    unanswered: bool = False
+    """It ended short of ratings that a judge may yet give, so it is worth repeating."""
+
+    @model_validator(mode="after")
+    def _agreeing_in_error_is_not_converging(self) -> Self:
+        if self.status == "converged" and self.sealed and self.sealed.far_from_people:
+            self.status = "unconfirmed"
+        return self
+
+    def as_json(self) -> dict[str, Any]:
+        sealed = self.sealed and {
+            **self.sealed.model_dump(mode="json", exclude={"before", "after", "all_rated"}),
+            "far_from_people": list(self.sealed.far_from_people),
+            "before": self.sealed.before.as_json(),
+            "after": self.sealed.after.as_json(),
+        }
+        return {"status": self.status, "version": self.version, "rounds": self.rounds, "sealed": sealed}
+
+
+class JudgeTest(BaseModel):
+    judge: str
+    score: float | None = None
+    reason: str = ""
+    error: str | None = None

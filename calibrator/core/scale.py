@@ -1,0 +1,60 @@
+"""A dimension's scale, as statistics and charts need it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from calibrator.core.rubric import Dimension, level_scores
+from calibrator.stats.agreement import Agreement, measure_agreement
+from calibrator.stats.arrays import Floats, Ints
+
+MOST_LEVELS = 11
+BINS = 5
+
+
+@dataclass(frozen=True)
+class Scale:
+    low: float
+    high: float
+    labels: tuple[str, ...]
+    bands: tuple[tuple[float, float], ...]
+    """The lowest and highest score of each label."""
+
+    @classmethod
+    def of(cls, dimension: Dimension) -> "Scale":
+        bands = tuple((float(band[0]), float(band[-1])) for band in map(level_scores, dimension.levels))
+        return cls(bands[0][0], bands[-1][1], tuple(dimension.levels), bands)
+
+    @classmethod
+    def between(cls, low: float, high: float, whole: bool) -> "Scale":
+        """Without a rubric: a level for each whole number where that is a fair picture, else equal bins."""
+        if low == int(low) and high == int(high) and (0 if whole else 2) <= high - low < MOST_LEVELS:
+            points = range(int(low), int(high) + 1)
+            return cls(low, high, tuple(map(str, points)), tuple((point, point) for point in points))
+        bands = tuple(pairwise(np.linspace(low, high, BINS + 1).tolist()))
+        return cls(low, high, tuple(f"{start:.3g}-{end:.3g}" for start, end in bands), bands)
+
+    @property
+    def span(self) -> float:
+        return self.high - self.low
+
+    @property
+    def midpoints(self) -> Floats:
+        return np.array([(start + end) / 2 for start, end in self.bands])
+
+    def agreement(self, scores: Floats, raters: Sequence[str], units: Ints, seed: int) -> Agreement:
+        """The statistics that suit this kind of scale."""
+        return measure_agreement(scores, raters, groups=units, seed=seed)
+
+    def positions(self, scores: Floats) -> Ints:
+        """Each score's nearest level, counted from 0; -1 for a missing score."""
+        edges = [(lower[1] + upper[0]) / 2 for lower, upper in pairwise(self.bands)]
+        return np.where(np.isnan(scores), -1, np.digitize(scores, edges))
+
+    def confusion(self, a: Floats, b: Floats) -> Ints:
+        """How many samples `a` put at each level (rows) while `b` put them at each level (columns)."""
+        rows, columns, size = self.positions(a), self.positions(b), len(self.labels)
+        both = (rows >= 0) & (columns >= 0)
+        return np.bincount(rows[both] * size + columns[both], minlength=size * size).reshape(size, size)

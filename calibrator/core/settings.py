@@ -1,0 +1,232 @@
+"""A project's settings: `calibrator.yaml`."""
+
+from itertools import combinations
+from pathlib import PureWindowsPath
+from typing import Literal, NamedTuple, Self
+from urllib.parse import urlsplit
+
+from pydantic import Field, field_validator, model_validator
+
+from calibrator.core.sample import SampleSource
+from calibrator.core.strict import Name, Strict, Text
+
+SETTINGS_FILE = "calibrator.yaml"
+STATE_FOLDER = ".calibrator"
+
+
+class Price(Strict):
+    """In US dollars a million tokens."""
+
+    input: float = Field(ge=0)
+    output: float = Field(ge=0)
+
+    def cost(self, prompt_tokens: float, completion_tokens: float) -> float:
+        return (prompt_tokens * self.input + completion_tokens * self.output) / 1e6
+
+
+class Budget(Strict):
+    """For all that the project has ever spent."""
+
+    dollars: float | None = Field(default=None, ge=0)
+    tokens: int | None = Field(default=None, ge=0)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _ask_for_the_unit(cls, data: object) -> object:
+        if isinstance(data, str | int | float):
+            raise ValueError("say in what: `budget: {dollars: 5}` or `budget: {tokens: 2000000}`")
+        return data
+
+    @property
+    def is_set(self) -> bool:
+        return self.dollars is not None or self.tokens is not None
+
+
+class Abilities(NamedTuple):
+    """What a kind of backend can do."""
+
+    backend: Literal["hosted", "embedded", "function"]
+    write: bool
+    """It takes a chat prompt, so it can compare samples, draft edits and score several dimensions at once."""
+    vary: bool
+    """It may answer one request in two ways, so asking again tells something."""
+    bill: bool
+
+
+_HOSTED = Abilities("hosted", write=True, vary=True, bill=True)
+_ABILITIES = {
+    "embedded": Abilities("embedded", write=False, vary=False, bill=False),
+    "function": Abilities("function", write=False, vary=True, bill=False),
+}
+
+
+def public_name(model: str) -> str:
+    """For files that are passed on. A local server often names its model by a file's path."""
+    path = PureWindowsPath(model)
+    return path.name if path.anchor or model.startswith(("~", ".")) else model
+
+
+class Judge(Strict):
+    """A model and how to call it. The proposer is written the same way."""
+
+    model: Text
+    name: Name
+    api_base: str | None = None
+    api_key_env: str | None = None
+    api_version: str | None = None
+    revision: str | None = None
+    """Any label. Changing it sets the stored replies aside, as when a server's model changed under its name."""
+    concurrency: int = Field(default=8, ge=1, le=500)
+    temperature: float | None = Field(default=0.0, ge=0, le=2)
+    max_tokens: int = Field(default=2048, ge=1)
+    reasoning_effort: str | None = None
+    structured_output: bool = True
+    logprobs: bool = False
+    """Weight the score by the probabilities that the provider gives."""
+    replicates: int | None = Field(default=None, ge=1, le=25)
+    requests_per_minute: int | None = Field(default=None, ge=1)
+    tokens_per_minute: int | None = Field(default=None, ge=1)
+    price: Price | None = None
+    timeout: float = Field(default=120.0, gt=0)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _name_after_model(cls, data: object) -> object:
+        fields = {"model": data} if isinstance(data, str) else data
+        if isinstance(fields, dict) and "name" not in fields:
+            return {"name": str(fields.get("model")).rsplit("/", 1)[-1][:100], **fields}
+        return fields
+
+    @field_validator("model")
+    @classmethod
+    def _check_provider(cls, model: str) -> str:
+        if "/" not in model.strip("/"):
+            raise ValueError(
+                f"{model!r} names no provider. Write provider/model, as in openai/{model} "
+                "(which also serves any OpenAI-compatible server) or anthropic/claude-haiku-4-5"
+            )
+        return model
+
+    @field_validator("api_base")
+    @classmethod
+    def _check_address(cls, address: str | None) -> str | None:
+        if address is None:
+            return None
+        parts = urlsplit(address.strip())
+        if parts.scheme not in ("http", "https") or not parts.hostname:
+            raise ValueError("write a whole address, such as http://127.0.0.1:8000/v1")
+        if parts.username or parts.password or parts.query:
+            raise ValueError("leave keys out of the address. Put the key in .env and name it in api_key_env")
+        return address.strip().rstrip("/")
+
+    @field_validator("api_key_env")
+    @classmethod
+    def _check_variable(cls, name: str | None) -> str | None:
+        if name is not None and not (name.isidentifier() and name.isupper() and ("_" in name or len(name) < 16)):
+            raise ValueError("give the name of a variable, such as MY_SERVER_KEY, and put the key in .env")
+        return name
+
+    @property
+    def provider(self) -> str:
+        return self.model.split("/", 1)[0]
+
+    @property
+    def public_model(self) -> str:
+        return f"{self.provider}/{public_name(self.model.split('/', 1)[1])}"
+
+    @property
+    def can(self) -> Abilities:
+        return _ABILITIES.get(self.provider, _HOSTED)
+
+    @property
+    def identity(self) -> dict[str, object]:
+        """The settings that can change a reply."""
+        incidental = {"name", "api_key_env", "concurrency", "timeout", "replicates", "price"}
+        incidental |= {"requests_per_minute", "tokens_per_minute"}
+        return self.model_dump(exclude=incidental, exclude_none=True)
+
+
+class Stop(Strict):
+    rule: Literal["both", "either"] = "both"
+    correlation: Literal["pearson", "spearman"] = "pearson"
+    min_correlation: float = Field(default=0.75, ge=-1, le=1)
+    max_mad: float | None = Field(default=None, ge=0)
+    min_coverage: float = Field(default=0.9, gt=0, le=1)
+    max_rounds: int = Field(default=6, ge=0, le=100)
+    patience: int = Field(default=2, ge=1)
+    """Rounds in a row without an approved edit, after which a dimension is left alone."""
+
+    def mad_limit(self, span: float) -> float:
+        return span / 8 if self.max_mad is None else self.max_mad
+
+
+class Diagnosis(Strict):
+    low_correlation: float | None = Field(default=None, ge=-1, le=1)
+    high_mad: float | None = Field(default=None, ge=0)
+    divergence: float | None = Field(default=None, ge=0)
+
+    def divergent_gap(self, span: float) -> float:
+        return span / 4 if self.divergence is None else self.divergence
+
+
+class Edits(Strict):
+    candidates: int = Field(default=6, ge=1, le=12)
+    max_anchors: int = Field(default=8, ge=0)
+    max_growth: int = Field(default=4000, ge=0)
+    """Characters that the loop may add to one dimension, beyond the user's own text."""
+
+
+class Rules(Strict):
+    """What it takes to measure and diagnose ratings."""
+
+    stop: Stop = Stop()
+    diagnosis: Diagnosis = Diagnosis()
+    seed: int = Field(default=0, ge=0)
+
+
+class Settings(Rules):
+    rubric: Text
+    samples: SampleSource
+    judges: tuple[Judge, ...] = Field(max_length=12)
+    proposer: Judge | None = None
+    calls: Literal["per_dimension", "joint"] = "per_dimension"
+    replicates: int = Field(default=1, ge=1, le=25)
+    human_ratings: Text | None = None
+    target: Literal["judges", "humans"] = "judges"
+    embeddings: Judge = Judge(name="embeddings", model="embedded/multilingual-minilm")
+    budget: Budget = Budget()
+    edits: Edits = Edits()
+
+    @field_validator("judges", mode="before")
+    @classmethod
+    def _allow_no_judges_yet(cls, judges: object) -> object:
+        return () if judges is None else judges
+
+    @field_validator("proposer", mode="before")
+    @classmethod
+    def _read_none(cls, proposer: object) -> object:
+        return None if isinstance(proposer, str) and proposer.lower() == "none" else proposer
+
+    @field_validator("proposer")
+    @classmethod
+    def _check_proposer_writes(cls, proposer: Judge | None) -> Judge | None:
+        if proposer and not proposer.can.write:
+            raise ValueError("embedded models and functions cannot write edits. Name another model, or write none")
+        return proposer
+
+    @model_validator(mode="after")
+    def _check_judges_differ(self) -> Self:
+        for a, b in combinations(self.judges, 2):
+            if a.name.casefold() == b.name.casefold():
+                raise ValueError(f"two judges are named {a.name!r}. Give each its own name")
+        return self
+
+    @property
+    def writer(self) -> Judge | None:
+        """The proposer in force: the one named, or else the first judge that can write."""
+        if "proposer" in self.model_fields_set:
+            return self.proposer
+        return next((judge for judge in self.judges if judge.can.write), None)
+
+
+RubricChoice = Literal["use", "ignore"]

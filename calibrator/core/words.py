@@ -1,0 +1,18 @@
+"""Names and numbers as people write them."""
+
+import re
+import unicodedata
+
+
+def column_key(name: str) -> str:
+    """Equal for names that differ in case, width or spacing: "Sample ID" and "sample_id"."""
+    name = unicodedata.normalize("NFKC", name).casefold()
+    return re.sub(r"[\s\u200b\ufeff]+|(?<=\w)[_-](?=\w)", "", name)
+
+
+def number(value: float | None, signed: bool = False) -> str:
+    return "undefined" if value is None else f"{value:+z.2f}" if signed else f"{value:z.2f}"
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"

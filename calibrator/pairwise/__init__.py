@@ -1,1 +1,0 @@
-"""Choosing between two samples, and ranking from such choices."""

@@ -1,0 +1,137 @@
+"""An analysis in sentences and rows, for the terminal and the app alike."""
+
+from collections import defaultdict
+from statistics import fmean
+from typing import NamedTuple
+
+from calibrator.agreement.diagnosis import FEW_SAMPLES, KINDS
+from calibrator.agreement.recorded.analysis import Analysis
+from calibrator.agreement.thresholds import all_defined
+from calibrator.core.records import DimensionReport, Measurement
+from calibrator.core.words import number, plural
+from calibrator.present import wording
+from calibrator.stats.gain import Gain
+
+_CHECKS = {
+    "odd_one_out": ("One rater stands apart", "See which, below, before rewording"),
+    "duplicate": ("Dimensions that overlap", "Define them further apart, or keep one"),
+    "length": ("Scores follow length", "Check that length ought to count"),
+}
+
+
+class Grid(NamedTuple):
+    title: str
+    header: list[str]
+    rows: list[list[str]]
+    key: str = ""
+
+
+def compared(measurement: Measurement) -> Measurement:
+    """Without the dimensions that have a single rater."""
+    reports = {name: report for name, report in measurement.dimensions.items() if report.agreement.pairs}
+    checks = [check for check in measurement.checks if reports.keys() >= set(check.dimensions)]
+    return measurement.model_copy(update={"dimensions": reports, "checks": checks})
+
+
+def headline(analysis: Analysis, version: str) -> str:
+    reports = compared(analysis.measurements[version]).dimensions.values()
+    subject = f"Version {version}: " if version else ""
+    if not reports:
+        return f"{subject}No dimension has two raters, so there is no agreement to measure."
+    met = sum(report.passed for report in reports)
+    verb = "meets" if 1 in (met, len(reports)) else "meet"
+    return f"{subject}{met} of {plural(len(reports), 'dimension')} {verb} the thresholds."
+
+
+def advice(measurement: Measurement) -> list[str]:
+    reports = compared(measurement).dimensions
+    checks, lines = compared(measurement).checks, []
+    for kind, (title, remedy) in KINDS.items():
+        if names := [name for name, report in reports.items() if kind in report.diagnoses]:
+            where = "every dimension" if len(names) == len(reports) > 2 else ", ".join(names)
+            lines.append(f"{title} ({where}). {remedy}.")
+    for sign, (title, remedy) in _CHECKS.items():
+        if flagged := dict.fromkeys(name for c in checks if c.kind == sign for name in c.dimensions):
+            lines.append(f"{title} ({', '.join(flagged)}). {remedy}.")
+    if alone := [name for name in measurement.dimensions if name not in reports]:
+        lines.append(f"Fewer than two raters, so no agreement to measure: {', '.join(alone)}.")
+    return lines
+
+
+def overview(analysis: Analysis, version: str) -> Grid:
+    rows = []
+    for name, report in compared(analysis.measurements[version]).dimensions.items():
+        own, agreement = analysis.observed[version][name], report.agreement
+        scale = f"{own.scale.low:g} to {own.scale.high:g}{'*' * (name in analysis.inferred)}"
+        alpha = wording.with_interval(agreement.alpha, agreement.alpha_interval)
+        rows.append([name, scale, str(len(own.raters)), f"{agreement.n:,}", alpha])
+    key = "* Inferred from the scores." if any(row[1].endswith("*") for row in rows) else ""
+    return Grid("All raters together", ["Dimension", "Scale", "Raters", "Samples", "Alpha (95%)"], rows, key)
+
+
+def version_grids(analysis: Analysis) -> list[Grid]:
+    """Empty unless there are versions to compare."""
+    grids = [_gains(analysis, with_people=False), _gains(analysis, with_people=True), _self_agreement(analysis)]
+    return [grid for grid in grids if grid.rows]
+
+
+def _gains(analysis: Analysis, with_people: bool) -> Grid:
+    gains: dict[str, dict[str, Gain]] = defaultdict(dict)
+    confidence = 0.95
+    for version, own in analysis.comparisons.items():
+        for name, comparison in own.items():
+            if gain := comparison.with_people if with_people else comparison.gain:
+                gains[name][version], confidence = gain, comparison.confidence
+    rows = []
+    for name, by_version in gains.items():
+        reports = {version: own.dimensions.get(name) for version, own in analysis.measurements.items()}
+        rows.append([name, *(_cell(own, by_version.get(version), with_people) for version, own in reports.items())])
+    return Grid(
+        f"Versions: agreement {'with people' if with_people else 'between raters'} (mean CCC)",
+        ["Dimension", *analysis.versions],
+        rows,
+        f"In brackets, the gain over {analysis.versions[0]} on the samples and raters that both have. "
+        f"↑ or ↓: its {confidence * 100:.3g}% interval leaves out zero.",
+    )
+
+
+def _cell(report: DimensionReport | None, gain: Gain | None, with_people: bool) -> str:
+    if report is None:
+        return "not rated"
+    against = all_defined(judge.ccc for judge in report.people.judges) if report.people else []
+    figure = number((fmean(against) if against else None) if with_people else report.ccc)
+    if gain is None:
+        return figure
+    if gain.before is None or gain.after is None:
+        return f"{figure} (no comparison)"
+    mark = "↑" if (gain.low or 0) > 0 else "↓" if (gain.high or 0) < 0 else ""
+    return f"{figure} ({number(gain.gain, signed=True)}{mark})"
+
+
+def _self_agreement(analysis: Analysis) -> Grid:
+    found: dict[str, dict[str, list[float | None]]] = defaultdict(lambda: defaultdict(list))
+    for version, own in analysis.comparisons.items():
+        for comparison in own.values():
+            for rater, pair in comparison.self_agreement.items():
+                found[rater][version].append(pair.ccc)
+    first, *later = analysis.versions
+    rows = [[rater, *(_mean(own[version]) for version in later)] for rater, own in sorted(found.items())]
+    header = ["Rater", *(f"{first} and {version}" for version in later)]
+    return Grid("Each rater with itself across versions (CCC, mean over dimensions)", header, rows)
+
+
+def raters_grid(measurement: Measurement) -> Grid:
+    found: dict[str, list[float | None]] = defaultdict(list)
+    for report in measurement.dimensions.values():
+        for pair in report.agreement.pairs:
+            for rater in (pair.a, pair.b) if pair.ccc is not None and pair.n >= FEW_SAMPLES else ():
+                found[rater].append(pair.ccc)
+    ranked = sorted(found, key=lambda rater: fmean(all_defined(found[rater])))
+    rows = [[rater, _mean(found[rater])] for rater in ranked]
+    key = f"Over the pairs that share at least {FEW_SAMPLES} samples."
+    return Grid("Each rater with the others, lowest first", ["Rater", "Mean CCC"], rows, key)
+
+
+def _mean(values: list[float | None]) -> str:
+    defined = all_defined(values)
+    return number(fmean(defined) if defined else None)

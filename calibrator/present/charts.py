@@ -1,0 +1,87 @@
+"""Charts that need no script. Bars and legends are HTML, which wraps long names and draws at once."""
+
+import math
+from collections.abc import Iterable, Sequence
+from itertools import cycle, pairwise
+
+import pandas as pd
+from markupsafe import Markup
+
+from calibrator.core.records import Round
+from calibrator.present.markup import div, tag, text
+
+_WIDTH = 700
+_PALETTE = [
+    "#2f5bd3",
+    "#d66e10",
+    "#17724a",
+    "#9a3fb5",
+    "#b3261e",
+    "#0e8c9c",
+    "#8a7a00",
+    "#d14d8b",
+    "#5d6679",
+    "#1c2333",
+]
+
+
+def colours_for(names: Iterable[str]) -> dict[str, str]:
+    return dict(zip(dict.fromkeys(names), cycle(_PALETTE)))
+
+
+def legend(colours: dict[str, str]) -> Markup:
+    entries = (div(tag("i", style=f"background:{colour}"), name, css="own") for name, colour in colours.items())
+    return div(*entries, css="legend soft")
+
+
+def score_distribution(counts: pd.DataFrame) -> Markup:
+    """`counts` has the columns rater, level and samples."""
+    colours, most = colours_for(counts["rater"]), max(int(counts["samples"].max()), 1)
+    bars: dict[str, list[Markup]] = {level: [] for level in counts["level"]}
+    for rater, level, samples in counts.itertuples(index=False):
+        style = f"height:{samples / most:.1%};background:{colours[rater]}"
+        bars[level].append(tag("span", style=style, title=f"{rater}: {samples:,}"))
+    groups = (div(div(*group, css="bars"), div(level, css="soft")) for level, group in bars.items())
+    return div(
+        div(*groups, css="histogram"),
+        legend(colours),
+        text(f"Samples at each level. The tallest bar is {most:,}.", "soft") if counts["samples"].any() else "",
+        css="stack",
+    )
+
+
+def divergence_by_value(shares: pd.DataFrame) -> Markup:
+    """`shares` has the columns value, samples, divergent and share."""
+    rows = [
+        div(
+            div(text(value), tag("span", f"{share:.0%} ({divergent:,} of {samples:,})", css="soft whole"), css="row"),
+            div(tag("span", css="fill", style=f"width:{share:.1%};background:{_PALETTE[1]}"), css="gauge"),
+        )
+        for value, samples, divergent, share in shares.sort_values("share", ascending=False).itertuples(index=False)
+    ]
+    return div(*rows, css="reading shares")
+
+
+def agreement_over_rounds(rounds: Sequence[Round]) -> tuple[Markup, Markup]:
+    """As SVG, and its legend. An undefined figure leaves a gap."""
+    steps = [f"{f'Round {step}' if step else 'Start'} (v{measured.version})" for step, measured in enumerate(rounds)]
+    xs = [40 + (_WIDTH - 40) * (position + 0.5) / len(steps) for position in range(len(steps))]
+    figures = [{name: report.ccc for name, report in measured.measurement.dimensions.items()} for measured in rounds]
+    colours = colours_for(name for own in figures for name in own)
+    low = math.floor(4 * min(0, *(ccc or 0 for own in figures for ccc in own.values()))) / 4
+
+    def y(value: float) -> float:
+        return 10 + 190 * (1 - value) / (1 - low)
+
+    label = Markup('<text x="{:.1f}" y="{:.1f}" text-anchor="{}" font-size="12" fill="#5d6679">{}</text>')
+    line = Markup('<path d="M{:.1f} {:.1f}L{:.1f} {:.1f}" stroke="{}" stroke-width="{}"/>')
+    dot = Markup('<circle cx="{:.1f}" cy="{:.1f}" r="4.5" fill="{}"/>')
+    marks = [label.format(xs[n], 222, "middle", steps[n]) for n in range(0, len(steps), math.ceil(len(steps) / 6))]
+    for tick in (quarter / 4 for quarter in range(int(4 * low), 5)):
+        marks += [line.format(40, y(tick), _WIDTH, y(tick), "#dfe3ec", 1), label.format(34, y(tick) + 4, "end", tick)]
+    for name, colour in colours.items():
+        places = [None if (ccc := own.get(name)) is None else (x, y(ccc)) for x, own in zip(xs, figures, strict=True)]
+        marks += [line.format(*a, *b, colour, 2) for a, b in pairwise(places) if a and b]
+        marks += [dot.format(*place, colour) for place in places if place]
+    svg = Markup('<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {} 230" font-family="sans-serif">{}</svg>')
+    return svg.format(_WIDTH, Markup("").join(marks)), legend(colours)

@@ -1,0 +1,1 @@
+"""A project as one offline HTML file."""

@@ -1,0 +1,67 @@
+"""What a report may show, read from the store alone."""
+
+from contextlib import suppress
+from functools import cached_property
+from pathlib import PureWindowsPath
+
+from calibrator.core.errors import CalibratorError
+from calibrator.core.ratings import Ratings, cause_of
+from calibrator.judging.panel import Assignment
+from calibrator.project.open_project import OpenProject
+
+
+class Facts:
+    def __init__(self, project: OpenProject) -> None:
+        self.project = project
+        self.versions = project.history.versions()
+        self.version = self.versions[-1]
+        self.rubric = self.version.rubric
+        self.run = project.evidence.current_run()
+        self.sealed = self.run.sealed if self.run and not self.run.unanswered else None
+        """None unless the run is finished and still speaks for the project."""
+        own = project.history.rounds(self.run.id) if self.run else []
+        latest = own[-1].measurement if own and own[-1].version == self.version.number else None
+        self.measurement = self.sealed.after if self.sealed else latest
+        self.split = "sealed" if self.sealed else "check"
+        self.samples = project.samples if self.sealed else project.splits.unsealed()
+        self.texts = {sample.id: sample.text for sample in self.samples}
+
+    @cached_property
+    def ratings(self) -> Ratings:
+        return self.project.panel.recall(Assignment(self.rubric, self.rubric.names, self.samples))
+
+    @cached_property
+    def measured(self) -> Ratings:
+        """The ratings behind `measurement`."""
+        if self.sealed:
+            samples = self.project.splits.of("sealed", self.versions[self.sealed.first_version - 1].rubric, self.rubric)
+        else:
+            samples = self.project.splits.of("check", self.rubric)
+        rows = {sample.id: row for row, sample in enumerate(self.samples)}
+        return self.ratings.only([rows[sample.id] for sample in samples])
+
+
+class Redactor:
+    """Takes keys, the models' addresses, the project's path and servers' error messages out of text."""
+
+    def __init__(self, project: OpenProject) -> None:
+        self._keys = project.caller.keys
+        self._private = {str(project.folder.resolve()): "[project]"} if len(project.folder.resolve().parts) > 2 else {}
+        if name := project.settings.human_ratings:
+            self._private = {name: PureWindowsPath(name).name, **self._private}
+        for model in filter(None, (*project.panel.judges, project.proposer, project.settings.embeddings)):
+            with suppress(CalibratorError):
+                self._keys.key_for(model)  # which marks it as secret, whatever its variable is called
+            if model.api_base:
+                self._private[model.api_base] = "[address]"
+        self._errors: dict[str, list[str]] = {}
+        for error in project.store.replies.errors():
+            self._errors.setdefault(cause_of(error), []).append(error.rstrip("."))
+
+    def __call__(self, text: str) -> str:
+        for cause, errors in self._errors.items():
+            for error in errors if f"{cause}: " in text else ():
+                text = text.replace(error, cause)
+        for private, stand_in in self._private.items():
+            text = text.replace(private, stand_in)
+        return self._keys.scrub(text)

@@ -1,0 +1,229 @@
+"""A project as one offline HTML file, for a reviewer. No call is made."""
+
+import html
+import re
+from collections import Counter
+from collections.abc import Iterator
+from importlib.resources import files
+
+from markupsafe import Markup, escape
+
+from calibrator.agreement import disagreements
+from calibrator.core.diff import rubric_changes
+from calibrator.core.ratings import cause_of
+from calibrator.core.records import Divergent, now
+from calibrator.core.rubric import Dimension
+from calibrator.core.spending import sum_by
+from calibrator.core.words import plural
+from calibrator.loop import readiness
+from calibrator.present import STYLE, charts, figures, wording
+from calibrator.present.conclusion import conclude
+from calibrator.present.markup import card, cards, div, table, tag, text
+from calibrator.present.report.facts import Facts, Redactor
+from calibrator.present.report.methods import methods
+from calibrator.project.open_project import OpenProject
+
+DISAGREEMENTS_SHOWN = 3
+HEAT_MAPS_SHOWN = 3
+CAUSES_SHOWN = 20
+
+# The figures' bars are placed by style attributes, which no hash can allow.
+_POLICY = "default-src 'none'; style-src 'unsafe-inline'; base-uri 'none'; form-action 'none'"
+_PAGE = Markup("""<!doctype html>
+<html lang="en"><head><meta charset="utf-8">
+<meta http-equiv="Content-Security-Policy" content="{policy}">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<title>{title}</title><style>{style}</style></head>
+<body>{body}</body></html>
+""")
+_TEXT_NODE = re.compile(r"(?<=>)[^<]+")
+
+Parts = Iterator[Markup]
+
+
+def render(project: OpenProject) -> str:
+    facts, redact = Facts(project), Redactor(project)
+    title = f"Calibration report: {facts.rubric.name}"
+    sections = {
+        "Conclusion": _conclusion,
+        "Agreement": _agreement,
+        "Edits": _edits,
+        "Remaining disagreements": _disagreements,
+        "Judges against people": _people,
+        "Failures": _failures,
+        "Cost": _cost,
+        f"The rubric, version {facts.version.number}": _rubric,
+        "Methods": _methods,
+    }
+    body = div(
+        tag("h1", title),
+        text(f"Judges: {', '.join(project.panel.names)}. Written on {now()[:10]}.", "soft"),
+        *(
+            tag("section", tag("h2", heading), *parts, css="stack")
+            for heading, section in sections.items()
+            if (parts := list(section(facts)))
+        ),
+    )
+    redacted = _TEXT_NODE.sub(lambda node: escape(redact(html.unescape(node[0]))), str(body))
+    style = STYLE + files("calibrator.present").joinpath("report.css").read_text(encoding="utf-8")
+    return str(_PAGE.format(policy=Markup(_POLICY), title=redact(title), style=Markup(style), body=Markup(redacted)))
+
+
+def _conclusion(facts: Facts) -> Parts:
+    project = facts.project
+    conclusion = conclude(facts.run, project.settings.stop, ran_before=bool(project.history.latest_run()))
+    unsealed = [
+        "No sealed sample or figure is shown. Figures below come from the check samples, on which edits are chosen, "
+        "so they flatter the rubric.",
+        f"So far the sealed samples have been opened {plural(project.history.openings(), 'time')}.",
+    ]
+    yield figures.conclusion_banner(conclusion._replace(details=conclusion.details or unsealed))
+    if facts.sealed:
+        yield tag("h3", wording.sealed_title(facts.sealed, facts.version.number))
+        yield figures.sealed_card(facts.sealed)
+    yield text(wording.GLOSSARY, "soft")
+    for warning in readiness.warnings(facts.project):
+        yield text(f"Note: {warning}", "soft")
+
+
+def _agreement(facts: Facts) -> Parts:
+    if facts.measurement:
+        yield tag("h3", f"Version {facts.version.number} on the {facts.split} samples")
+        yield figures.measurement_cards(facts.measurement)
+        yield figures.pairs_table(facts.measurement)
+    if len(rounds := facts.project.evidence.comparable_rounds()) > 1:
+        yield tag("h3", "Agreement (CCC) over rounds")
+        caveat = "On the check samples. Edits were chosen there, so these figures flatter them."
+        yield card(*charts.agreement_over_rounds(rounds), text(caveat, "soft"))
+
+
+def _edits(facts: Facts) -> Parts:
+    tried = Counter(proposal.status for proposal in facts.project.history.proposals())
+    if tried:
+        fates = ", ".join(f"{count:,} {status}" for status, count in tried.most_common())
+        yield text(
+            f"{plural(tried.total(), 'candidate edit')} in all: {fates}. "
+            "Trials are on the check samples, so only the sealed figures are free of that choice.",
+            "soft",
+        )
+    if len(facts.versions) == 1:
+        yield text("No edit was made.")
+    for before, version in zip(facts.versions, facts.versions[1:], strict=False):
+        yield tag("h3", f"Version {version.number}. {version.edit}")
+        yield text(f"{'Approved' if version.origin == 'proposal' else 'Made'} {wording.approval(version)}.", "soft")
+        yield card(figures.changes_table(rubric_changes(before.rubric, version.rubric)))
+        for name, trial in version.evidence.items():
+            yield figures.trial_card(f"Trial on {name}", trial)
+        if not version.evidence:
+            yield text("This edit had no trial.", "soft")
+
+
+def _disagreements(facts: Facts) -> Parts:
+    project = facts.project
+    for name, report in facts.measurement.dimensions.items() if facts.measurement else ():
+        observed = project.observe(facts.measured, facts.rubric.dimension(name))
+        gap = project.settings.diagnosis.divergent_gap(observed.span)
+        shown = report.divergent[:DISAGREEMENTS_SHOWN]
+        yield tag("h3", name)
+        yield text(
+            f"Scores are more than {gap:g} apart on {report.divergent_count:,} of "
+            f"{plural(report.agreement.n, f'{facts.split} sample')}."
+            + " The widest gaps are below the charts."
+            * bool(shown)
+        )
+        worst = sorted(report.agreement.pairs, key=lambda pair: -1 if pair.ccc is None else pair.ccc)
+        scale = observed.scale
+        maps = [
+            figures.heat_map(p.a, p.b, scale.confusion(observed.column(p.a), observed.column(p.b)), scale.labels)
+            for p in worst[:HEAT_MAPS_SHOWN]
+        ]
+        yield cards([card(charts.score_distribution(disagreements.distribution(observed))), *maps], 300)
+        for divergent in shown:
+            yield _divergent(facts, name, list(observed.raters), divergent)
+
+
+def _divergent(facts: Facts, name: str, raters: list[str], divergent: Divergent) -> Markup:
+    row = next(row for row, sample in enumerate(facts.samples) if sample.id == divergent.sample_id)
+    reasons = {judge: outcomes[row].reason for judge, outcomes in facts.ratings.outcomes[name].items()}
+    lines = [
+        (text(rater), text(tag("span", wording.scores([score]), css="strong") + f"  {wording.snippet(reason, 400)}"))
+        for rater, score in zip(raters, divergent.scores, strict=True)
+        for reason in [reasons.get(rater, "")]
+    ]
+    sample = text(tag("span", f"{divergent.sample_id}  ", css="soft") + wording.snippet(facts.samples[row].text, 600))
+    return card(sample, table((), lines, "labelled"))
+
+
+def _people(facts: Facts) -> Parts:
+    reports = facts.measurement.dimensions if facts.measurement else {}
+    rated = {name: report.people for name, report in reports.items() if report.people}
+    if not rated:
+        yield text("No figure here is checked against people. Judges can agree with each other and still be wrong.")
+        return
+    yield text(f"On the {facts.split} samples that people rated.", "soft")
+    for name, people in rated.items():
+        yield figures.people_section(name, people, facts.texts)
+        gain = facts.sealed.gains_with_people.get(name) if facts.sealed else None
+        if gain and gain.gain:
+            yield text(f"{name}: the judges' agreement (CCC) with people, averaged, went {wording.gain_figures(gain)}.")
+
+
+def _failures(facts: Facts) -> Parts:
+    asked = [rating for rating in facts.ratings if rating.error or rating.score is not None]
+    causes = Counter((r.rater, r.dimension, wording.snippet(cause_of(r.error), 160)) for r in asked if r.error)
+    yield text(
+        f"Under version {facts.version.number}, {causes.total():,} of {plural(len(asked), 'rating')} failed."
+        + " A failed rating is left out of every figure." * bool(causes)
+    )
+    if causes:
+        rows = [(*where, f"{count:,}") for where, count in causes.most_common(CAUSES_SHOWN)]
+        yield card(table(("Judge", "Dimension", "Cause", "Ratings"), rows))
+
+
+def _cost(facts: Facts) -> Parts:
+    spends = facts.project.caller.spend()
+    yield text(f"The whole project: {wording.spend_summary(spends)}" if spends else wording.spend_summary(spends))
+    if spends:
+        by_model = [row[1:] for row in wording.spend_rows(sum_by(spends, "judge"))]
+        by_purpose = [(row[0], *row[2:]) for row in wording.spend_rows(sum_by(spends, "purpose"))]
+        columns = wording.SPEND_COLUMNS
+        yield cards([card(table(columns[1:], by_model)), card(table((columns[0], *columns[2:]), by_purpose))], 300)
+
+
+def _rubric(facts: Facts) -> Parts:
+    rubric = facts.rubric
+    if rubric.instructions:
+        yield text(rubric.instructions)
+    yield from map(_dimension, rubric.dimensions)
+    if rubric.computed:
+        rows = [(spec.name, spec.metric, f"{spec.weight:g}") for spec in rubric.computed]
+        yield card(table(("Computed with no judge", "Metric", "Weight"), rows))
+    if rubric.total:
+        options = rubric.total.model_dump(mode="json", exclude_none=True)
+        options["grades"] = ", ".join(f"{grade} from {mark:g}" for grade, mark in rubric.total.grades.items()) or "none"
+        yield card(text("Total", "title"), table((), options.items(), "labelled"))
+
+
+def _dimension(dimension: Dimension) -> Markup:
+    anchors = [
+        (
+            f"{'Is' if anchor.kind == 'positive' else 'Is not'} a {anchor.score}",
+            div(
+                text(anchor.text),
+                text(anchor.why, "soft"),
+                text(f"Level from {anchor.level_from}.", "soft") if anchor.level_from else "",
+            ),
+        )
+        for anchor in dimension.anchors
+    ]
+    return card(
+        div(text(dimension.name, "title"), tag("span", f"Weight {dimension.weight:g}", css="soft whole"), css="row"),
+        text(dimension.definition),
+        text(f"Each statement of “{dimension.statements}” is judged alone.", "soft") if dimension.statements else "",
+        figures.levels_table(dimension),
+        div(text("Anchor examples", "strong"), table((), anchors, "labelled")) if anchors else "",
+    )
+
+
+def _methods(facts: Facts) -> Parts:
+    yield text(methods(facts))

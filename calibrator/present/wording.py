@@ -1,0 +1,196 @@
+"""Results in plain sentences, for the terminal and the app alike."""
+
+from collections.abc import Iterable, Sequence
+
+from calibrator.core.records import AUTO, DimensionReport, Measurement, PeopleReport, Sealed, Trial, Version
+from calibrator.core.spending import CHECKS, COMPARING, OWN_EDITS, Estimate, Spend, total
+from calibrator.core.totals import GradeAgreement
+from calibrator.core.words import number, plural
+from calibrator.stats.agreement import Agreement
+from calibrator.stats.gain import Gain
+
+GLOSSARY = (
+    "Correlation: do the judges order samples alike? Mean gap: how many points apart are they? "
+    "CCC joins the two, and is 1 for identical scores."
+)
+
+SPEND_COLUMNS = ("For", "Model", "Calls", "Tokens", "Cost")
+
+
+def thresholds(measurement: Measurement) -> str:
+    reports = measurement.dimensions.values()
+    gaps = " or ".join(dict.fromkeys(f"{report.max_mad:g}" for report in reports))
+    by_scale = ", by scale" if " or " in gaps else ""
+    correlation = next(iter(reports)).min_correlation
+    return f"Thresholds: correlation at least {correlation:g}, mean gap at most {gaps}{by_scale}."
+
+
+def sample_count(measurement: Measurement, split: str) -> str:
+    """Of the samples that the figures rest on, and of all where ratings failed on some."""
+    reports = measurement.dimensions.values()
+    asked = max(report.agreement.n for report in reports)
+    counts = sorted({report.scored for report in reports})
+    scored = " to ".join(f"{count:,}" for count in dict.fromkeys((counts[0], counts[-1])))
+    return f"{scored} of " * (counts != [asked]) + plural(asked, f"{split} sample")
+
+
+def failures(report: DimensionReport) -> str:
+    """Empty if none failed."""
+    agreement = report.agreement
+    failed = {rater: round((1 - share) * agreement.n) for rater, share in agreement.coverage.items()}
+    counts = ", ".join(f"{count:,} by {rater}" for rater, count in failed.items() if count)
+    if not (counts and report.failures):
+        return ""
+    return (
+        f"Ratings failed ({counts}), so the figures rest on {report.scored:,} of {plural(agreement.n, 'sample')}, and "
+        f"flatter the judges if the failed ones are harder. Commonest cause: {next(iter(report.failures)).rstrip('.')}."
+    )
+
+
+def scores(values: Iterable[float | None]) -> str:
+    return " / ".join("failed" if value is None else f"{round(value, 1):g}" for value in values)
+
+
+def snippet(text: str, length: int) -> str:
+    line = " ".join(text[: length * 4].split())
+    return line if len(line) <= length else line[: length - 1] + "…"
+
+
+def before_and_after(sealed: Sealed, name: str, statistic: str) -> str:
+    sides = [side.dimensions[name] for side in (sealed.before, sealed.after) if name in side.dimensions]
+    if statistic == "mad" and sides[0].span != sides[-1].span:
+        return f"{number(sides[-1].mad)} (new scale)"
+    return " → ".join(number(getattr(report, statistic)) for report in sides)
+
+
+def with_interval(value: float | None, interval: tuple[float, float] | None) -> str:
+    return number(value) + (f" ({number(interval[0])} to {number(interval[1])})" if interval else "")
+
+
+def gain_figures(gain: Gain, confidence: float = 0.95) -> str:
+    figures = f"{number(gain.before)} → {number(gain.after)}"
+    if gain.low is None or gain.before is None or gain.after is None:
+        return figures
+    interval = f"{number(gain.low, True)} to {number(gain.high, True)}"
+    return f"{figures} ({number(gain.gain, True)}; {confidence * 100:.3g}% interval {interval})"
+
+
+def trial_figures(trial: Trial) -> str:
+    gain = trial.with_people
+    people = f" With people: {gain_figures(gain, 0.9)} on {gain.n}." if gain and "people" not in trial.raters else ""
+    count = f"{trial.gain.n:,} of " * (trial.gain.n < trial.after.n) + plural(trial.after.n, "check sample")
+    return f"Agreement (CCC) {gain_figures(trial.gain, trial.confidence)} on {count}.{people}"
+
+
+def approval(version: Version) -> str:
+    overruled = ", overruling the trial" if version.overruled else ""
+    who = "automatically" if version.approver == AUTO else f"by {version.approver}"
+    return f"{version.created[:16].replace('T', ' ')} UTC, {who}{overruled}"
+
+
+def sealed_title(sealed: Sealed, version: int) -> str:
+    versions = " → ".join(map(str, dict.fromkeys((sealed.first_version, version))))
+    return f"Version {versions} on {sample_count(sealed.after, 'sealed')}, which no edit saw"
+
+
+def sealed_change(sealed: Sealed, name: str) -> str:
+    """Claims a change only when its interval leaves out zero."""
+    gain = sealed.gains.get(name)
+    if gain is None:
+        return "new"
+    if gain.gain == 0:
+        return "unchanged"
+    if gain.low is not None and gain.low > 0:
+        return "improved"
+    return "worse" if gain.high is not None and gain.high < 0 else "no clear change"
+
+
+def against_people(report: PeopleReport) -> str:
+    figures = ", ".join(f"{row.a} {number(row.ccc)}" for row in (*report.judges, report.panel) if row)
+    return f"Agreement (CCC) with people, on {plural(report.n, 'sample')}: {figures}. {among_people(report)}".strip()
+
+
+def among_people(report: PeopleReport) -> str:
+    if not (among := report.among_people):
+        return ""
+    return (
+        f"People's own agreement (alpha) is {with_interval(among.alpha, among.alpha_interval)}, "
+        f"on the {plural(report.rated_twice, 'sample')} that two or more of them rated."
+    )
+
+
+def agreement_on_totals(on_totals: Agreement, on_grades: Sequence[GradeAgreement]) -> list[str]:
+    lines = [
+        f"{pair.a} and {pair.b} on {plural(pair.n, 'total')}: correlation "
+        f"{with_interval(pair.pearson, pair.intervals.get('pearson'))}, "
+        f"mean gap {number(pair.mad)}, CCC {number(pair.ccc)}."
+        for pair in on_totals.pairs
+    ]
+    for position, grades in enumerate(on_grades):
+        if grades.same is not None:
+            lines[position] += f" Same grade on {grades.same:.0%}; weighted kappa {number(grades.kappa)}."
+    return lines
+
+
+def accuracy_caveat(measurement: Measurement) -> str:
+    unchecked = [name for name, report in measurement.dimensions.items() if report.people is None]
+    if not unchecked:
+        return ""
+    which = "" if len(unchecked) == len(measurement.dimensions) else f" on {', '.join(unchecked)}"
+    return f"These figures show how consistent the judges are; they are not checked against people{which}. "
+
+
+def openings(sealed: Sealed) -> str:
+    if sealed.openings == 1:
+        return "With these figures, the sealed samples had been opened once."
+    removed = f"{sealed.removed:,} of their texts had been removed or changed, which can flatter the rest. "
+    return (
+        f"With these figures, the sealed samples had been opened {sealed.openings} times. "
+        f"{removed * bool(sealed.removed)}"
+        "Each look makes a pass by luck more likely, so report this count with the figures."
+    )
+
+
+def money(cost: float | None) -> str:
+    return "unknown" if cost is None else f"${cost:,.4f}" if 0 < cost < 0.1 else f"${cost:,.2f}"
+
+
+def cost(spend: Spend) -> str:
+    return (
+        f"unknown (at least {money(spend.known_cost)})"
+        if spend.cost is None and spend.known_cost
+        else money(spend.cost)
+    )
+
+
+def spend_summary(spends: Sequence[Spend]) -> str:
+    if not spends:
+        return "No calls were made."
+    whole = total(spends)
+    return f"{plural(whole.calls, 'call')}, {plural(whole.tokens, 'token')}, cost {cost(whole)}."
+
+
+def spend_rows(spends: Sequence[Spend]) -> list[tuple[str, ...]]:
+    """Under SPEND_COLUMNS."""
+    return [(s.purpose.capitalize(), s.judge, f"{s.calls:,}", f"{s.tokens:,}", cost(s)) for s in spends]
+
+
+def estimate_summary(estimate: Estimate) -> str:
+    def figures(spends: Sequence[Spend]) -> str:
+        whole = total(spends)
+        tokens = float(f"{whole.tokens:.2g}")
+        price = f"about {cost(whole)}" if whole.cost else cost(whole)
+        return f"{plural(whole.calls, 'call')}, about {tokens:,.0f} tokens, cost {price}"
+
+    if not estimate.at_most:
+        return "Estimate: there is nothing new to send, and so nothing more to pay."
+    works = {COMPARING.label: "comparing", CHECKS.label: "the check", OWN_EDITS.label: "the trial"}
+    work = works.get(total(estimate.first).purpose, "scoring")
+    sentences = [
+        f"Estimate for {work}: {figures(estimate.first)}." if estimate.first else "This version is scored already."
+    ]
+    if estimate.at_most != estimate.first:
+        sentences.append(f"If every dimension needs every round, the whole run takes {figures(estimate.at_most)}.")
+    if unpriced := [spend.judge for spend in estimate.at_most if not spend.all_priced]:
+        sentences.append(f"For a cost, give a price to {', '.join(unpriced)}.")
+    return " ".join(sentences)

@@ -1,0 +1,1 @@
+"""An open project: its splits, its evidence, and the work that needs no loop."""

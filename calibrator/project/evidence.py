@@ -1,0 +1,74 @@
+"""Which stored results still speak for the project, and which of them may be shown."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+from calibrator.core.ratings import Ratings
+from calibrator.core.records import Round, Run, Version
+from calibrator.core.rubric import Rubric
+from calibrator.core.settings import Judge
+from calibrator.core.strict import digest
+from calibrator.judging.panel import Assignment, Panel
+from calibrator.judging.prompts import describe
+from calibrator.project.inputs import Inputs
+from calibrator.project.splits import Splits
+from calibrator.providers.identity import one_model_twice
+
+_PACE = {"max_rounds", "patience"}
+
+
+class Evidence:
+    def __init__(self, inputs: Inputs, splits: Splits, panel: Panel, proposer: Judge | None) -> None:
+        self._inputs, self._splits, self._panel, self._proposer = inputs, splits, panel, proposer
+        self._settings, self._history = inputs.settings, inputs.store.history
+
+    @cached_property
+    def _panel_hash(self) -> str:
+        return digest(
+            [self._settings.calls, *sorted(digest([judge.identity, judge.replicates]) for judge in self._panel.judges)]
+        )
+
+    @property
+    def hash(self) -> str:
+        goals = self._settings.model_dump(include={"stop", "diagnosis", "seed", "target"}, exclude={"stop": _PACE})
+        return digest(
+            [self._panel_hash, self._panel.names, self._splits.subset_hash, goals, self._inputs.people.content_hash]
+        )
+
+    @property
+    def rules_hash(self) -> str:
+        rules = self._settings.model_dump(include={"stop": _PACE, "edits": True})
+        return digest([rules, self._proposer and self._proposer.identity])
+
+    def current_run(self) -> Run | None:
+        """The latest run, if it still speaks for today's rubric, judges, samples and settings."""
+        run = self._history.latest_run()
+        if run is None or run.version != self._history.latest_number() or run.evidence_hash != self.hash:
+            return None
+        if one_model_twice(self._panel.judges, self._inputs.store.replies):
+            return None
+        # Copies of exposed samples may have been found among the sealed ones since.
+        if run.sealed and run.sealed.samples > len(self._splits.of("sealed")):
+            return None
+        return None if run.sealed and run.rules_hash != self.rules_hash else run
+
+    def comparable_rounds(self) -> list[Round]:
+        """Without the runs on other judges or samples."""
+        runs = (run for run in self._history.runs() if run.evidence_hash == self.hash)
+        return [measured for run in runs for measured in self._history.rounds(run.id)]
+
+    def stored_ratings(self, version: Version, names: Sequence[str]) -> Ratings:
+        """Without the sealed samples, until they have been opened for this version."""
+        rubric, run = version.rubric, self.current_run()
+        compared = run and run.sealed and version.number == run.sealed.first_version
+        opened = compared or self._history.was_opened(self._look(rubric))
+        shown = self._inputs.samples if opened else self._splits.unsealed()
+        return self._panel.recall(Assignment(rubric, names, shown)).asked_only()
+
+    def _look(self, rubric: Rubric) -> str:
+        """Weights and grades change no rating, so a change to them is no new look. A change of samples is."""
+        judged = [(describe(d), d.statements, d.temperature) for d in rubric.dimensions]
+        return digest([self._panel_hash, rubric.name, rubric.instructions, judged, self._inputs.texts_hash])
+
+    def open_sealed(self, rubric: Rubric, cause: str) -> int:
+        return self._history.open_sealed(self._look(rubric), cause)

@@ -1,0 +1,60 @@
+"""What the user brings to a project: its settings, its samples and people's ratings."""
+
+from functools import cached_property
+from pathlib import Path
+
+from calibrator.core.errors import CalibratorError
+from calibrator.core.ratings import HumanRating
+from calibrator.core.sample import Sample
+from calibrator.core.settings import SETTINGS_FILE, Settings
+from calibrator.core.strict import digest
+from calibrator.files.samples import is_numbered_by_row, iter_samples, load_samples
+from calibrator.project.encodings import check_read_as_before
+from calibrator.project.people import People, ratings_in_file
+from calibrator.store import Store
+
+
+class Inputs:
+    def __init__(self, folder: Path, settings: Settings, store: Store) -> None:
+        self.folder = folder
+        self.settings = settings
+        self.store = store
+        self._people: tuple[int, People] | None = None
+
+    @cached_property
+    def samples(self) -> list[Sample]:
+        check_read_as_before(self.store.replies, self.settings.samples, self.folder)
+        return load_samples(self.settings.samples, self.folder)
+
+    @cached_property
+    def samples_hash(self) -> str:
+        return digest(sorted(digest([s.id, s.text, dict(s.attributes), s.group]) for s in self.samples))
+
+    @cached_property
+    def texts_hash(self) -> int:
+        """Streamed unless the samples are loaded, so that scoring a large file needs no room for all of it."""
+        samples = vars(self).get("samples") or iter_samples(self.settings.samples, self.folder)
+        return sum(int(digest(sample.text), 16) for sample in samples)
+
+    @cached_property
+    def _ratings_in_file(self) -> list[HumanRating]:
+        name = self.settings.human_ratings
+        return self.ratings_in(self.folder / name) if name else []
+
+    def ratings_in(self, path: Path) -> list[HumanRating]:
+        source = self.settings.samples
+        if is_numbered_by_row(source, self.folder):
+            raise CalibratorError(
+                f"{self.folder / source.path} has no column 'id', so the ratings in {path.name} could be matched to "
+                f"the wrong samples. Add one, or name the column of ids in {SETTINGS_FILE}, as `id` under `samples`."
+            )
+        return ratings_in_file(path, [version.rubric for version in self.store.history.versions()])
+
+    @property
+    def people(self) -> People:
+        """Read again whenever someone has rated a sample in the app."""
+        stamp = self.store.people.last_rating_id()
+        if self._people is None or self._people[0] != stamp:
+            ratings = [*self._ratings_in_file, *self.store.people.ratings(self.samples)]
+            self._people = stamp, People(ratings, self.folder / (self.settings.human_ratings or ""))
+        return self._people[1]

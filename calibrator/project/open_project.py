@@ -1,0 +1,80 @@
+"""An open project: its inputs, with the splits, the judges and the evidence that rest on them."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+import numpy as np
+
+from calibrator.agreement.scores import DimensionScores
+from calibrator.core.errors import CalibratorError
+from calibrator.core.listener import Listener
+from calibrator.core.ratings import COMPUTED, Ratings, Scores
+from calibrator.core.records import Version
+from calibrator.core.rubric import Dimension, Rubric
+from calibrator.core.scale import Scale
+from calibrator.core.settings import SETTINGS_FILE, Settings
+from calibrator.judging.asking import Asker
+from calibrator.judging.panel import Panel
+from calibrator.project.computing import Computer
+from calibrator.project.evidence import Evidence
+from calibrator.project.inputs import Inputs
+from calibrator.project.splits import Splits
+from calibrator.providers.backend import Backend
+from calibrator.providers.caller import Caller
+from calibrator.providers.identity import one_model_twice
+from calibrator.providers.keys import Keys
+from calibrator.store import Store
+
+
+class OpenProject(Inputs):
+    def __init__(
+        self, folder: Path, settings: Settings, store: Store, listener: Listener, backends: Mapping[str, Backend]
+    ) -> None:
+        super().__init__(folder, settings, store)
+        self.listener = listener
+        self.history = store.history
+        keys = Keys(folder)
+        self.caller = Caller(settings, store, keys, listener, backends)
+        self.asker = Asker(self.caller)
+        judges = [
+            keys.resolve(j).model_copy(update={"replicates": j.replicates or settings.replicates})
+            for j in settings.judges
+        ]
+        self.panel = Panel(judges, settings.calls == "joint", self.asker)
+        self.proposer = settings.writer and keys.resolve(settings.writer)
+        self.splits = Splits(self)
+        self.computer = Computer(self, self.splits, self.caller, listener)
+        self.evidence = Evidence(self, self.splits, self.panel, self.proposer)
+
+    def check_judges_differ(self) -> None:
+        if error := one_model_twice(self.panel.judges, self.caller.replies):
+            raise CalibratorError(f"{self.folder / SETTINGS_FILE}: {error}")
+
+    def as_judged(self, ratings: Ratings, dimension: Dimension, repeated: Scores | None = None) -> DimensionScores:
+        """Row for row as in `ratings`."""
+        names, people = self.people.scores(dimension, ratings.samples)
+        return DimensionScores(
+            scores=ratings.scores(dimension.name),
+            raters=self.panel.names,
+            samples=ratings.samples,
+            units=np.array(self.splits.units(ratings.samples), dtype=np.int64),
+            scale=Scale.of(dimension),
+            errors=ratings.errors(dimension.name),
+            people=people,
+            people_names=names,
+            repeated=repeated,
+            computed={spec.name: self.computer.stored(spec) for spec in self.history.version().rubric.computed},
+        )
+
+    def observe(self, ratings: Ratings, dimension: Dimension, repeated: Scores | None = None) -> DimensionScores:
+        """As the loop's target sees them."""
+        observed = self.as_judged(ratings, dimension, repeated)
+        return observed.aim_at_people() if self.settings.target == "humans" else observed
+
+    def observe_all(self, ratings: Ratings, rubric: Rubric) -> dict[str, DimensionScores]:
+        return {name: self.observe(ratings, rubric.dimension(name)) for name in ratings.outcomes}
+
+    def stored_scores(self, version: Version) -> Ratings:
+        """Every dimension, the computed ones too."""
+        ratings = self.evidence.stored_ratings(version, version.rubric.names)
+        return ratings.adding({spec.name: self.computer.stored(spec) for spec in version.rubric.computed}, COMPUTED)

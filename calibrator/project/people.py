@@ -1,0 +1,122 @@
+"""People's ratings: those given in the app, and those in the project's `human_ratings` file."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from calibrator.core.errors import CalibratorError
+from calibrator.core.ratings import HumanRating, Scores
+from calibrator.core.records import FEWEST_TO_DOUBT
+from calibrator.core.rubric import Dimension, Rubric
+from calibrator.core.sample import Sample
+from calibrator.core.strict import digest
+from calibrator.core.words import column_key
+
+
+def scale_of(dimension: Dimension) -> str:
+    return f"{dimension.scores[0]} to {dimension.scores[-1]}"
+
+
+def ratings_in_file(path: Path, rubrics: Sequence[Rubric]) -> list[HumanRating]:
+    """`rubrics` are the project's versions, first to last."""
+    from calibrator.files.ratings import read_ratings, summary_raters
+
+    table = read_ratings(path, rubrics[-1].names).dropna(subset="score")
+    table = table[~table["rater"].isin(summary_raters(list(table["rater"].unique())))]
+    repeated = table[table.duplicated(["sample_id", "rater", "dimension"])]
+    if len(repeated):
+        raise CalibratorError(
+            f"{path}, row {repeated['row'].iloc[0]}: this person rated the sample under two rubric versions. "
+            "Keep the ratings of one version."
+        )
+    columns = ["sample_id", "rater", "dimension", "score", "row"]
+    numbered = {str(number): [rubric] for number, rubric in enumerate(rubrics, 1)}
+    ratings = []
+    for (name, version), own in table.groupby(["dimension", "version"], observed=True):
+        low, high = own["score"].min(), own["score"].max()
+        scale = _likeliest_scale(str(name), low, high, numbered.get(str(version), rubrics))
+        if scale and str(version) not in numbered and len(own) >= FEWEST_TO_DOUBT:
+            scale = _shorter_scale(low, high, scale) or scale
+        ratings += [HumanRating._make((*row, scale)) for row in own[columns].itertuples(index=False, name=None)]
+    return sorted(ratings, key=lambda rating: rating.row or 0)
+
+
+def _likeliest_scale(name: str, low: float, high: float, rubrics: Sequence[Rubric]) -> str | None:
+    """Of the versions that people may have rated under. Scores of 1 to 5 are hardly on a scale of 1 to 10."""
+    versions = (d for rubric in reversed(rubrics) for d in rubric.dimensions if column_key(d.name) == column_key(name))
+    fitting = [dimension for dimension in versions if dimension.scores[0] <= low and high <= dimension.scores[-1]]
+    return scale_of(min(fitting, key=lambda dimension: dimension.span)) if fitting else None
+
+
+def _shorter_scale(low: float, high: float, scale: str) -> str | None:
+    """Marks out of 5 or 10 fit on a scale to 100, but they were not given on it."""
+    bottom, top = map(int, scale.split(" to "))
+    is_huddled = high <= 10 and top - bottom >= 20 and high - low > 0 and high - bottom <= (top - bottom) / 4
+    return f"{low:g} to {high:g}" if is_huddled else None
+
+
+class People:
+    def __init__(self, ratings: Sequence[HumanRating], source: Path) -> None:
+        """Of two ratings of one thing by one person, the later in `ratings` counts."""
+        self.ratings = ratings
+        self.source = source
+        self._by_dimension: dict[str, list[HumanRating]] = defaultdict(list)
+        for rating in ratings:
+            self._by_dimension[column_key(rating.dimension)].append(rating)
+
+    @cached_property
+    def content_hash(self) -> str:
+        return digest(sorted(rating[:4] for rating in self.ratings))
+
+    def of(self, dimension: Dimension) -> list[HumanRating]:
+        scale = scale_of(dimension)
+        return [r for r in self._by_dimension.get(column_key(dimension.name), []) if r.scale in (None, scale)]
+
+    def off_the_scale(self, dimension: Dimension) -> CalibratorError | None:
+        low, high = dimension.scores[0], dimension.scores[-1]
+        for rating in self.of(dimension):
+            if not low <= rating.score <= high:
+                return CalibratorError(
+                    f"{self.source}, row {rating.row}: {rating.score:g} is off the scale of {dimension.name}, "
+                    f"which runs from {low} to {high}. Mend the score, or leave it empty."
+                )
+        return None
+
+    def on_another_scale(self, dimension: Dimension) -> CalibratorError | None:
+        for rating in self._by_dimension.get(column_key(dimension.name), []):
+            if rating.row and rating.scale not in (None, scale_of(dimension)):
+                return CalibratorError(
+                    f"{self.source}: the ratings of {dimension.name} seem to be on a scale of {rating.scale}, "
+                    f"but it now runs from {scale_of(dimension)}. Rate on that scale or, if they are on it "
+                    "already, add a column 'version' with the number of the version that people rated under."
+                )
+        return None
+
+    def scores(self, dimension: Dimension, samples: Sequence[Sample]) -> tuple[list[str], Scores | None]:
+        """The raters' names, and a column for each. Ratings on another version's scale are not compared."""
+        ratings = [] if self.off_the_scale(dimension) else self.of(dimension)
+        columns: Mapping[str, int] = {name: i for i, name in enumerate(sorted({r.rater for r in ratings}))}
+        if not columns:
+            return [], None
+        rows = {sample.id: row for row, sample in enumerate(samples)}
+        scores = np.full((len(samples), len(columns)), np.nan)
+        for rating in ratings:
+            if rating.sample_id in rows:
+                scores[rows[rating.sample_id], columns[rating.rater]] = rating.score
+        return list(columns), scores
+
+
+def check_people(people: People, rubric: Rubric, samples: Sequence[Sample]) -> None:
+    """Refuses a file with a score off the scale, or with nothing that the project can use."""
+    for dimension in rubric.dimensions:
+        if error := people.off_the_scale(dimension) or people.on_another_scale(dimension):
+            raise error
+    ids = {sample.id for sample in samples}
+    if not any(r.row and r.sample_id in ids for dimension in rubric.dimensions for r in people.of(dimension)):
+        raise CalibratorError(
+            f"{people.source}: no rating names one of the project's samples and dimensions. "
+            f"Ids are text, such as {samples[0].id!r}; the dimensions are {', '.join(rubric.names)}."
+        )

@@ -1,0 +1,106 @@
+"""Scores a whole file of samples, a part at a time, so that memory does not grow with the file."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from itertools import islice
+from pathlib import Path
+
+from calibrator.agreement.units import units_of
+from calibrator.core.computed import Computed
+from calibrator.core.ratings import COMPUTED, Outcome, Ratings
+from calibrator.core.rubric import Rubric
+from calibrator.core.sample import text_key
+from calibrator.core.spending import SCORING, Estimate
+from calibrator.files.samples import iter_samples, load_samples, source_table, with_another_file
+from calibrator.judging.panel import Assignment, Panel
+from calibrator.project.encodings import check_read_as_before
+from calibrator.project.open_project import OpenProject
+
+REQUESTS_AT_ONCE = 8000
+
+
+class Scoring:
+    def __init__(self, project: OpenProject, rubric: Rubric, samples: Path | None, panel: Panel | None = None) -> None:
+        """`samples` is a file with the project's columns; by default, the project's own."""
+        self.project = project
+        self.rubric = rubric
+        self._panel = panel or project.panel
+        self._source = project.settings.samples
+        self._own_samples = samples is None
+        if samples:
+            own_group = self._source.group
+            other = with_another_file(self._source, samples)
+            # Only computed dimensions need another file's attributes, and only they insist on its groups.
+            if not rubric.computed:
+                grouped = own_group and source_table(other, project.folder).find(own_group) is not None
+                other = other.model_copy(update={"attributes": (), "group": own_group if grouped else None})
+            self._source = other
+        check_read_as_before(project.store.replies, self._source, project.folder)
+        self._count = 0
+        self._shows_sealed = self._own_samples
+
+    def assignments(self) -> Iterator[Assignment]:
+        panel, names = self._panel, self.rubric.names
+        a_sample = sum(judge.replicates or 1 for judge in panel.judges) * len(names)
+        remaining = iter_samples(self._source, self.project.folder)
+        while part := list(islice(remaining, max(100, REQUESTS_AT_ONCE // a_sample))):
+            yield Assignment(self.rubric, names, part)
+
+    def count_samples(self) -> int:
+        return sum(len(assignment.samples) for assignment in self.assignments())
+
+    def units(self) -> list[int]:
+        """Equal for samples that are resampled together. Copies can be anywhere, so this does read the whole file."""
+        return units_of(load_samples(self._source, self.project.folder))
+
+    @cached_property
+    def estimate(self) -> Estimate:
+        """Reads the whole file, so a bad row is found before anything is paid for."""
+        sealed = set() if self._own_samples else self.project.splits.sealed_texts()
+
+        def surveyed() -> Iterator[Assignment]:
+            for assignment in self.assignments():
+                self._count += len(assignment.samples)
+                self._shows_sealed = self._shows_sealed or (
+                    bool(sealed) and any(text_key(s.text) in sealed for s in assignment.samples)
+                )
+                yield assignment
+
+        spends = self._panel.estimate(surveyed(), SCORING)
+        spends += self.project.computer.estimate(
+            self.rubric.computed, (assignment.samples for assignment in self.assignments())
+        )
+        return Estimate.exactly(spends)
+
+    def judged(self) -> Iterator[Ratings]:
+        project = self.project
+        if self._shows_sealed:
+            project.evidence.open_sealed(self.rubric, "score")
+        done = 0
+        for assignment in self.assignments():
+            done += len(assignment.samples)
+            whole = len(assignment.samples) == self._count
+            yield from self._panel.rate(
+                [assignment], SCORING, "Scoring" if whole else f"Scoring to sample {done:,} of {self._count:,}"
+            )
+
+    def parts(self) -> Iterator[Ratings]:
+        """With the computed dimensions. They go first, so that a wrong column or corpus costs no judge's call."""
+        self._panel.asker.caller.forecast.announce(self.estimate)
+        specs = self.rubric.computed
+        whole = {spec.name: outcomes for spec in specs if (outcomes := self._computed_at_once(spec)) is not None}
+        for ratings in self.judged():
+            computed = {s.name: whole.get(s.name) or self.project.computer.compute(s, ratings.samples) for s in specs}
+            yield ratings.adding(computed, COMPUTED)
+
+    def _computed_at_once(self, spec: Computed) -> dict[str, Outcome] | None:
+        """None for a dimension that can be computed part by part."""
+        from calibrator.metrics.compute import needs_all_samples
+
+        project = self.project
+        if self._own_samples:
+            return project.computer.ensure(spec, whole=True)
+        if needs_all_samples(spec):
+            return project.computer.compute(spec, load_samples(self._source, project.folder))
+        project.computer.compute(spec, next(self.assignments()).samples[:1])
+        return None

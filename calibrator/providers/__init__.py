@@ -1,0 +1,1 @@
+"""Getting replies from models, within limits and the budget."""

@@ -1,0 +1,95 @@
+"""Has the judges compare a project's samples, each pair in both orders."""
+
+from collections.abc import Callable, Iterator, Sequence
+
+from calibrator.agreement.pairs import PairsReport, report_on
+from calibrator.core.errors import CalibratorError
+from calibrator.core.ratings import Ratings
+from calibrator.core.request import Reply, Request
+from calibrator.core.rubric import Rubric
+from calibrator.core.spending import COMPARING, Estimate
+from calibrator.core.totals import panel_totals
+from calibrator.files.comparisons import Comparison, pair_label
+from calibrator.judging.asking import Failure
+from calibrator.judging.pair_question import Choice, frame_for, message, read_choice
+from calibrator.judging.pairs import choose_pairs
+from calibrator.project.open_project import OpenProject
+
+PAIRS_AT_ONCE = 2000
+
+Asked = list[tuple[str, str, str, Request]]
+"""The judge, the first sample's id, the second's, and the request."""
+
+
+class Comparing:
+    def __init__(self, project: OpenProject, rubric: Rubric, per_sample: int | None = None) -> None:
+        self.project = project
+        self.rubric = rubric
+        self.pairs = choose_pairs(
+            project.samples, per_sample or rubric.pairwise.pairs_per_sample, project.settings.seed
+        )
+        self.judges = [judge for judge in project.panel.judges if judge.can.write]
+
+    def _check(self) -> None:
+        if not self.judges:
+            raise CalibratorError(
+                "Embedded models and functions cannot compare two samples: they only score one at a time. "
+                "Add a chat model to the project's judges, or compare pairs yourself in the app."
+            )
+        if not self.pairs:
+            raise CalibratorError(
+                "There is no pair to compare, since samples meet only within their group and none has two. "
+                "Add samples, or change `samples.group` in calibrator.yaml."
+            )
+
+    def _parts(self) -> Iterator[Asked]:
+        frames = [frame_for(judge, self.rubric) for judge in self.judges]
+        for start in range(0, len(self.pairs), PAIRS_AT_ONCE):
+            shown = (order for pair in self.pairs[start : start + PAIRS_AT_ONCE] for order in (pair, pair[::-1]))
+            messages = ((a.id, b.id, message(a.text, b.text)) for a, b in shown)
+            yield [(frame.judge.name, a, b, Request(frame, text)) for a, b, text in messages for frame in frames]
+
+    def estimate(self) -> Estimate:
+        self._check()
+        spends = self.project.asker.estimate(map(_asked, self._parts()), COMPARING)
+        return Estimate.exactly(spends)
+
+    def ask(self) -> None:
+        """Sends whatever the store lacks."""
+        project = self.project
+        project.caller.forecast.announce(self.estimate())
+        if unable := [judge.name for judge in project.panel.judges if not judge.can.write]:
+            project.listener.warning(f"Only chat models can compare, so these are left out: {', '.join(unable)}.")
+        project.evidence.open_sealed(self.rubric, "compare")
+        for part in self._parts():
+            project.asker.ask(_asked(part), COMPARING, "Comparing")
+
+    def recall(self) -> list[Comparison]:
+        """From the store alone, without what was never asked."""
+        comparisons = []
+        for part in self._parts():
+            answers = self.project.asker.recall(_asked(part))
+            for judge, a, b, request in part:
+                for choice in answers.get(request, {}).values():
+                    winner, confidence, reason, error = (
+                        Choice(None, error=choice.error) if isinstance(choice, Failure) else choice
+                    )
+                    comparisons.append(Comparison(a, b, winner, judge, confidence, pair_label(a, b), reason, error))
+        return comparisons
+
+    def report(self, recalled: list[Comparison], scores: Callable[[], Ratings]) -> PairsReport:
+        """On the judges' comparisons and people's. `scores` is slow, and is called only if there are any."""
+        comparisons = [*recalled, *self.project.store.people.choices(self.project.samples)]
+        totals = panel_totals(self.rubric, scores()) if comparisons else {}
+        return report_on(comparisons, totals, self.project.panel.names)
+
+
+class _ChoiceReader:
+    names: Sequence[str] = ("winner",)
+
+    def read(self, request: Request, reply: Reply) -> dict[str, Choice]:
+        return {"winner": read_choice(reply)}
+
+
+def _asked(part: Asked) -> dict[Request, _ChoiceReader]:
+    return dict.fromkeys((request for *_, request in part), _ChoiceReader())

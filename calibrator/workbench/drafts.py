@@ -1,0 +1,76 @@
+"""A person's unfinished edit of the rubric. It may be invalid for a while, and it outlives the browser tab."""
+
+from typing import Any
+
+from pydantic import BaseModel
+
+from calibrator.core.errors import CalibratorError
+from calibrator.core.records import Version
+from calibrator.core.rubric import Dimension, Rubric
+from calibrator.files.yaml import validate
+
+Fields = dict[str, Any]
+
+
+def dimension_fields(dimension: Dimension) -> Fields:
+    """With its levels as a list, in which a label can be retyped."""
+    levels = [{"label": label, **level.model_dump()} for label, level in dimension.levels.items()]
+    return {**dimension.model_dump(mode="json"), "levels": levels}
+
+
+def _as_written(fields: Fields) -> Fields:
+    labels = [level["label"].strip() for level in fields["levels"]]
+    if repeated := [label for label in labels if labels.count(label) > 1]:
+        raise CalibratorError(f"{fields['name']}: two levels have the score {repeated[0]}. Give each its own.")
+    levels = [{**level, "name": level["name"] or None} for level in fields["levels"]]
+    return {**fields, "levels": {level.pop("label"): level for level in levels}}
+
+
+def to_dimension(fields: Fields) -> Dimension:
+    return validate(_as_written(fields), Dimension, "Your edit")
+
+
+class RubricDraft(BaseModel):
+    based_on: int
+    fields: Fields
+
+    @classmethod
+    def of(cls, version: Version) -> "RubricDraft":
+        dimensions = [dimension_fields(dimension) for dimension in version.rubric.dimensions]
+        return cls(based_on=version.number, fields={**version.rubric.model_dump(mode="json"), "dimensions": dimensions})
+
+    def rubric(self) -> Rubric:
+        dimensions = [_as_written(dimension) for dimension in self.fields["dimensions"]]
+        return validate({**self.fields, "dimensions": dimensions}, Rubric, "Your edit")
+
+
+def carried_over(text: str | None, versions: list[Version]) -> RubricDraft:
+    """A stored draft, brought up to the latest version in every part that the person has not touched."""
+    current = versions[-1]
+    if not text:
+        return RubricDraft.of(current)
+    draft = RubricDraft.model_validate_json(text)
+    if draft.based_on == current.number:
+        return draft
+    base, fresh = RubricDraft.of(versions[draft.based_on - 1]).fields, RubricDraft.of(current)
+    merged = _merge(base, draft.fields, fresh.fields)
+    return draft if merged is _CONFLICT else RubricDraft(based_on=current.number, fields=merged)
+
+
+_CONFLICT = object()
+
+
+def _merge(base: Any, mine: Any, theirs: Any) -> Any:
+    if mine in (base, theirs):
+        return theirs
+    if theirs == base:
+        return mine
+    if isinstance(base, dict) and base.keys() == mine.keys() == theirs.keys():
+        parts = {key: _merge(base[key], mine[key], theirs[key]) for key in base}
+        return _CONFLICT if _CONFLICT in parts.values() else parts
+    if isinstance(base, list) and len(base) == len(mine) == len(theirs):
+        items = [_merge(*versions) for versions in zip(base, mine, theirs, strict=True)]
+        return _CONFLICT if _CONFLICT in items else items
+    if isinstance(base, list) and mine[: len(base)] == theirs[: len(base)] == base:
+        return theirs + [item for item in mine[len(base) :] if item not in theirs]
+    return _CONFLICT

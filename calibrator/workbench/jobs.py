@@ -1,0 +1,205 @@
+"""Long work in a process of its own, so that closing or reloading the app cannot stop or double it.
+
+A project has one job at a time, recorded in its store. `python -m calibrator.workbench.jobs PROJECT` is the worker.
+"""
+
+import subprocess
+import sys
+import threading
+import time
+from collections import deque
+from contextlib import suppress
+from typing import Literal
+
+from pydantic import BaseModel, Field
+
+from calibrator.core.errors import CalibratorError, ProjectBusy, Remedy
+from calibrator.core.listener import Listener
+from calibrator.core.process import collect_garbage_rarely
+from calibrator.core.records import Decision, JudgeTest, Trial
+from calibrator.core.rubric import Rubric
+from calibrator.providers.keys import Keys
+from calibrator.workbench import Workbench
+
+SECONDS_TO_START = 180
+SECONDS_FOR_THE_LOCK = 30
+SECONDS_BETWEEN_REPORTS = 0.25
+
+_JOB, _PAUSE = "job", "pause"
+_ASKED = ("kind", "approve", "decision", "rubric", "retry_failed")
+_DIED = "The work stopped unexpectedly. Every reply so far is stored, so just resume."
+
+
+class Step(BaseModel):
+    task: str
+    done: int
+    total: int
+
+
+class Job(BaseModel):
+    kind: Literal["run", "score", "compare", "retry", "decide", "try", "test"]
+    approve: Literal["auto", "later"] = "later"
+    decision: Decision | None = None
+    rubric: Rubric | None = None
+    retry_failed: bool = False
+    yes: bool = False
+    """Go ahead even if the estimate is large."""
+
+    started: float = Field(default_factory=time.time)
+    state: Literal["starting", "working", "done", "paused", "failed"] = "starting"
+    steps: dict[str, Step] = {}
+    """By judge."""
+    warnings: list[str] = []
+    error: str = ""
+    remedy: Remedy | None = None
+    trials: dict[str, Trial] = {}
+    tried_against: int | None = None
+    tests: list[JudgeTest] = []
+
+    def agreed(self) -> "Job":
+        """The same work, to start again."""
+        return Job(yes=True, **{name: getattr(self, name) for name in _ASKED})
+
+    @property
+    def is_active(self) -> bool:
+        return self.state in ("starting", "working")
+
+
+def _stored(workbench: Workbench) -> Job | None:
+    text = workbench._store.note(_JOB)
+    return Job.model_validate_json(text) if text else None
+
+
+def latest_job(workbench: Workbench) -> Job | None:
+    """A job whose worker died is given as failed."""
+    job = _stored(workbench)
+    if job is None or not job.is_active:
+        return job
+    if job.state == "starting" and time.time() - job.started < SECONDS_TO_START:
+        return job
+    if workbench._store.lock.is_taken():
+        return job
+    # It may have ended properly since it was read, and another may have begun.
+    now = _stored(workbench)
+    return job.model_copy(update={"state": "failed", "error": _DIED}) if now == job else now
+
+
+def start(workbench: Workbench, job: Job) -> bool:
+    """False, with nothing started, if the project is being worked on already."""
+    workbench._store.require_writable()
+    if workbench._store.lock.is_taken():
+        return False
+    with workbench._store.transaction():
+        earlier = _stored(workbench)
+        if earlier and earlier.state == "starting" and time.time() - earlier.started < SECONDS_TO_START:
+            return False
+        if earlier and earlier.state == "working" and workbench._store.lock.is_taken():
+            return False
+        workbench._store.set_note(_JOB, job.model_dump_json())
+    worker = subprocess.Popen(
+        [sys.executable, "-P", "-m", __spec__.name, str(workbench.folder.resolve())],
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        start_new_session=True,
+    )
+    threading.Thread(target=_await_end, args=(workbench, job, worker), daemon=True).start()
+    return True
+
+
+def _await_end(workbench: Workbench, job: Job, worker: subprocess.Popen[bytes]) -> None:
+    """A worker that dies before it takes the lock would otherwise pass for a slow one."""
+    if worker.wait():
+        with suppress(CalibratorError), workbench._store.transaction():
+            if _stored(workbench) == job:
+                failed = job.model_copy(update={"state": "failed", "error": _DIED})
+                workbench._store.set_note(_JOB, failed.model_dump_json())
+
+
+def pause(workbench: Workbench) -> None:
+    """Asks the worker to send nothing new, and to end once the replies in flight are stored."""
+    if job := _stored(workbench):
+        workbench._store.set_note(_PAUSE, repr(job.started))
+
+
+def is_pausing(workbench: Workbench, job: Job) -> bool:
+    return workbench._store.note(_PAUSE) == repr(job.started)
+
+
+class _Paused(Exception):
+    pass
+
+
+class _Worker(Listener):
+    def __init__(self, folder: str) -> None:
+        self._workbench = Workbench(folder, self)
+        job = _stored(self._workbench)
+        if job is None or job.state != "starting":
+            raise SystemExit("No job is waiting.")
+        self._job = job
+        self._reported = 0.0
+
+    def progress(self, task: str, worker: str, done: int, total: int) -> None:
+        steps = {name: step for name, step in self._job.steps.items() if step.task == task}
+        self._job.steps = steps | {worker: Step(task=task, done=done, total=total)}
+        if is_pausing(self._workbench, self._job):
+            raise _Paused
+        if done == 0 or time.monotonic() - self._reported > SECONDS_BETWEEN_REPORTS:
+            self._report()
+
+    def warning(self, text: str) -> None:
+        self._job.warnings.append(text)
+        self._report()
+
+    def agrees(self, warning: str) -> bool:
+        return self._job.yes
+
+    def _report(self, **changes: object) -> None:
+        self._job = self._job.model_copy(update=changes)
+        self._workbench._store.set_note(_JOB, self._job.model_dump_json())
+        self._reported = time.monotonic()
+
+    def work(self) -> None:
+        try:
+            with self._workbench._store.lock.held(wait=SECONDS_FOR_THE_LOCK):
+                self._report(state="working")
+                self._report(**self._outcome())
+        except ProjectBusy as error:
+            self._report(state="failed", error=str(error))
+        finally:
+            self._workbench._store.close()
+
+    def _outcome(self) -> dict[str, object]:
+        try:
+            self._do(self._workbench, self._job)
+        except Exception as error:
+            if is_pausing(self._workbench, self._job):
+                return {"state": "paused"}
+            message = str(error) if isinstance(error, CalibratorError) else f"Unexpected fault: {error!r}"
+            remedy = error.remedy if isinstance(error, CalibratorError) else None
+            return {"state": "failed", "error": Keys(self._workbench.folder).scrub(message), "remedy": remedy}
+        return {"state": "done"}
+
+    def _do(self, workbench: Workbench, job: Job) -> None:
+        if job.retry_failed or job.kind == "retry":
+            workbench.retry_failed()
+        if job.kind == "test":
+            self._report(tests=workbench.test_judges())
+        elif job.rubric:
+            trials = workbench.try_rubric(job.rubric)
+            self._report(trials=trials, tried_against=workbench._store.history.latest_number())
+        elif job.kind == "score":
+            deque(workbench.ratings(), maxlen=0)
+        elif job.kind == "compare":
+            workbench.compare()
+        else:
+            if job.decision:
+                workbench.decide(job.decision)
+                self._report(decision=None)
+            if not (job.decision and workbench.waiting()):
+                workbench.run(job.approve)
+
+
+if __name__ == "__main__":
+    collect_garbage_rarely()
+    _Worker(sys.argv[1]).work()

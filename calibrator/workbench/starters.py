@@ -1,0 +1,125 @@
+"""Makes new projects, from the bundled examples or from the user's files."""
+
+import os
+import shutil
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from calibrator.core.errors import CalibratorError
+from calibrator.core.sample import SampleSource
+from calibrator.core.settings import SETTINGS_FILE, Judge, Settings, Stop
+from calibrator.files.folders import text_files
+from calibrator.files.rubrics import load_rubric
+from calibrator.files.samples import load_samples
+from calibrator.files.settings import as_written
+from calibrator.files.yaml import dump_yaml, load_model, validate
+from calibrator.providers.families import EMBEDDED_JUDGES
+from calibrator.providers.identity import one_model_twice
+from calibrator.providers.keys import Keys
+
+_PACKAGE = Path(__file__).parents[1]
+# The wheel carries the examples and app.py inside the package; a checkout has them beside it.
+BUNDLED = _PACKAGE / "bundled" if (_PACKAGE / "bundled").is_dir() else _PACKAGE.parent
+DEMO = "reviews"
+DEMO_ROUNDS = 2
+
+_COLUMNS: dict[str, dict[str, object]] = {
+    "occupations": {"id": "code", "text": ("title", "description")},
+    "faithfulness": {"text": ("question", "source", "answer")},
+    "extraction": {"text": ("source", "extraction")},
+}
+_NO_JUDGES = """\
+# Add two or more judges, of different model families. Keys go in .env, beside this file.
+judges:
+#  - {name: gpt, model: openai/gpt-5.4-mini}             # needs OPENAI_API_KEY
+#  - {name: claude, model: anthropic/claude-haiku-4-5}   # needs ANTHROPIC_API_KEY
+#  - {name: local, model: openai/qwen3, api_base: "http://127.0.0.1:11434/v1"}   # Ollama, vLLM, llama.cpp
+#  - {name: flan-t5, model: embedded/flan-t5-base}       # no key; short English text only
+#  - {name: smollm2, model: embedded/smollm2-360m}
+"""
+
+
+@dataclass(frozen=True)
+class Starter:
+    name: str
+
+    @property
+    def rubric(self) -> Path:
+        return BUNDLED / "rubrics" / f"{self.name}.yaml"
+
+    @property
+    def samples(self) -> SampleSource:
+        path = BUNDLED / "samples" / f"{self.name}.csv"
+        return SampleSource.model_validate({"path": str(path), **_COLUMNS.get(self.name.split("-")[0], {})})
+
+
+def starters() -> dict[str, Starter]:
+    return {path.stem: Starter(path.stem) for path in sorted((BUNDLED / "rubrics").glob("*.yaml"))}
+
+
+def create_project(
+    folder: Path, rubric: Path, samples: SampleSource, judges: Sequence[Judge], **settings: object
+) -> None:
+    """Checks the files, copies them into `folder`, and writes its settings. Overwrites nothing."""
+    if (folder / SETTINGS_FILE).exists():
+        raise CalibratorError(f"{folder} is a project already. Open it, or choose another folder.")
+    load_rubric(rubric)
+    load_samples(samples, Path())
+    rubric_name, copy_rubric = _place(rubric, folder, "rubric")
+    samples_name, copy_samples = _place(Path(samples.path), folder, "samples")
+    source = samples.model_copy(update={"path": samples_name}).model_dump(mode="json", exclude_defaults=True)
+    fields: dict[str, object] = {"rubric": rubric_name, "samples": source if len(source) > 1 else samples_name}
+    # The thresholds are spelt out even at their defaults, so that their owner sees where to change them.
+    fields["stop"] = Stop().model_dump(include={"min_correlation", "max_rounds"})
+    fields |= {key: written for key, value in settings.items() if (written := as_written(value)) != {}}
+    if judges:
+        fields["judges"] = [as_written(judge) for judge in judges]
+        validate(fields, Settings, "The new project")
+        if error := one_model_twice(list(map(Keys(folder).resolve, judges))):
+            raise error
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        for original, name, needed in ((rubric, rubric_name, copy_rubric), (samples.path, samples_name, copy_samples)):
+            if needed:
+                _copy(Path(original), folder / name)
+        _keep_keys_out_of_git(folder / ".gitignore")
+        (folder / SETTINGS_FILE).write_text(dump_yaml(fields) + ("" if judges else _NO_JUDGES), encoding="utf-8")
+    except OSError as error:
+        raise CalibratorError(
+            f"Cannot write the project in {folder}: {error.strerror}. Choose another folder."
+        ) from error
+
+
+def _keep_keys_out_of_git(ignore: Path) -> None:
+    ignored = ignore.read_bytes() if ignore.exists() else b""
+    if b".env" not in ignored.splitlines():
+        with ignore.open("ab") as file:
+            file.write(b"\n.env\n" if ignored else b".env\n")
+
+
+def _copy(original: Path, copy: Path) -> None:
+    """Of a folder, only the samples."""
+    for file in text_files(original) if original.is_dir() else [original]:
+        target = copy / file.relative_to(original)
+        target.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(file, target)
+
+
+def _place(original: Path, folder: Path, role: str) -> tuple[str, bool]:
+    """The file's name within the project, and whether it has to be copied there."""
+    if original.resolve().is_relative_to(folder.resolve()):
+        return Path(os.path.relpath(original.resolve(), folder.resolve())).as_posix(), False
+    name = role if original.is_dir() else role + original.suffix.lower()
+    if (folder / name).exists():
+        raise CalibratorError(f"{folder / name} exists already. Give it as the {role}, or choose another folder.")
+    return name, True
+
+
+def create_demo(folder: Path) -> None:
+    """Leaves a demo that is there already, so that it resumes. Any other project is refused."""
+    settings = folder / SETTINGS_FILE
+    if settings.exists() and all(judge.can.backend == "embedded" for judge in load_model(settings, Settings).judges):
+        return
+    starter = Starter(DEMO)
+    create_project(folder, starter.rubric, starter.samples, EMBEDDED_JUDGES, stop=Stop(max_rounds=DEMO_ROUNDS))
