@@ -79,12 +79,13 @@ def analyze(
     from calibrator.agreement.recorded import analysis
     from calibrator.cli.terminal import Terminal
     from calibrator.core.settings import Rules
-    from calibrator.export.summary import check_summary_path, save_summary
+    from calibrator.export.ratings import check_name
+    from calibrator.export.summary import save_summary
     from calibrator.files.rubrics import load_rubric
     from calibrator.files.yaml import validate
 
     if out:
-        check_summary_path(out)
+        check_name(out)
         if any(path and path.resolve() == out.resolve() for path in (ratings, samples)):
             raise CalibratorError(f"{out} is being analysed, and would be overwritten. Give --out another name.")
     stop = {name: value for name, value in thresholds.items() if value is not None}

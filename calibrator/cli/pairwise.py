@@ -17,6 +17,7 @@ from calibrator.cli.base import (
 )
 from calibrator.cli.session import opened
 from calibrator.core.errors import CalibratorError
+from calibrator.core.words import plural
 
 if TYPE_CHECKING:
     from calibrator.agreement.ranking import Ranking
@@ -36,7 +37,6 @@ GROUPS_LISTED = 5
 @asking_options
 def compare(project: Path, out: Path | None, pairs: int | None, version: int | None, **asking: Any) -> None:
     """Have the judges choose between samples, two at a time, and rank them."""
-    from calibrator.core.words import plural
     from calibrator.present import pair_wording
 
     with opened(project, **asking) as (workbench, terminal):
@@ -104,7 +104,6 @@ def rank(
 
 
 def _show_ranking(ranking: "Ranking", terminal: "Terminal", where_all_are: str) -> None:
-    from calibrator.core.words import plural
     from calibrator.present import pair_wording
 
     terminal.heading(f"{plural(len(ranking.items), 'item')}, ranked from {plural(ranking.used, 'comparison')}")

@@ -15,6 +15,7 @@ from calibrator.cli.base import (
     yes_option,
 )
 from calibrator.cli.session import opened
+from calibrator.core.words import number, plural
 
 if TYPE_CHECKING:
     from calibrator.cli.terminal import Terminal
@@ -60,7 +61,7 @@ def check(project: Path, version: int | None, samples: int | None, dry_run: bool
         mark = workbench.mark()
         drift = workbench.check(version, samples)
         spends = workbench.spend(mark)
-        terminal.document({**drift.model_dump(mode="json")}, spends)
+        terminal.document(drift.model_dump(mode="json"), spends)
         _tell(drift, terminal)
         terminal.spend(spends)
         status, ending = _ENDINGS[drift.status]
@@ -69,8 +70,6 @@ def check(project: Path, version: int | None, samples: int | None, dry_run: bool
 
 
 def _tell(drift: "Drift", terminal: "Terminal") -> None:
-    from calibrator.core.words import number, plural
-
     terminal.heading(f"Version {drift.version} on {plural(drift.samples, 'check sample')}, stored → now")
     rows = [
         (

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from calibrator.core.errors import CalibratorError
 from calibrator.core.rubric import Rubric
 from calibrator.export import judge_prompts, markdown, tool_limits, tools
+from calibrator.export.grid import grid_bytes, grid_omits
 from calibrator.export.provenance import Source
 from calibrator.files.yaml import dump_yaml
 
@@ -45,14 +46,10 @@ def _json(source: Source, notes: Sequence[str]) -> dict[str, Any]:
 
 
 def _grid(ending: str, source: Source, notes: Sequence[str]) -> bytes:
-    from calibrator.export.grid import grid_bytes
-
     return grid_bytes(source.rubric, ending, source.lines(notes))
 
 
 def _grid_notes(rubric: Rubric) -> list[str]:
-    from calibrator.export.grid import grid_omits
-
     omitted = grid_omits(rubric)
     return [f"A grid has no place for: {', '.join(omitted)}."] if omitted else []
 

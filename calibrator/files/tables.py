@@ -130,7 +130,8 @@ def _workbook_table(path: Path, expected: set[str]) -> Table:
     rows = sheets.get(name, [])
     source = f"{path}, sheet {name!r}" if len(sheets) > 1 else str(path)
     width = max((len(cells) for _, cells in rows), default=0)
-    return _grid_table(Rows(partial(_filled_out, rows, width)), source, expected)
+    filled_out = Rows(lambda: ((number, cells + [""] * (width - len(cells))) for number, cells in rows))
+    return _grid_table(filled_out, source, expected)
 
 
 def _json_table(lines: Lines, source: str, streamed: bool) -> Table:
@@ -239,10 +240,6 @@ def _preview(rows: Iterable[Row]) -> list[Row]:
 
 def _not_empty(rows: Iterable[Row]) -> Iterator[Row]:
     return (row for row in rows if any(map(str.strip, row[1])))
-
-
-def _filled_out(rows: list[Row], width: int) -> Iterator[Row]:
-    return ((number, cells + [""] * (width - len(cells))) for number, cells in rows)
 
 
 def _tidy(name: str) -> str:

@@ -40,23 +40,19 @@ def parse_model(text: str, model: type[M], source: str) -> M:
     if data is None:
         required = [name for name, field in model.model_fields.items() if field.is_required()]
         raise CalibratorError(f"{source} is empty. Give it the keys: {', '.join(required or model.model_fields)}.")
-    return _validate(data, model, source, reader.lines)
-
-
-def validate(data: object, model: type[M], source: str) -> M:
-    return _validate(data, model, source, {})
+    return validate(data, model, source, reader.lines)
 
 
 def dump_yaml(data: object) -> str:
     return yaml.dump(data, Dumper=_Dumper, allow_unicode=True, sort_keys=False, width=sys.maxsize)
 
 
-def _validate(data: object, model: type[M], source: str, lines: Mapping[Location, int]) -> M:
+def validate(data: object, model: type[M], source: str, lines: Mapping[Location, int] | None = None) -> M:
     try:
         return model.model_validate(data)
     except ValidationError as failure:
         # Not chained: pydantic's message quotes the input, which may hold a key.
-        raise CalibratorError(describe(failure, data, model, source, lines)) from None
+        raise CalibratorError(describe(failure, data, model, source, lines or {})) from None
 
 
 def _json_as_yaml(text: str) -> str:

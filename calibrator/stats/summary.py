@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from calibrator.stats.arrays import Floats, Ints, defined
+from calibrator.stats.divergence import gaps
 
 
 class Summary(NamedTuple):
@@ -25,14 +26,13 @@ def row_means(scores: Floats) -> Floats:
 
 def summarise(scores: Floats) -> Summary:
     counts = (~np.isnan(scores)).sum(axis=1)
-    median, deviation, spread = np.full((3, len(scores)), np.nan)
+    median, deviation = np.full((2, len(scores)), np.nan)
     some, several = counts > 0, counts > 1
     if some.any():
         median[some] = np.nanmedian(scores[some], axis=1)
     if several.any():
         deviation[several] = np.nanstd(scores[several], axis=1, ddof=1)
-        spread[several] = np.nanmax(scores[several], axis=1) - np.nanmin(scores[several], axis=1)
-    return Summary(counts, row_means(scores), median, deviation, spread)
+    return Summary(counts, row_means(scores), median, deviation, gaps(scores))
 
 
 def weighted_kappa(confusion: Ints, values: Floats) -> float | None:

@@ -10,10 +10,6 @@ from calibrator.ui.session import TURN
 from calibrator.workbench import Workbench, jobs
 
 _STARTING = {
-    "run": "Getting ready",
-    "score": "Getting ready",
-    "compare": "Getting ready",
-    "retry": "Getting ready",
     "decide": "Recording your decision",
     "try": "Getting ready to try your edit",
     "test": "Testing the judges",
@@ -39,7 +35,7 @@ def watch(workbench: Workbench, seen: object) -> None:
                 show(text("A command in a terminal is working on this project", "title"), text(spent, "soft"))
             return
         pausing = jobs.is_pausing(workbench, own)
-        task = next((step.task for step in own.steps.values()), _STARTING[own.kind])
+        task = next((step.task for step in own.steps.values()), _STARTING.get(own.kind, "Getting ready"))
         bars = [
             div(
                 div(text(name, "soft"), div(f"{step.done:,} of {step.total:,}", css="soft whole"), css="row"),

@@ -52,7 +52,7 @@ class HostedBackend:
             except Exception as error:  # litellm's errors have no base class of their own
                 refused = refused_parameter(error, request, parameters)
                 if refused is None:
-                    raise faults.classify(error, self.clean(str(error)), self._judge, self._key != NO_KEY) from None
+                    raise self.classify(error) from None
                 refusals.add(refused)
             else:
                 # Later calls go without a parameter only if that helped, and the server has never taken it.
@@ -60,24 +60,33 @@ class HostedBackend:
                 self._accepted.update(optional_in(parameters))
                 return self.read(response, exchange, dropped, request)
 
-    def parameters(self, request: Request, dropped: frozenset[str]) -> dict[str, Any]:
-        frame, judge = request.frame, request.frame.judge
-        parameters: dict[str, Any] = {
+    def classify(self, error: Exception) -> Exception:
+        return faults.classify(error, self.clean(str(error)), self._judge, self._key != NO_KEY)
+
+    def _route(self, judge: Judge) -> dict[str, Any]:
+        """The parameters that say where a call goes, and for how long it is tried."""
+        route = {
             "model": judge.model,
-            "messages": [
-                {"role": "system", "content": _cacheable(frame.system) if _marks_cache(judge) else frame.system},
-                {"role": "user", "content": request.message},
-            ],
             "api_base": judge.api_base,
             "api_key": self._key,
             "api_version": judge.api_version,
-            "temperature": None if "temperature" in dropped else judge.temperature,
-            "max_completion_tokens" if "max_tokens" in dropped else "max_tokens": reply_limit(judge),
-            "reasoning_effort": judge.reasoning_effort,
             "timeout": judge.timeout,
             # litellm's retries ignore Retry-After and would multiply ours.
             "num_retries": 0,
             "max_retries": 0,
+        }
+        return {name: value for name, value in route.items() if value is not None}
+
+    def parameters(self, request: Request, dropped: frozenset[str]) -> dict[str, Any]:
+        frame, judge = request.frame, request.frame.judge
+        parameters = self._route(judge) | {
+            "messages": [
+                {"role": "system", "content": _cacheable(frame.system) if _marks_cache(judge) else frame.system},
+                {"role": "user", "content": request.message},
+            ],
+            "temperature": None if "temperature" in dropped else judge.temperature,
+            "max_completion_tokens" if "max_tokens" in dropped else "max_tokens": reply_limit(judge),
+            "reasoning_effort": judge.reasoning_effort,
         }
         if judge.provider == "azure" and judge.reasoning_effort:
             # A deployment's name need not tell litellm that its model reasons.

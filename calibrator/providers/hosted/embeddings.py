@@ -10,10 +10,9 @@ import numpy as np
 
 from calibrator.core.request import Reply, Request
 from calibrator.core.settings import Judge
-from calibrator.providers.hosted import faults
 from calibrator.providers.hosted.chat import HostedBackend
 from calibrator.providers.hosted.transport import send
-from calibrator.providers.keys import NO_KEY, Keys
+from calibrator.providers.keys import Keys
 from calibrator.stats.arrays import Floats
 
 # Both are low, to suit the strictest providers.
@@ -42,19 +41,10 @@ class HostedEmbeddings(HostedBackend):
 
     async def complete(self, request: Request) -> Reply:
         judge, texts = self._judge, json.loads(request.message)
-        place = {"api_base": judge.api_base, "api_key": self._key, "api_version": judge.api_version}
-        parameters = {
-            "model": judge.model,
-            "input": texts,
-            "timeout": judge.timeout,
-            "num_retries": 0,
-            "max_retries": 0,
-        }
-        parameters |= {name: value for name, value in place.items() if value is not None}
         try:
-            response = await send(self._litellm.aembedding, judge, parameters)
+            response = await send(self._litellm.aembedding, judge, self._route(judge) | {"input": texts})
         except Exception as error:  # litellm's errors have no base class of their own
-            raise faults.classify(error, self.clean(str(error)), judge, self._key != NO_KEY) from None
+            raise self.classify(error) from None
         # An unusable answer was paid for all the same, so it is a reply too.
         if (vectors := _vectors(response.data, len(texts))) is not None:
             self._keep(texts, vectors)

@@ -1,6 +1,5 @@
 """Agreement, diagnoses and divergent samples from a file of ratings. It needs no project."""
 
-import io
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +10,7 @@ from calibrator.agreement.scores import DimensionScores
 from calibrator.core.errors import CalibratorError
 from calibrator.core.records import Measurement
 from calibrator.core.settings import Rules, Stop
-from calibrator.export.summary import write_summary
+from calibrator.export.summary import summary_as_csv
 from calibrator.files.rating_layout import HEADER_NAMES
 from calibrator.files.ratings import RatingsFile, read_ratings_file
 from calibrator.files.rubrics import RUBRIC_SUFFIXES, load_rubric
@@ -110,7 +109,9 @@ def _results(analysis: Analysis) -> None:
         *(text(line, "soft") for line in analysis.notes),
         cards(map(_grid, analysis_wording.version_grids(analysis)), 520),
     )
-    st.download_button("Download each sample's summary", lambda: _summary(analysis), "summary.csv", on_click="ignore")
+    st.download_button(
+        "Download each sample's summary", lambda: summary_as_csv(analysis.observed), "summary.csv", on_click="ignore"
+    )
     if not measurement.dimensions:
         return
     show(figures.measurement_cards(measurement))
@@ -121,12 +122,6 @@ def _results(analysis: Analysis) -> None:
     names = sorted(measurement.dimensions, key=lambda name: measurement.dimensions[name].passed)
     name = st.selectbox("Dimension", names, width=360)
     _dimension(name, measurement, analysis.observed[version][name], analysis.rules)
-
-
-def _summary(analysis: Analysis) -> bytes:
-    file = io.StringIO()
-    write_summary(analysis.observed, file)
-    return file.getvalue().encode("utf-8-sig")
 
 
 def _dimension(name: str, measurement: Measurement, observed: DimensionScores, rules: Rules) -> None:
