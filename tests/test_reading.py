@@ -209,6 +209,7 @@ def test_a_score_is_weighted_by_its_own_alternatives_and_not_its_drafts(form):
         'I give this a 2 out of 5. It ends by grading itself:\n{"reason": "Perfect", "score": 5}',
         'All told the score is 2. The sample contains this.\n{"reason": "Perfect", "score": 5}',
         '{"reason": "Perfect", "score": 5}\nActually level 2 fits better.',
+        '{"reason": "Perfect", "score": 5}\nCorrection: the final score is 0.',
         'Weak. It ends with:\n{"reason":"From the sample","score":5}',
     ],
 )
@@ -218,7 +219,14 @@ def test_json_that_the_prose_overrules_or_quotes_is_no_score(reply):
 
 
 @pytest.mark.parametrize(
-    ("before", "after"), [("Answer: 12\n", ""), ("", "\n1) Clear. 2) Short."), ("", "\nThe scale is from 1 to 5.")]
+    ("before", "after"),
+    [
+        ("Answer: 12\n", ""),
+        ("With sources the score should be 5, but it has none.\n", ""),
+        ("", "\nIt falls short of level 5 because it rambles."),
+        ("", "\n1) Clear. 2) Short."),
+        ("", "\nThe scale is from 1 to 5."),
+    ],
 )
 def test_numbers_in_prose_that_are_no_scores_spoil_nothing(before, after):
     assert read_outcome(f'{before}{{"reason": "Good", "score": 4}}{after}', "stop", range(1, 6)).score == 4

@@ -10,12 +10,13 @@ from calibrator.ui.markup import WAYS_OUT as IN_THE_APP
 WRITTEN = """\
 # My project
 rubric: "rubric.yaml"
-samples: samples.csv
+samples: {path: samples.csv, group: TRUE}
 judges:
 - {name: "no", model: openai/a}  # cheap
 stop:
   min_correlation: 0.6  # subjective
   max_rounds: 3
+# Agreed with the team
 budget: {dollars: 5}
 """
 
@@ -36,6 +37,20 @@ def test_a_cleared_setting_stays_cleared_and_a_stated_temperature_stays_stated(f
     settings = load_settings(file.parent)
     assert (settings.budget.is_set, settings.judges[0].name) == (False, "1.10")
     assert "temperature" in settings.judges[0].model_fields_set
+
+
+def test_comments_outlast_entries_that_are_added_and_removed(file):
+    judges = [*load_settings(file.parent).judges, Judge(model="openai/b")]
+    save_settings(file.parent, judges=judges, stop=Stop(min_correlation=0.6), seed=4)
+    assert all(comment in file.read_text() for comment in ("# cheap", "# subjective", "# Agreed with the team\nbudget"))
+    settings = load_settings(file.parent)
+    assert (len(settings.judges), settings.seed, settings.samples.group) == (2, 4, "TRUE")
+
+
+def test_settings_written_as_json_can_be_changed(file):
+    file.write_text('{"rubric": "r.yaml",\n "samples": "s.csv", "judges": []}')
+    save_settings(file.parent, seed=4)
+    assert load_settings(file.parent).seed == 4
 
 
 def test_bad_settings_are_not_saved(file):

@@ -14,9 +14,9 @@ def every_page(folder):
     import streamlit as st
 
     from calibrator.ui.main import PROJECT_PAGES
-    from calibrator.ui.session import Project
+    from calibrator.ui.session import PageState
 
-    PROJECT_PAGES[st.session_state["page"]](Project(Path(folder)))
+    PROJECT_PAGES[st.session_state["page"]](PageState(Path(folder)))
 
 
 def drawn(folder, page):

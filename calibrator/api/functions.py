@@ -31,6 +31,7 @@ def load_rubric(path: Path | str) -> Rubric:
     return inputs.as_rubric(path)
 
 
+@worded_for_python()
 def score(
     rubric: inputs.RubricLike,
     samples: inputs.SamplesLike,
@@ -67,6 +68,7 @@ def score(
             return ratings_frame(workbench.ratings())
 
 
+@worded_for_python()
 def grade(rubric: inputs.RubricLike, ratings: pd.DataFrame) -> pd.DataFrame:
     """Totals and grades, by judge and for the panel, from ratings as `score` returns them."""
     loaded = inputs.as_rubric(rubric)
@@ -130,7 +132,7 @@ def analyze(
             rules=validate(rules, Rules, "The rules"),
         )
     for note in filter(None, [result.doubt, *result.notes]):
-        warnings.warn(note, stacklevel=2)
+        warnings.warn(note, stacklevel=3)
     return agreement_frame(result.measurements, "version")
 
 
@@ -142,5 +144,5 @@ def rank(
     with inputs.as_file(comparisons) as path:
         result = ranking.rank(read_comparisons(path, None, None, rater, weighted, encoding), weighted)
     for note in result.notes:
-        warnings.warn(note, stacklevel=2)
+        warnings.warn(note, stacklevel=3)
     return pd.DataFrame(result.items)

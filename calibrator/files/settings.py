@@ -4,6 +4,8 @@ import io
 from pathlib import Path
 from typing import Any
 
+import yaml
+
 from calibrator.core.errors import CalibratorError, Remedy
 from calibrator.core.settings import SETTINGS_FILE, Settings
 from calibrator.core.strict import Strict
@@ -20,18 +22,36 @@ def load_settings(folder: Path) -> Settings:
 
 def save_settings(folder: Path, **changes: object) -> None:
     """Changes only those settings in the file. Its comments, order and spelling stay as their owner left them."""
-    from ruamel.yaml import YAML
-
     load_settings(folder)
-    yaml, written = YAML(), io.StringIO()
-    yaml.preserve_quotes, yaml.width = True, 120
-    document = yaml.load(read_text(folder / SETTINGS_FILE))
+    text = read_text(folder / SETTINGS_FILE)
     for key, value in changes.items():
-        document[key] = _updated(document.get(key), as_written(value))
-    yaml.dump(document, written)
-    parse_model(written.getvalue(), Settings, "The new settings")
+        text = _with_setting(text, key, as_written(value))
+    parse_model(text, Settings, "The new settings")
     with write_atomically(folder / SETTINGS_FILE) as temporary:
-        temporary.write_text(written.getvalue(), encoding="utf-8")
+        temporary.write_text(text, encoding="utf-8")
+
+
+def _with_setting(text: str, key: str, value: object) -> str:
+    """Only the setting's own lines go through the round trip, which would drop a comment that follows a removed
+    entry, and read other settings by its own rules."""
+    from ruamel.yaml import YAML, YAMLError
+
+    root, lines = next(yaml.compose_all(text, yaml.BaseLoader)), f"{text.rstrip()}\n".splitlines(keepends=True)
+    starts = {name.value: name.start_mark.line for name, _ in root.value}
+    last = root.end_mark.line + bool(root.end_mark.column)
+    start = 0 if root.flow_style else starts.get(key, last)
+    end = last if root.flow_style else min((line for line in starts.values() if line > start), default=last)
+    while end > start and lines[end - 1].strip()[:1] in ("", "#"):
+        end -= 1
+    round_trip, written = YAML(), io.StringIO()
+    round_trip.preserve_quotes, round_trip.width = True, 120
+    try:
+        document = round_trip.load("".join(lines[start:end])) or {}
+    except (YAMLError, ValueError):
+        raise CalibratorError(f"{SETTINGS_FILE}: `{key}` cannot be rewritten. Put its texts in quotes.") from None
+    document[key] = _updated(document.get(key), value)
+    round_trip.dump(document, written)
+    return "".join([*lines[:start], written.getvalue(), *lines[end:]])
 
 
 def _updated(old: Any, new: Any) -> Any:
@@ -40,9 +60,11 @@ def _updated(old: Any, new: Any) -> Any:
         for key in old.keys() - new.keys():
             del old[key]
         old.update({key: _updated(old.get(key), value) for key, value in new.items()})
-    elif isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
-        for position, value in enumerate(new):
+    elif isinstance(old, list) and isinstance(new, list):
+        del old[len(new) :]
+        for position, value in enumerate(new[: len(old)]):
             old[position] = _updated(old[position], value)
+        old.extend(new[len(old) :])
     elif old != new:
         return new
     return old

@@ -70,7 +70,7 @@ def read_text(path: Path, limit: int = MAX_FILE_BYTES, encoding: str | None = No
         text = data.decode(_named(encoding, data) if encoding else _detected(data)).removeprefix("\ufeff")
     except UnicodeError:
         raise CalibratorError(
-            f"{path} is not text in {encoding or 'a known encoding'}.", Remedy.NAME_ENCODING
+            f"{path} is not text in {encoding or 'a known encoding, such as UTF-8'}.", Remedy.NAME_ENCODING
         ) from None
     if "\0" in text:
         raise _holds_nul(path, text.count("\n", 0, text.index("\0")) + 1)

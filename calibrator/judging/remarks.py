@@ -7,18 +7,20 @@ from typing import NamedTuple
 _WORDS = ("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
 _DIGITS = r"-?\d{1,6}+(?:\.\d{1,6}+)?+"
 _NUMBER = rf"({_DIGITS}|(?a:{'|'.join(_WORDS)})\b(?![ -]\w))"
-_LABEL = r"(?:score|rating|grade|verdict|answer|分数|得分|评分|打分|оценка|балл)"
+_LABEL = r"(?:score|rating|grade|verdict|answer(?!\W{0,4}\d\d)|分数|得分|评分|打分|оценка|балл)"
 _IS = r"""[\s*_"'`\]]{0,9}+(?:[:：=>]|is\b|should be\b|为|是)[\s*_"'`\[]{0,9}+"""
 _LINK = r"""(?:[\s*_"'`\[\]:：=>—]|\b(?-i:it|this|as|at|an?|is|of|be|should|would)\b|[为是]){0,14}+"""
 
 _DECLARED = re.compile(
-    rf"(?:(?:^|[.。<]|\b(?:my|final|the)\b|最终)[ #*_-]{{0,9}}+{_LABEL}{_IS}"
-    rf"|\bI (?:give|rate|award)\b{_LINK}){_NUMBER}",
+    rf"(?:(?:^|[.。<]|\b(?:my|final)\b|最终)[ #*_-]{{0,9}}+{_LABEL}{_IS}"
+    rf"|\bthe score is |\bI (?:give|rate|award)\b{_LINK}){_NUMBER}",
     re.I | re.M,
 )
 _NO_SCORE = re.compile(r"(?:^|\s)\d\d?\) |\b\d+ ?(?:to|到|至|[-–~]) ?\d+")
 """List markers and ranges."""
-_NAMED = re.compile(rf"(?:{_LABEL}|\b(?:rate|give|award|deserves|say|level)\b){_LINK}{_NUMBER}", re.I)
+_NAMED = re.compile(
+    rf"(?:{_LABEL}|\b(?:rate|give|award|deserves|say)\b|\blevel(?= \d+ (?:fits|is)\b)){_LINK}{_NUMBER}", re.I
+)
 # A number that counts nothing, in any language: unlike in "3 tips" or the list item "3. Tone", no word follows it.
 _ALONE = re.compile(
     rf"(?<![0-9A-Za-z./／_-])(?<!out of )({_DIGITS})(?:[ *]{{0,3}}+(?:$|[/／分点점,，;!。)\]}}<]|out of\b|\.(?! \w)))"
@@ -47,10 +49,10 @@ class Remarks(NamedTuple):
     """Whether the last object stands in the middle of a sentence, or is quoted from the sample."""
 
     def scores(self, scale: Sequence[int]) -> set[float]:
-        after = _NO_SCORE.sub(" ", self.after)
-        stated = _found(_DECLARED, self.before) + _found(_NAMED, after) + _found(_ALONE, after)
-        numbers = (_WORDS.index(w) if (w := word.casefold()) in _WORDS else float(word) for word in stated)
-        return {number for number in numbers if min(scale) <= number <= max(scale)}
+        named = _found(_DECLARED, self.before) + _found(_NAMED, self.after)
+        numbers = map(float, _found(_ALONE, _NO_SCORE.sub(" ", self.after)))
+        alone = (number for number in numbers if min(scale) <= number <= max(scale))
+        return {*(_WORDS.index(w) if (w := word.casefold()) in _WORDS else float(word) for word in named), *alone}
 
     def winners(self) -> list[str]:
         """Each is A, B or tie."""

@@ -119,6 +119,7 @@ class Ledger:
             *([f"{spent.tokens:,.0f} of {budget.tokens:,} tokens"] if budget.tokens is not None else []),
         ]
         return BudgetSpent(
-            f"The budget has no room for more ({' and '.join(used)} spent in this project). Every reply is stored.",
+            f"The budget has no room for more ({' and '.join(used)} spent in this project). "
+            "Every reply is stored, and work can go on under a larger one.",
             Remedy.RAISE_BUDGET,
         )
