@@ -199,6 +199,10 @@ def test_pausing_keeps_the_replies_in_flight_and_resuming_repeats_none(tab, serv
     assert len(server.calls) == 120 + 1
 
 
+# Our own chart is the one image that a page may hold.
+MARKED_UP = "img:not([src^='data:image/svg']), strong, .katex"
+
+
 def test_markup_in_users_and_models_text_stays_text_and_causes_no_request(tab, server, tmp_path):
     trap = f'![x]({server.url}/a.png) <img src="{server.url}/b.png"> **bold** $x$'
 
@@ -227,7 +231,7 @@ def test_markup_in_users_and_models_text_stays_text_and_causes_no_request(tab, s
             summary.click()
             settle(page)
         expect(page.get_by_test_id("stException")).to_have_count(0)
-        expect(page.get_by_test_id("stMain").locator("img, strong, .katex")).to_have_count(0)
+        expect(page.get_by_test_id("stMain").locator(MARKED_UP)).to_have_count(0)
 
     expect(page.get_by_text(trap, exact=True).first).to_be_visible()
     assert {urlsplit(url).netloc for url in requested if url.startswith("http")} == {urlsplit(page.url).netloc}
