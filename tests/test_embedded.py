@@ -141,7 +141,7 @@ def test_an_interrupted_conversion_is_redone_and_a_finished_one_is_not(monkeypat
 
 
 @pytest.mark.real_models
-@pytest.mark.parametrize("name", MODELS)
+@pytest.mark.parametrize("name", [name for name, source in MODELS.items() if not source.chat])
 class TestRealModels:
     @pytest.fixture
     def model(self, name):
@@ -180,7 +180,7 @@ class TestRealModels:
         prompts = [prompt_for(), prompt_for(anchors=ENDS)]
         calls = [(prompt, text) for prompt in prompts for text in (ANGRY, HAPPY, "Okay.")]
         alone = [self.ask(model, *call) for call in calls]
-        monkeypatch.setattr("calibrator.providers.embedded.engines._MAX_CACHED_TOKENS", 1)
+        monkeypatch.setattr(model._engine, "kept_tokens", 1, raising=False)
         self.ask(model, prompt_for("A new prefix empties the cache."), HAPPY)
         with ThreadPoolExecutor(3) as pool:
             assert list(pool.map(lambda call: self.ask(model, *call), calls[::-1])) == alone[::-1]

@@ -43,19 +43,25 @@ class Budget(Strict):
 
 
 class Abilities(NamedTuple):
-    """What a kind of backend can do."""
+    """What a model can do."""
 
     backend: Literal["hosted", "embedded", "function"]
     write: bool
-    """It takes a chat prompt, so it can compare samples, draft edits and score several dimensions at once."""
+    """It takes a chat prompt, so it can compare samples, give reasons and draft edits."""
     vary: bool
     """It may answer one request in two ways, so asking again tells something."""
     bill: bool
+    weigh: bool = False
+    """It is asked how likely each answer is, for one dimension at a time, and gives no reason with its score."""
 
 
 _HOSTED = Abilities("hosted", write=True, vary=True, bill=True)
+_EMBEDDED_CHAT = Abilities("embedded", write=True, vary=False, bill=False, weigh=True)
+# By model, or else by provider.
 _ABILITIES = {
-    "embedded": Abilities("embedded", write=False, vary=False, bill=False),
+    "embedded/granite-3.3-2b": _EMBEDDED_CHAT,
+    "embedded/smollm3-3b": _EMBEDDED_CHAT,
+    "embedded": _EMBEDDED_CHAT._replace(write=False),
     "function": Abilities("function", write=False, vary=True, bill=False),
 }
 
@@ -136,7 +142,7 @@ class Judge(Strict):
 
     @property
     def can(self) -> Abilities:
-        return _ABILITIES.get(self.provider, _HOSTED)
+        return _ABILITIES.get(self.model) or _ABILITIES.get(self.provider, _HOSTED)
 
     @property
     def identity(self) -> dict[str, object]:
@@ -211,7 +217,7 @@ class Settings(Rules):
     @classmethod
     def _check_proposer_writes(cls, proposer: Judge | None) -> Judge | None:
         if proposer and not proposer.can.write:
-            raise ValueError("embedded models and functions cannot write edits. Name another model, or write none")
+            raise ValueError(f"{proposer.model} cannot write edits. Name a chat model, or write none")
         return proposer
 
     @model_validator(mode="after")
@@ -223,10 +229,11 @@ class Settings(Rules):
 
     @property
     def writer(self) -> Judge | None:
-        """The proposer in force: the one named, or else the first judge that can write."""
+        """The proposer in force: the one named, or else the first judge that can write, hosted if there is one."""
         if "proposer" in self.model_fields_set:
             return self.proposer
-        return next((judge for judge in self.judges if judge.can.write), None)
+        writers = (judge for judge in self.judges if judge.can.write)
+        return min(writers, key=lambda judge: judge.can.weigh, default=None)
 
 
 RubricChoice = Literal["use", "ignore"]

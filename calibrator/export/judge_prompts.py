@@ -34,7 +34,7 @@ def write(source: Source, notes: Sequence[str]) -> dict[str, Any]:
         for question in questions(judge, rubric, rubric.names, settings.calls == "joint"):
             request = question.requests(sample, 0)[0]
             frame = request.frame
-            if frame.labels:
+            if not judge.can.write and frame.labels:
                 asked: dict[str, Any] = {"prompt": frame.system + request.message, "labels": frame.labels}
             else:
                 asked = {"system": frame.system, "user": request.message, "reply_schema": frame.schema}

@@ -1,4 +1,4 @@
-"""The prompt that both embedded models complete with a level's label.
+"""The prompt that both tiny embedded models complete with a level's label.
 
 They follow a pattern far better than an instruction, so anchors are laid out exactly as the sample is.
 """

@@ -13,6 +13,7 @@ from calibrator.judging import label_prompt as embedded_prompt
 from calibrator.judging import prompts
 from calibrator.judging.reading import read_joint, read_outcome
 from calibrator.judging.statements import StatementsQuestion, combined, one_at_a_time
+from calibrator.judging.weighed_question import WeighedQuestion
 from calibrator.judging.weighting import weighted_score
 
 
@@ -62,7 +63,7 @@ class ChatQuestion:
 
 
 class LabelQuestion:
-    """For the embedded models, which cannot write: the score is the expected level."""
+    """For the tiny embedded models, which cannot write: the score is the expected level."""
 
     def __init__(self, judge: Judge, rubric: Rubric, dimension: Dimension) -> None:
         self.judge = judge
@@ -91,6 +92,8 @@ def questions(judge: Judge, rubric: Rubric, names: Sequence[str], joint: bool) -
         return [FunctionQuestion(judge, dimension) for dimension in dimensions]
     if not judge.can.write:
         return [LabelQuestion(judge, rubric, dimension) for dimension in dimensions]
+    if judge.can.weigh:
+        return [WeighedQuestion(judge, rubric, dimension) for dimension in dimensions]
     whole = [dimension for dimension in dimensions if not dimension.statements]
     together = [dimension for dimension in rubric.dimensions if not dimension.statements]
     joint = joint and bool(whole) and len(together) > 1

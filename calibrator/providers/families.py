@@ -17,6 +17,8 @@ _FAMILIES = {
     "Kimi": "kimi|moonshot",
     "GLM": "glm",
     "Phi": r"\bphi",
+    "Granite": "granite",
+    "SmolLM": "smollm",
 }
 
 # A mid-priced model for each provider's key, one family each. Each name is dated or, where the provider has no
@@ -34,6 +36,10 @@ DEFAULT_MODELS = {
 EMBEDDED_JUDGES = [
     Judge(name="flan-t5", model="embedded/flan-t5-base"),
     Judge(name="smollm2", model="embedded/smollm2-360m"),
+]
+CAPABLE_EMBEDDED_JUDGES = [
+    Judge(name="granite", model="embedded/granite-3.3-2b"),
+    Judge(name="smollm3", model="embedded/smollm3-3b"),
 ]
 
 

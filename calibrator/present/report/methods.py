@@ -52,7 +52,7 @@ def _temperature(judge: Judge, usage: Usage) -> str:
 def methods(facts: Facts) -> str:
     project, settings, stop = facts.project, facts.project.settings, facts.project.settings.stop
     judges = "; ".join(_judge(judge, project.store.replies.usages(judge)) for judge in project.panel.judges)
-    joint = project.panel.joint and any(judge.can.write for judge in project.panel.judges)
+    joint = project.panel.joint and any(judge.can.write and not judge.can.weigh for judge in project.panel.judges)
     work, check, sealed = (len(project.splits.of(split)) for split in SHARES)
     kind = "rated sample" if settings.target == "humans" else "sample"
     seed = project.store.note(SEED_NOTE)

@@ -6,10 +6,10 @@ from concurrent.futures import ThreadPoolExecutor
 from calibrator.core.listener import Listener
 from calibrator.core.request import Reply, Request
 from calibrator.core.settings import Judge
-from calibrator.providers.embedded.catalog import CONCURRENCY
+from calibrator.providers.embedded.catalog import CONCURRENCY, MODELS
 
-# Shared by both models, so that they keep every thread busy without fighting over the cores.
-_THREADS = ThreadPoolExecutor(CONCURRENCY, thread_name_prefix="calibrator-embedded")
+# More than run at once, so that a call which waits for a prefix holds up no other model.
+_THREADS = ThreadPoolExecutor(CONCURRENCY * len(MODELS), thread_name_prefix="calibrator-embedded")
 
 
 class EmbeddedBackend:
@@ -20,16 +20,4 @@ class EmbeddedBackend:
         self._model = load(judge.model, lambda step, done, total: listener.progress(step, judge.name, done, total))
 
     async def complete(self, request: Request) -> Reply:
-        frame = request.frame
-        chances, tokens = await asyncio.get_running_loop().run_in_executor(
-            _THREADS, self._model.probabilities, frame.system, request.message, frame.labels
-        )
-        probabilities = dict(zip(frame.labels, chances, strict=True))
-        return Reply(
-            content=max(probabilities, key=probabilities.__getitem__),
-            finish_reason="stop",
-            probabilities=probabilities,
-            prompt_tokens=tokens,
-            completion_tokens=1,
-            cost=0.0,
-        )
+        return await asyncio.get_running_loop().run_in_executor(_THREADS, self._model.reply, request)

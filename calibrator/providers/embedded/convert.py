@@ -8,7 +8,7 @@ import shutil
 from pathlib import Path
 from typing import Any
 
-import ml_dtypes  # noqa: F401  (gives numpy the bfloat16 type that SmolLM2 is stored in)
+import ml_dtypes  # noqa: F401  (gives numpy the bfloat16 type that the Llama models are stored in)
 import numpy as np
 from ctranslate2.specs import (
     Activation,
@@ -25,17 +25,21 @@ from calibrator.providers.embedded.catalog import ModelSource
 
 
 class _Weights:
-    def __init__(self, path: Path) -> None:
-        self._path = path
+    def __init__(self, paths: list[Path]) -> None:
+        self._paths: dict[str, Path] = {}
+        for path in paths:
+            with safe_open(path, framework="numpy") as file:
+                self._paths |= dict.fromkeys(file.keys(), path)
 
     def read(self, name: str, part: str = "weight") -> NDArray[np.float32]:
         # Opened for each tensor, since mapped pages stay resident until the file is closed.
-        with safe_open(self._path, framework="numpy") as file:
+        with safe_open(self._paths[f"{name}.{part}"], framework="numpy") as file:
             return np.asarray(file.get_tensor(f"{name}.{part}"), dtype=np.float32)
 
-    def fill(self, layer: Any, *names: str) -> None:
+    def fill(self, layer: Any, *names: str, scale: float = 1.0) -> None:
         """Stacks the named matrices into a layer and quantises it at once, which keeps memory low."""
         layer.weight = np.concatenate([self.read(name) for name in names])
+        layer.weight *= scale
         layer.validate()
         layer.optimize(quantization="int8")
 
@@ -46,7 +50,7 @@ def convert(source: ModelSource, checkpoint: Path, destination: Path) -> None:
     # T5's embedding matrix is padded with rows that no token uses.
     vocabulary = [tokenizer.id_to_token(row) or f"<padding {row}>" for row in range(config["vocab_size"])]
     build = {"t5": _t5, "llama": _llama, "bert": _bert}[source.architecture]
-    spec = build(config, _Weights(checkpoint / "model.safetensors"), vocabulary)
+    spec = build(config, _Weights([checkpoint / name for name in source.weight_files]), vocabulary)
     spec.validate()
     spec.save(str(destination))
     shutil.copyfile(checkpoint / "tokenizer.json", destination / "tokenizer.json")
@@ -100,6 +104,7 @@ def _fill_t5_stack(stack: Any, side: str, config: dict[str, Any], weights: _Weig
 
 
 def _llama(config: dict[str, Any], weights: _Weights, vocabulary: list[str]) -> Any:
+    """Also Granite, which adds four multipliers, and SmolLM3, which leaves some layers without rotation."""
     spec = TransformerDecoderModelSpec.from_config(
         config["num_hidden_layers"],
         config["num_attention_heads"],
@@ -108,23 +113,31 @@ def _llama(config: dict[str, Any], weights: _Weights, vocabulary: list[str]) -> 
         ffn_glu=True,
         rms_norm=True,
         rotary_dim=0,  # 0 rotates the whole head.
-        rotary_interleave=config["rope_interleaved"],
+        rotary_interleave=config.get("rope_interleaved", False),
         rotary_base=config["rope_theta"],
     )
     decoder = spec.decoder
     decoder.scale_embeddings = False
     decoder.layer_norm.gamma = weights.read("model.norm")
-    weights.fill(decoder.embeddings, "model.embed_tokens")
-    weights.fill(decoder.projection, "model.embed_tokens" if config["tie_word_embeddings"] else "lm_head")
+    weights.fill(decoder.embeddings, "model.embed_tokens", scale=config.get("embedding_multiplier", 1))
+    head = "model.embed_tokens" if config["tie_word_embeddings"] else "lm_head"
+    weights.fill(decoder.projection, head, scale=1 / config.get("logits_scaling", 1))
+    branch_scale = config.get("residual_multiplier", 1)
+    unrotated = {number for number, rotates in enumerate(config.get("no_rope_layers", ())) if not rotates}
     for number, block in enumerate(decoder.layer):
         stem = f"model.layers.{number}"
+        if "attention_multiplier" in config:
+            block.self_attention.queries_scale = np.float32(config["attention_multiplier"])
+        if number in unrotated:
+            for setting in ("rotary_dim", "rotary_interleave", "rotary_base"):
+                delattr(block.self_attention, setting)
         block.self_attention.layer_norm.gamma = weights.read(f"{stem}.input_layernorm")
         weights.fill(block.self_attention.linear[0], *(f"{stem}.self_attn.{part}_proj" for part in "qkv"))
-        weights.fill(block.self_attention.linear[1], f"{stem}.self_attn.o_proj")
+        weights.fill(block.self_attention.linear[1], f"{stem}.self_attn.o_proj", scale=branch_scale)
         block.ffn.layer_norm.gamma = weights.read(f"{stem}.post_attention_layernorm")
         weights.fill(block.ffn.linear_0, f"{stem}.mlp.gate_proj")
         weights.fill(block.ffn.linear_0_noact, f"{stem}.mlp.up_proj")
-        weights.fill(block.ffn.linear_1, f"{stem}.mlp.down_proj")
+        weights.fill(block.ffn.linear_1, f"{stem}.mlp.down_proj", scale=branch_scale)
     spec.register_vocabulary(vocabulary)
     spec.config.bos_token = vocabulary[config["bos_token_id"]]
     spec.config.eos_token = vocabulary[config["eos_token_id"]]

@@ -3,8 +3,10 @@
 import ctypes
 import platform
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import ctranslate2
 import numpy as np
@@ -15,8 +17,8 @@ from calibrator.providers.embedded.catalog import CONCURRENCY
 # One core and one prompt a call: batching would make a score depend on its neighbours' padding.
 _OPTIONS = {"device": "cpu", "compute_type": "int8", "inter_threads": CONCURRENCY, "intra_threads": 1}
 
-# Bounds the memory that SmolLM2's prefixes hold. Emptying the cache costs a quarter of a second.
-_MAX_CACHED_TOKENS = 1500
+# Shared by all models, so that they keep the cores busy without fighting over them.
+_CORES = threading.Semaphore(CONCURRENCY)
 
 
 class EncoderDecoder:
@@ -28,66 +30,74 @@ class EncoderDecoder:
         self._translator = ctranslate2.Translator(str(folder), **_OPTIONS)
 
     def logits(self, prefix: list[str], tail: list[str], answer: Sequence[str]) -> NDArray[np.float32]:
-        [result] = self._translator.translate_batch(
-            [prefix + tail],
-            target_prefix=[list(answer)],
-            beam_size=1,
-            max_input_length=0,
-            min_decoding_length=0,
-            max_decoding_length=len(answer) + 1,
-            return_end_token=True,
-            return_logits_vocab=True,
-        )
+        with _CORES:
+            [result] = self._translator.translate_batch(
+                [prefix + tail],
+                target_prefix=[list(answer)],
+                beam_size=1,
+                max_input_length=0,
+                min_decoding_length=0,
+                max_decoding_length=len(answer) + 1,
+                return_end_token=True,
+                return_logits_vocab=True,
+            )
         return np.array(result.logits[0][-1], dtype=np.float32).ravel()
 
 
 class Decoder:
-    """SmolLM2. The state after a prefix is computed once and reused."""
+    """A Llama. The state after a prefix is computed once and reused, which changes no result."""
 
     answer_end = "Ċ"  # A line break, as the byte-level vocabulary spells it.
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, kept_tokens: int) -> None:
+        """`kept_tokens` bounds the memory that prefixes hold."""
         self._generator = ctranslate2.Generator(str(folder), **_OPTIONS)
-        self._cached: set[tuple[str, ...]] = set()
+        self.kept_tokens = kept_tokens
+        self._is_ready: dict[tuple[str, ...], bool] = {}
         self._running = 0
         self._turn = threading.Condition()
 
     def logits(self, prefix: list[str], tail: list[str], answer: Sequence[str]) -> NDArray[np.float32]:
-        key = tuple(prefix)
+        result = self._generate(prefix, [*tail, *answer], max_length=1, return_logits_vocab=True)
+        return np.array(result.logits[0][-1], dtype=np.float32).ravel()
+
+    def write(self, prefix: list[str], tail: list[str], most: int, endings: list[str]) -> list[str]:
+        """The likeliest token, again and again, up to and including one of `endings`."""
+        tokens: list[str] = self._generate(prefix, tail, max_length=most, end_token=endings).sequences[0]
+        return tokens
+
+    def _generate(self, prefix: list[str], rest: list[str], **options: Any) -> Any:
+        with self._keeping(tuple(prefix)), _CORES:
+            [result] = self._generator.generate_batch(
+                [rest], static_prompt=prefix, include_prompt_in_result=False, return_end_token=True, **options
+            )
+        return result
+
+    @contextmanager
+    def _keeping(self, prefix: tuple[str, ...]) -> Iterator[None]:
+        """The first call with a prefix computes it. Others with that prefix wait, and leave the cores to the rest."""
         with self._turn:
-            self._turn.wait_for(lambda: key in self._cached or not self._running)
-            if key not in self._cached:
-                # The first call holds the lock, so that other threads do not repeat its work.
-                self._make_room(len(key))
-                logits = self._forward(prefix, [*tail, *answer])
-                self._cached.add(key)
-                self._turn.notify_all()
-                return logits
+            self._turn.wait_for(lambda: self._is_ready.get(prefix, not self._running or self._has_room(prefix)))
+            if prefix not in self._is_ready and not self._has_room(prefix):
+                self._forget_prefixes()
+            self._is_ready.setdefault(prefix, False)
             self._running += 1
         try:
-            return self._forward(prefix, [*tail, *answer])
+            yield
         finally:
             with self._turn:
+                self._is_ready[prefix] = True
                 self._running -= 1
                 self._turn.notify_all()
 
-    def _make_room(self, tokens: int) -> None:
-        """CTranslate2 never evicts a prefix, and only reloading the model empties its cache."""
-        if sum(map(len, self._cached)) + tokens > _MAX_CACHED_TOKENS:
-            self._generator.unload_model()
-            if platform.libc_ver()[0] == "glibc":
-                # glibc keeps freed memory for the thread that took it, so reloads would pile up.
-                ctypes.CDLL(None).malloc_trim(0)
-            self._generator.load_model()
-            self._cached.clear()
+    def _has_room(self, prefix: tuple[str, ...]) -> bool:
+        return not self._is_ready or sum(map(len, self._is_ready)) + len(prefix) <= self.kept_tokens
 
-    def _forward(self, prefix: list[str], rest: list[str]) -> NDArray[np.float32]:
-        [result] = self._generator.generate_batch(
-            [rest],
-            static_prompt=prefix,
-            include_prompt_in_result=False,
-            max_length=1,
-            return_end_token=True,
-            return_logits_vocab=True,
-        )
-        return np.array(result.logits[0][-1], dtype=np.float32).ravel()
+    def _forget_prefixes(self) -> None:
+        """CTranslate2 never evicts a prefix, and only reloading the model empties its cache."""
+        self._generator.unload_model()
+        if platform.libc_ver()[0] == "glibc":
+            # glibc keeps freed memory for the thread that took it, so reloads would pile up.
+            ctypes.CDLL(None).malloc_trim(0)
+        self._generator.load_model()
+        self._is_ready.clear()

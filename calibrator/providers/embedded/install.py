@@ -2,6 +2,7 @@
 
 import io
 import logging
+import math
 import shutil
 from collections.abc import Callable
 from pathlib import Path
@@ -20,19 +21,25 @@ Progress = Callable[[str, int, int], None]
 _FORMAT = 1
 
 
-def installed_folder(model: str, source: ModelSource, progress: Progress) -> Path:
+def folder_for(model: str, source: ModelSource) -> Path:
+    """It exists once the model is installed."""
     name = f"{model.removeprefix('embedded/')}-{source.revision[:12]}-v{_FORMAT}"
-    folder = user_cache_path("calibrator", appauthor=False) / "models" / name
+    return user_cache_path("calibrator", appauthor=False) / "models" / name
+
+
+def installed_folder(model: str, source: ModelSource, progress: Progress) -> Path:
+    folder = folder_for(model, source)
     if folder.is_dir():
         return folder
     try:
         folder.parent.mkdir(parents=True, exist_ok=True)
-        with FileLock(folder.with_name(f"{name}.lock")):
+        with FileLock(folder.with_name(f"{folder.name}.lock")):
             if not folder.is_dir():
                 _install(model, source, folder, progress)
     except OSError as error:
         raise CalibratorError(
-            f"Cannot store {model} in {folder.parent}: {error}. Check that the folder is writable and has 1 GB free."
+            f"Cannot store {model} in {folder.parent}: {error}. "
+            f"Check that the folder is writable and has {math.ceil(source.download_gb * 0.6)} GB free."
         ) from error
     return folder
 
@@ -55,19 +62,22 @@ def _download(model: str, source: ModelSource, progress: Progress) -> Path:
     from huggingface_hub import constants, hf_hub_download
     from tqdm import tqdm  # type: ignore[import-untyped, unused-ignore]
 
+    step = f"Downloading {model} ({source.download_gb:g} GB)"
+    progress(step, 0, 1)
+
     class ReportingBar(tqdm):  # type: ignore[misc, type-arg, unused-ignore]
         def __init__(self, **options: Any) -> None:
             super().__init__(**{**options, "file": io.StringIO(), "disable": False})
 
         def display(self, msg: str | None = None, pos: int | None = None) -> None:
             if self.total:
-                progress(f"Downloading {model}", int(self.n), int(self.total))
+                progress(step, int(self.n), int(self.total))
 
     constants.HF_HUB_DISABLE_TELEMETRY = True
     # The client otherwise logs its retries, and advice to sign in, over the caller's display.
     logging.getLogger("huggingface_hub").setLevel(logging.CRITICAL)
     try:
-        for filename in ("config.json", "tokenizer.json", "model.safetensors"):
+        for filename in ("config.json", "tokenizer.json", *source.weight_files):
             path = hf_hub_download(
                 source.repository, filename, revision=source.revision, token=False, tqdm_class=ReportingBar
             )
@@ -75,7 +85,7 @@ def _download(model: str, source: ModelSource, progress: Progress) -> Path:
         cause = str(error).partition("\n")[0].rstrip(".") or type(error).__name__
         raise CalibratorError(
             f"Cannot download {model} ({source.repository} on Hugging Face): {cause}. "
-            "Check the connection and that 2 GB of disk is free, then try again. "
+            f"Check the connection and that {math.ceil(source.download_gb * 1.6)} GB of disk is free, then try again. "
             "To use a mirror, set HF_ENDPOINT."
         ) from error
     return Path(path).parent

@@ -7,37 +7,58 @@ from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
+import psutil
 from tokenizers import Tokenizer
 
-from calibrator.core.errors import CalibratorError, Unrateable
+from calibrator.core.errors import CalibratorError
+from calibrator.core.request import Reply, Request
 from calibrator.providers.embedded.catalog import EMBEDDING_MODELS, MODELS, ModelSource
+from calibrator.providers.embedded.chat import ChatModel
 from calibrator.providers.embedded.engines import Decoder, EncoderDecoder
 from calibrator.providers.embedded.install import Progress, installed_folder
+from calibrator.providers.embedded.limits import check_characters, check_tokens
 from calibrator.providers.embedded.respelling import respell
 
-# Far above English's average of four, so that a huge text is refused without being tokenised.
-_MAX_CHARACTERS_PER_TOKEN = 100
+# Emptying SmolLM2's cache costs only a quarter of a second.
+_TOKENS_A_TINY_MODEL_KEEPS = 1500
+_SHARE_OF_MEMORY_FOR_PREFIXES = 0.3
+"""For each chat model, beyond the memory that two of them need to run at all."""
+_BYTES_TO_RUN = 6e9
+_BYTES_A_KEPT_TOKEN = 650_000
 
 
 class EmbeddedModel:
     def __init__(self, name: str, source: ModelSource, folder: Path) -> None:
         self._name = name
         self._context_tokens = source.context_tokens
-        self._engine = EncoderDecoder(folder) if source.architecture == "t5" else Decoder(folder)
+        self._engine = (
+            EncoderDecoder(folder) if source.architecture == "t5" else Decoder(folder, _TOKENS_A_TINY_MODEL_KEEPS)
+        )
         self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
         self._tokenizer.no_truncation()
         self._tokenizer.encode_special_tokens = True  # Reads "<|im_end|>" in a sample as plain text.
         self._knows = lru_cache(maxsize=4096)(self._can_represent)
 
+    def reply(self, request: Request) -> Reply:
+        frame = request.frame
+        chances, tokens = self.probabilities(frame.system, request.message, frame.labels)
+        probabilities = dict(zip(frame.labels, chances, strict=True))
+        return Reply(
+            content=max(probabilities, key=probabilities.__getitem__),
+            finish_reason="stop",
+            probabilities=probabilities,
+            prompt_tokens=tokens,
+            completion_tokens=1,
+            cost=0.0,
+        )
+
     def probabilities(self, prefix: str, tail: str, labels: Sequence[str]) -> tuple[list[float], int]:
         """The chance of each label, summing to 1, and the prompt's length in tokens. Thread-safe."""
-        if len(prefix) + len(tail) > self._context_tokens * _MAX_CHARACTERS_PER_TOKEN:
-            raise self._too_long(f"{len(prefix) + len(tail):,} characters")
+        check_characters(self._name, self._context_tokens, prefix + tail)
         prefix = respell(prefix, "rubric", self._knows)
         encoding = self._tokenizer.encode(prefix + respell(tail, "sample", self._knows))
         tokens = encoding.tokens
-        if len(tokens) > self._context_tokens:
-            raise self._too_long(f"{len(tokens):,} tokens")
+        check_tokens(self._name, self._context_tokens, len(tokens))
         # Tokenised whole and then split, because a token may straddle the join.
         shared = next((i for i, (_, end) in enumerate(encoding.offsets) if end > len(prefix)), 0)
         return self._chances(tokens[:shared], tokens[shared:], self._spellings(labels)), len(tokens)
@@ -85,18 +106,20 @@ class EmbeddedModel:
         unknown = self._tokenizer.token_to_id("<unk>") in ids
         return bool(decoded.strip()) and "\ufffd" not in decoded and not unknown
 
-    def _too_long(self, size: str) -> Unrateable:
-        return Unrateable(
-            f"The rubric and the sample come to {size}, and {self._name} reads at most "
-            f"{self._context_tokens:,} tokens. Shorten one of them, or use another judge."
-        )
+
+def _open(name: str, source: ModelSource, folder: Path) -> EmbeddedModel | ChatModel:
+    if not source.chat:
+        return EmbeddedModel(name, source, folder)
+    spare = (psutil.virtual_memory().total - _BYTES_TO_RUN) * _SHARE_OF_MEMORY_FOR_PREFIXES
+    engine = Decoder(folder, int(spare / _BYTES_A_KEPT_TOKEN))
+    return ChatModel(name, source.chat, source.context_tokens, folder, engine)
 
 
-_loaded: dict[str, EmbeddedModel] = {}
+_loaded: dict[str, EmbeddedModel | ChatModel] = {}
 _loading = {name: threading.Lock() for name in MODELS}
 
 
-def load(model: str, progress: Progress) -> EmbeddedModel:
+def load(model: str, progress: Progress) -> EmbeddedModel | ChatModel:
     """The process's one copy of a model, downloaded and converted on first use."""
     if model in EMBEDDING_MODELS:
         raise CalibratorError(f"{model} makes embeddings and cannot judge. Use one of: {', '.join(MODELS)}.")
@@ -106,7 +129,7 @@ def load(model: str, progress: Progress) -> EmbeddedModel:
         if model not in _loaded:
             folder = installed_folder(model, MODELS[model], progress)
             try:
-                _loaded[model] = EmbeddedModel(model, MODELS[model], folder)
+                _loaded[model] = _open(model, MODELS[model], folder)
             except Exception as error:  # tokenizers raises a bare Exception for a damaged file.
                 raise CalibratorError(
                     f"Cannot load {model} from {folder}: {error}. Delete that folder to have it rebuilt."
