@@ -146,7 +146,7 @@ def test_embedded_judges_and_a_bad_file_name_are_refused_before_any_call(server,
     Workbench(project).change_settings(judges=judges)
     result = calibrator("compare", project)
     assert (result.exit_code, server.calls) == (1, [])
-    assert "Embedded models and functions cannot compare" in result.stderr
+    assert "tiny embedded models and functions cannot compare" in result.stderr
 
 
 def test_a_persons_choice_lapses_when_a_text_changes(tmp_path):

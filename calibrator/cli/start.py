@@ -64,7 +64,7 @@ def init(
     from calibrator.core.settings import SETTINGS_FILE, Judge
     from calibrator.files.samples import encoding_note, guess_source, is_numbered_by_row
     from calibrator.files.yaml import validate
-    from calibrator.providers.families import DEFAULT_MODELS, judges_for
+    from calibrator.providers.families import DEFAULT_MODELS, NO_KEY_OFFER, judges_for
     from calibrator.providers.keys import Keys
     from calibrator.workbench.starters import create_project, starters
 
@@ -94,7 +94,7 @@ def init(
         click.echo(
             f"Calibrating takes two judges of different families. Add them under `judges` in {folder / SETTINGS_FILE}, "
             f"and put their keys in {folder / '.env'} or the environment ({', '.join(list(DEFAULT_MODELS)[:4])}, ...). "
-            "A local server or the embedded models need no key."
+            f"A local server needs no key.\n{NO_KEY_OFFER}"
         )
     return click.echo(f"{'Then' if len(judges) < 2 else 'Next'}: calibrator run {shlex.quote(str(folder))}")
 

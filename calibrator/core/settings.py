@@ -1,5 +1,6 @@
 """A project's settings: `calibrator.yaml`."""
 
+from collections.abc import Iterable
 from itertools import combinations
 from pathlib import PureWindowsPath
 from typing import Literal, NamedTuple, Self
@@ -53,6 +54,10 @@ class Abilities(NamedTuple):
     bill: bool
     weigh: bool = False
     """It is asked how likely each answer is, for one dimension at a time, and gives no reason with its score."""
+
+    @property
+    def explain_later(self) -> bool:
+        return self.write and self.weigh
 
 
 _HOSTED = Abilities("hosted", write=True, vary=True, bill=True)
@@ -152,6 +157,11 @@ class Judge(Strict):
         return self.model_dump(exclude=incidental, exclude_none=True)
 
 
+def default_writer(judges: Iterable[Judge]) -> Judge | None:
+    """The first judge that can write, hosted if there is one."""
+    return min((judge for judge in judges if judge.can.write), key=lambda judge: judge.can.weigh, default=None)
+
+
 class Stop(Strict):
     rule: Literal["both", "either"] = "both"
     correlation: Literal["pearson", "spearman"] = "pearson"
@@ -229,11 +239,10 @@ class Settings(Rules):
 
     @property
     def writer(self) -> Judge | None:
-        """The proposer in force: the one named, or else the first judge that can write, hosted if there is one."""
+        """The proposer in force: the one named, or else one of the judges."""
         if "proposer" in self.model_fields_set:
             return self.proposer
-        writers = (judge for judge in self.judges if judge.can.write)
-        return min(writers, key=lambda judge: judge.can.weigh, default=None)
+        return default_writer(self.judges)
 
 
 RubricChoice = Literal["use", "ignore"]

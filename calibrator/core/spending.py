@@ -16,6 +16,7 @@ class Purpose(NamedTuple):
 
 SCORING, COMPARING, SEALED = Purpose("scoring"), Purpose("comparing"), Purpose("sealed")
 TESTS, CHECKS, EMBEDDINGS = Purpose("tests"), Purpose("checks"), Purpose("embeddings")
+REASONS = Purpose("reasons")
 OWN_EDITS = Purpose("own edits", fixes_split=True)
 
 

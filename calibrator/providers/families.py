@@ -4,6 +4,7 @@ import re
 from collections.abc import Container
 
 from calibrator.core.settings import Judge
+from calibrator.providers.embedded.catalog import MODELS
 
 _FAMILIES = {
     "GPT": r"gpt|\bo[1-9]\b",
@@ -41,6 +42,10 @@ CAPABLE_EMBEDDED_JUDGES = [
     Judge(name="granite", model="embedded/granite-3.3-2b"),
     Judge(name="smollm3", model="embedded/smollm3-3b"),
 ]
+NO_KEY_OFFER = (
+    f"With no key, use {' and '.join(judge.model for judge in CAPABLE_EMBEDDED_JUDGES)}. They run on this machine, in "
+    f"16 GB of memory, after a download of {sum(MODELS[j.model].download_gb for j in CAPABLE_EMBEDDED_JUDGES):.1f} GB."
+)
 
 
 def family(judge: Judge) -> str:

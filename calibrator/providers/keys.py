@@ -9,6 +9,7 @@ from dotenv import dotenv_values
 
 from calibrator.core.errors import CalibratorError
 from calibrator.core.settings import Judge
+from calibrator.providers.families import NO_KEY_OFFER
 from calibrator.files.text import read_text
 
 NO_KEY = "not-needed"
@@ -62,7 +63,7 @@ class Keys:
     def missing(self, judge: Judge, name: str) -> CalibratorError:
         return CalibratorError(
             f"Judge {judge.name!r} ({judge.model}) needs {name}. Set it in the environment, "
-            f"or add a line {name}=... to {self.env_file}."
+            f"or add a line {name}=... to {self.env_file}. {NO_KEY_OFFER}"
         )
 
     def scrub(self, text: str) -> str:

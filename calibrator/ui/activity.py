@@ -12,6 +12,7 @@ from calibrator.workbench import Workbench, jobs
 _STARTING = {
     "decide": "Recording your decision",
     "try": "Getting ready to try your edit",
+    "explain": "Getting ready",
     "test": "Testing the judges",
 }
 

@@ -8,12 +8,13 @@ import streamlit as st
 
 from calibrator.core.errors import CalibratorError
 from calibrator.core.records import JudgeTest
-from calibrator.core.settings import Budget, Judge, Settings, Stop
+from calibrator.core.settings import Budget, Judge, Settings, Stop, default_writer
 from calibrator.core.strict import digest
 from calibrator.files.yaml import validate
 from calibrator.present import wording
 from calibrator.present.markup import card, cards, div, pill, text
-from calibrator.providers.families import DEFAULT_MODELS, EMBEDDED_JUDGES
+from calibrator.providers.embedded.install import download_notice
+from calibrator.providers.families import CAPABLE_EMBEDDED_JUDGES, DEFAULT_MODELS, EMBEDDED_JUDGES, NO_KEY_OFFER
 from calibrator.providers.keys import Keys
 from calibrator.ui import activity
 from calibrator.ui.markup import callout, note, show
@@ -49,7 +50,7 @@ def ask_for_missing_keys(workbench: Workbench) -> bool:
         callout(
             "warn",
             f"{needed[variable].name} needs its key",
-            f"Paste it below, or add {variable}=... to {keys.env_file}.",
+            f"Paste it below, or add {variable}=... to {keys.env_file}. {NO_KEY_OFFER}",
         )
         _key_input("API key", variable, f"missing {variable}")
     return bool(missing)
@@ -57,7 +58,8 @@ def ask_for_missing_keys(workbench: Workbench) -> bool:
 
 def judges_form(key: str, initial: Sequence[Judge], folder: Path) -> list[Judge]:
     count = st.number_input("How many judges", 1, 12, len(initial) or 2, key=f"{key} count", width=170)
-    suggestions = [judge.model for judge in (*initial, *DEFAULT_MODELS.values(), *EMBEDDED_JUDGES)]
+    offered = (*initial, *DEFAULT_MODELS.values(), *CAPABLE_EMBEDDED_JUDGES, *EMBEDDED_JUDGES)
+    suggestions = [judge.model for judge in offered]
     rows = [
         _model_row(f"{key} {n}", f"Judge {n + 1}", initial[n] if n < len(initial) else None, suggestions, folder)
         for n in range(count)
@@ -65,16 +67,16 @@ def judges_form(key: str, initial: Sequence[Judge], folder: Path) -> list[Judge]
     note(
         "Pick models of different families, or type any provider/model. For Ollama, vLLM or llama.cpp, type "
         "openai/ and the model's name, and give the server's address. "
-        "The embedded models need no key, but read only short English."
+        f"{NO_KEY_OFFER} The other two embedded models are tiny, and read only short English."
     )
     return [validate(row, Judge, f"Judge {number}") for number, row in enumerate(rows, 1) if row]
 
 
 def proposer_form(key: str, judges: Sequence[Judge], old: Settings | None, folder: Path) -> dict[str, Judge | None]:
-    """The setting to write. There is none while the default, the first judge that can write, has never been left."""
+    """The setting to write. There is none while the default has never been left."""
     writers = {f"Same as judge {number}": judge for number, judge in enumerate(judges, 1) if judge.can.write}
     options = [*writers, _ANOTHER, _NO_PROPOSER]
-    first = default = next(iter(writers), _NO_PROPOSER)
+    first = default = next((label for label in writers if writers[label] is default_writer(judges)), _NO_PROPOSER)
     named = old is not None and "proposer" in old.model_fields_set
     own = old.proposer if old else None
     if old and named:
@@ -89,7 +91,7 @@ def proposer_form(key: str, judges: Sequence[Judge], old: Settings | None, folde
     )
     if choice != _ANOTHER:
         return {"proposer": writers.get(choice)} if named or choice != default else {}
-    suggestions = [model.model for model in (own, *DEFAULT_MODELS.values()) if model]
+    suggestions = [model.model for model in (own, *DEFAULT_MODELS.values(), *CAPABLE_EMBEDDED_JUDGES) if model]
     row = _model_row(f"{key} proposer", "The proposer's model", own, suggestions, folder)
     if row is None:
         raise CalibratorError("Choose the proposer's model, or type provider/model.")
@@ -112,6 +114,9 @@ def _model_row(
     if old and old.model == model and old.name != model.rsplit("/", 1)[-1]:
         with model_column:
             note(f"Shown as {old.name}")
+    if notice := download_notice(model or ""):
+        with model_column:
+            note(notice)
     if not model or model.startswith("embedded/"):
         return (
             (old.model_dump(exclude_unset=True) if old and old.model == model else {"model": model}) if model else None

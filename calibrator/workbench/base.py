@@ -100,9 +100,11 @@ class Base:
 
     def _need_judges(self) -> None:
         if not self.settings.judges:
+            from calibrator.providers.families import NO_KEY_OFFER
+
             raise CalibratorError(
                 f"{self.folder / SETTINGS_FILE} lists no judges. Add two, such as "
-                "`- {name: gpt, model: openai/gpt-5.4-mini}`, there or in the app's Settings."
+                "`- {name: gpt, model: openai/gpt-5.4-mini}`, there or in the app's Settings. " + NO_KEY_OFFER
             )
 
     def _rubric_in_file(self) -> Rubric:

@@ -14,6 +14,7 @@ from calibrator.judging.asking import Failure
 from calibrator.judging.pair_question import Choice, frame_for, message, read_choice
 from calibrator.judging.pairs import choose_pairs
 from calibrator.project.open_project import OpenProject
+from calibrator.providers.families import NO_KEY_OFFER
 
 PAIRS_AT_ONCE = 2000
 
@@ -33,8 +34,8 @@ class Comparing:
     def _check(self) -> None:
         if not self.judges:
             raise CalibratorError(
-                "Embedded models and functions cannot compare two samples: they only score one at a time. "
-                "Add a chat model to the project's judges, or compare pairs yourself in the app."
+                "The tiny embedded models and functions cannot compare two samples: they only score one at a time. "
+                f"Add a chat model to the project's judges, or compare pairs yourself in the app. {NO_KEY_OFFER}"
             )
         if not self.pairs:
             raise CalibratorError(

@@ -26,7 +26,7 @@ SECONDS_FOR_THE_LOCK = 30
 SECONDS_BETWEEN_REPORTS = 0.25
 
 _JOB, _PAUSE = "job", "pause"
-_ASKED = ("kind", "approve", "decision", "rubric", "retry_failed")
+_ASKED = ("kind", "approve", "decision", "rubric", "about", "retry_failed")
 _DIED = "The work stopped unexpectedly. Every reply so far is stored, so just resume."
 
 
@@ -37,10 +37,12 @@ class Step(BaseModel):
 
 
 class Job(BaseModel):
-    kind: Literal["run", "score", "compare", "retry", "decide", "try", "test"]
+    kind: Literal["run", "score", "compare", "retry", "decide", "try", "test", "explain"]
     approve: Literal["auto", "later"] = "later"
     decision: Decision | None = None
     rubric: Rubric | None = None
+    about: tuple[str, str, int] | None = None
+    """The dimension, sample and version to explain."""
     retry_failed: bool = False
     yes: bool = False
     """Go ahead even if the estimate is large."""
@@ -188,6 +190,8 @@ class _Worker(Listener):
         elif job.rubric:
             trials = workbench.try_rubric(job.rubric)
             self._report(trials=trials, tried_against=workbench._store.history.latest_number())
+        elif job.about:
+            workbench.ask_reasons(*job.about)
         elif job.kind == "score":
             deque(workbench.ratings(), maxlen=0)
         elif job.kind == "compare":

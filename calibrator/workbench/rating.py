@@ -6,13 +6,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from calibrator.core.computed import Computed
+from calibrator.core.errors import CalibratorError
 from calibrator.core.ratings import Outcome, Rating
-from calibrator.core.spending import Estimate
+from calibrator.core.spending import REASONS, Estimate
 from calibrator.workbench.queries import Queries
 
 if TYPE_CHECKING:
     from calibrator.agreement.pairs import PairsReport
     from calibrator.export.scores import Written
+    from calibrator.judging.reasons import Ask
     from calibrator.project.batch_scoring import BatchScoring
     from calibrator.project.scoring import Scoring
     from calibrator.workbench.comparing import Comparing
@@ -90,6 +92,24 @@ class RatingSamples(Queries):
         return write_scores(
             scoring.parts(), self._history.version(version), out, judges, scoring.count_samples, scoring.units, wide
         )
+
+    def ask_reasons(self, dimension: str, sample_id: str, version: int | None = None) -> dict[str, str]:
+        """By judge, from those that scored the sample without giving one. No score changes."""
+        with self._paying():
+            asker = self._project.asker
+            return self._reasons(dimension, sample_id, version, lambda asked: asker.ask(asked, REASONS, "Explaining"))
+
+    def stored_reasons(self, dimension: str, sample_id: str, version: int | None = None) -> dict[str, str]:
+        """What `ask_reasons` has been told, with no new call."""
+        return self._reasons(dimension, sample_id, version, self._project.asker.recall)
+
+    def _reasons(self, dimension: str, sample_id: str, version: int | None, ask: "Ask") -> dict[str, str]:
+        from calibrator.judging.reasons import reasons
+
+        sample = next((sample for sample in self.samples if sample.id == sample_id), None)
+        if sample is None:
+            raise CalibratorError(f"The project has no sample {sample_id!r}. Give an id from its samples file.")
+        return reasons(self._project.panel, self._history.version(version).rubric, dimension, sample, ask)
 
     def pairwise(self, version: int | None = None, pairs: int | None = None) -> "Comparing":
         """The pairs that `compare` would ask about, and their estimate. Each sample is in about `pairs` of them."""

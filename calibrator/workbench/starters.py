@@ -14,7 +14,8 @@ from calibrator.files.rubrics import load_rubric
 from calibrator.files.samples import load_samples
 from calibrator.files.settings import as_written
 from calibrator.files.yaml import dump_yaml, load_model, validate
-from calibrator.providers.families import EMBEDDED_JUDGES
+from calibrator.providers.embedded.catalog import MODELS
+from calibrator.providers.families import CAPABLE_EMBEDDED_JUDGES, EMBEDDED_JUDGES
 from calibrator.providers.identity import one_model_twice
 from calibrator.providers.keys import Keys
 
@@ -35,9 +36,10 @@ judges:
 #  - {name: gpt, model: openai/gpt-5.4-mini}             # needs OPENAI_API_KEY
 #  - {name: claude, model: anthropic/claude-haiku-4-5}   # needs ANTHROPIC_API_KEY
 #  - {name: local, model: openai/qwen3, api_base: "http://127.0.0.1:11434/v1"}   # Ollama, vLLM, llama.cpp
-#  - {name: flan-t5, model: embedded/flan-t5-base}       # no key; short English text only
-#  - {name: smollm2, model: embedded/smollm2-360m}
-"""
+""" + "".join(
+    f"#  - {{name: {judge.name}, model: {judge.model}}}   # no key; downloads {MODELS[judge.model].download_gb} GB\n"
+    for judge in CAPABLE_EMBEDDED_JUDGES
+)
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ from calibrator.core.listener import Listener
 from calibrator.core.request import Reply, Request
 from calibrator.core.settings import Judge
 from calibrator.providers.embedded.catalog import CONCURRENCY, MODELS
+from calibrator.providers.embedded.install import download_notice
 
 # More than run at once, so that a call which waits for a prefix holds up no other model.
 _THREADS = ThreadPoolExecutor(CONCURRENCY * len(MODELS), thread_name_prefix="calibrator-embedded")
@@ -16,6 +17,8 @@ class EmbeddedBackend:
     def __init__(self, judge: Judge, listener: Listener) -> None:
         from calibrator.providers.embedded.runtime import load
 
+        if notice := download_notice(judge.model):
+            listener.warning(notice)
         self.concurrency = min(judge.concurrency, CONCURRENCY)
         self._model = load(judge.model, lambda step, done, total: listener.progress(step, judge.name, done, total))
 

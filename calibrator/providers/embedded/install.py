@@ -12,7 +12,7 @@ from filelock import FileLock
 from platformdirs import user_cache_path
 
 from calibrator.core.errors import CalibratorError
-from calibrator.providers.embedded.catalog import ModelSource
+from calibrator.providers.embedded.catalog import MODELS, ModelSource
 
 Progress = Callable[[str, int, int], None]
 """Takes a label, the amount done and the total."""
@@ -25,6 +25,13 @@ def folder_for(model: str, source: ModelSource) -> Path:
     """It exists once the model is installed."""
     name = f"{model.removeprefix('embedded/')}-{source.revision[:12]}-v{_FORMAT}"
     return user_cache_path("calibrator", appauthor=False) / "models" / name
+
+
+def download_notice(model: str) -> str:
+    """Empty unless using this judge would start a download."""
+    if model not in MODELS or folder_for(model, MODELS[model]).is_dir():
+        return ""
+    return f"{model} is downloaded once, on first use: {MODELS[model].download_gb:g} GB from Hugging Face."
 
 
 def installed_folder(model: str, source: ModelSource, progress: Progress) -> Path:

@@ -2,6 +2,7 @@
 
 import json
 import math
+import sys
 from collections.abc import Sequence
 from typing import Any, Protocol
 
@@ -49,8 +50,9 @@ class Skeleton:
         if kind.get("type") == "array":
             return self._array(kind, written)
         left = self._room - self._pen.length(written)
-        most = min(max(left, FEWEST_TOKENS_A_STRING), MOST_TOKENS_A_STRING, kind.get("maxLength") or math.inf)
-        return as_json(self._pen.string(written, int(most))[: kind.get("maxLength")])
+        longest: int = kind.get("maxLength", sys.maxsize)
+        most = min(max(left, FEWEST_TOKENS_A_STRING), MOST_TOKENS_A_STRING, max(longest, 1))
+        return as_json(self._pen.string(written, most)[:longest])
 
     def _object(self, schema: Schema, written: str) -> str:
         text = "{"
@@ -103,7 +105,7 @@ class Skeleton:
 
 def _literals(kind: Schema) -> list[str]:
     """Every value that may be chosen, or nothing for a kind that has to be written."""
-    low = kind.get("minimum", min(0, kind.get("maximum", 0)))
+    low: float = kind.get("minimum", min(0, kind.get("maximum", 0)))
     values: Sequence[object] = []
     if "const" in kind or "enum" in kind:
         values = kind.get("enum") or [kind["const"]]

@@ -22,6 +22,7 @@ _SPLITS = {
     "sealed": "Sealed for the final result",
     None: "Not used to calibrate",
 }
+_WHY_HELP = "It takes about a minute. The reason is written after the score, and does not change it."
 
 
 @st.cache_resource(max_entries=12, show_spinner=False, hash_funcs={Workbench: id})
@@ -93,6 +94,9 @@ def _sample(
     project: PageState, version: Version, dimension: Dimension, sample: Sample, outcomes: dict[str, Outcome]
 ) -> None:
     split = project.workbench.split_of(sample)
+    about = (dimension.name, sample.id, version.number)
+    reasons = project.workbench.stored_reasons(*about)
+    outcomes = outcomes | {rater: outcomes[rater]._replace(reason=reason) for rater, reason in reasons.items()}
     attributes = " · ".join(
         f"{name}: {wording.snippet(value, 60)}" for name, value in sample.attributes.items() if value
     )
@@ -104,6 +108,14 @@ def _sample(
         ),
         cards((_outcome_card(rater, outcome) for rater, outcome in outcomes.items()), 230),
     )
+    silent = [
+        judge.name
+        for judge in project.workbench.settings.judges
+        if judge.can.explain_later and judge.name not in reasons and outcomes[judge.name].score is not None
+    ]
+    if silent and st.button(f"Ask {' and '.join(silent)} why", disabled=project.busy, help=_WHY_HELP):
+        project.start(Job(kind="explain", about=about))
+        st.rerun()
     with st.expander("Make it an anchor"):
         note("An anchor is an example that the judges see in the rubric, with the score that you give it.")
         show(figures.levels_table(dimension))
@@ -116,9 +128,8 @@ def _exchange(exchange: Exchange) -> object:
     request, reply = exchange.request, exchange.reply
     again = ", asked again" if request.attempt else ""
     tokens = f"{reply.prompt_tokens:,} + {reply.completion_tokens:,} tokens" if reply.prompt_tokens else "no tokens"
-    parts = (
-        [request.frame.system + request.message] if request.frame.labels else [request.frame.system, request.message]
-    )
+    frame = request.frame
+    parts = [frame.system + request.message] if frame.labels and not frame.schema else [frame.system, request.message]
     chances = "".join(f"\n{label}: {chance:.1%}" for label, chance in (reply.probabilities or {}).items())
     answer = f"No reply: {reply.error}" if reply.error else (reply.content or "") + chances
     asked = div(text("Prompt", "soft"), *(text(part, "raw") for part in parts), css="stack")

@@ -15,7 +15,7 @@ from calibrator.files.rubrics import RUBRIC_SUFFIXES, load_rubric
 from calibrator.files.samples import guess_source, load_samples
 from calibrator.present import figures, wording
 from calibrator.present.markup import card, cards, table, text
-from calibrator.providers.families import EMBEDDED_JUDGES, judges_for
+from calibrator.providers.families import CAPABLE_EMBEDDED_JUDGES, judges_for
 from calibrator.providers.keys import Keys
 from calibrator.ui import forms, uploads
 from calibrator.ui.markup import callout, explained, note, show
@@ -105,7 +105,7 @@ def _new_project() -> None:
 
     st.subheader("3. Judges", anchor=False)
     # Chosen once, so that typing a key does not swap the rows.
-    initial = st.session_state.setdefault("first judges", [*judges_for(Keys(Path())), *EMBEDDED_JUDGES][:2])
+    initial = st.session_state.setdefault("first judges", [*judges_for(Keys(Path())), *CAPABLE_EMBEDDED_JUDGES][:2])
     judges = forms.judges_form("new", initial, Path())
     proposer = forms.proposer_form("new", judges, None, Path())
     source = source or starter.samples
