@@ -18,7 +18,7 @@ from calibrator.core.sample import Sample
 from calibrator.files.comparisons import Comparison
 from calibrator.judging.pair_question import read_choice
 from calibrator.judging.pairs import choose_pairs
-from calibrator.providers.embedded.catalog import MODELS
+from calibrator.providers.families import EMBEDDED_JUDGES
 from calibrator.workbench import Workbench
 from tests.browser import CHROMIUM, button, chromium, fill, running_app, settle
 from tests.scenarios import agreeing, calibrator, calibrator_json, make_project, read_ratings, truth
@@ -139,10 +139,10 @@ def test_an_unreadable_reply_is_asked_for_once_more_and_is_then_a_failure(server
     assert {(row["winner"], bool(row["error"])) for row in of_b if "000" in (row["a"], row["b"])} == {("", True)}
 
 
-def test_embedded_judges_and_a_bad_file_name_are_refused_before_any_call(server, tmp_path):
+def test_tiny_embedded_judges_and_a_bad_file_name_are_refused_before_any_call(server, tmp_path):
     project = make_project(tmp_path / "p", server.url, count=3)
     assert ".csv" in calibrator("compare", project, "--out", tmp_path / "out.pdf").stderr
-    judges = [{"name": f"judge {n}", "model": model} for n, model in enumerate(MODELS)]
+    judges = [judge.model for judge in EMBEDDED_JUDGES]
     Workbench(project).change_settings(judges=judges)
     result = calibrator("compare", project)
     assert (result.exit_code, server.calls) == (1, [])

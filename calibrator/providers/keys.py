@@ -9,8 +9,8 @@ from dotenv import dotenv_values
 
 from calibrator.core.errors import CalibratorError
 from calibrator.core.settings import Judge
-from calibrator.providers.families import NO_KEY_OFFER
 from calibrator.files.text import read_text
+from calibrator.providers.families import NO_KEY_OFFER
 
 NO_KEY = "not-needed"
 """Sent to a custom address that has no key of its own. Given none, litellm would send the provider's."""

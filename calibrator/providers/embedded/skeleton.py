@@ -50,7 +50,7 @@ class Skeleton:
         if kind.get("type") == "array":
             return self._array(kind, written)
         left = self._room - self._pen.length(written)
-        longest: int = kind.get("maxLength", sys.maxsize)
+        longest = int(kind.get("maxLength", sys.maxsize))
         most = min(max(left, FEWEST_TOKENS_A_STRING), MOST_TOKENS_A_STRING, max(longest, 1))
         return as_json(self._pen.string(written, most)[:longest])
 
@@ -105,7 +105,7 @@ class Skeleton:
 
 def _literals(kind: Schema) -> list[str]:
     """Every value that may be chosen, or nothing for a kind that has to be written."""
-    low: float = kind.get("minimum", min(0, kind.get("maximum", 0)))
+    low = float(kind["minimum"] if "minimum" in kind else min(0, kind.get("maximum", 0)))
     values: Sequence[object] = []
     if "const" in kind or "enum" in kind:
         values = kind.get("enum") or [kind["const"]]
