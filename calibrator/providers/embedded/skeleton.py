@@ -62,9 +62,9 @@ class Skeleton:
         return text + "}"
 
     def _array(self, schema: Schema, written: str) -> str:
-        fewest = schema.get("minItems", 0)
+        fewest = int(schema.get("minItems", 0))
         items: list[str] = []
-        while len(items) < schema.get("maxItems", max(fewest, MOST_ITEMS)):
+        for _ in range(schema.get("maxItems", max(fewest, MOST_ITEMS))):
             text = "[" + ", ".join(items)
             is_optional = len(items) >= fewest
             if is_optional and not self._goes_on(written + text, "," if items else ""):
