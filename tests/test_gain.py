@@ -7,6 +7,7 @@ from sklearn.metrics import cohen_kappa_score
 from calibrator.agreement.scores import DimensionScores
 from calibrator.core.sample import Sample
 from calibrator.core.scale import Scale
+from calibrator.core.settings import Rules
 from calibrator.loop.verdicts import judge_edit, standing
 from calibrator.stats.gain import mean_ccc, paired_gain
 
@@ -94,13 +95,13 @@ def mended_in(count):
 
 def test_a_gain_that_convinces_alone_does_not_as_the_best_of_several():
     # Six heads in a row come 1 time in 64: under 2.5%, but not under 0.5%.
-    alone, best_of_ten = (judge_edit(*mended_in(6), candidates, seed=0, min_coverage=0.9) for candidates in (1, 10))
+    alone, best_of_ten = (judge_edit(*mended_in(6), candidates, rules=Rules()) for candidates in (1, 10))
     assert (alone.verdict, alone.confidence) == ("better", pytest.approx(0.95))
     assert (best_of_ten.verdict, best_of_ten.confidence) == ("inconclusive", pytest.approx(0.99))
 
 
 def test_a_gain_whose_interval_reaches_zero_is_inconclusive():
-    trial = judge_edit(*mended_in(2), candidates=1, seed=0, min_coverage=0.9)
+    trial = judge_edit(*mended_in(2), candidates=1, rules=Rules())
     assert trial.gain.gain > 0
     assert (trial.gain.low, trial.verdict) == (0, "inconclusive")
 
@@ -110,10 +111,9 @@ def test_an_edit_that_loses_ratings_is_blocked_and_one_that_regains_them_is_not(
     patchy = observed(whole.scores.copy())
     patchy.scores[:5, 0] = np.nan
     assert (
-        judge_edit(whole, patchy, candidates=1, seed=0, min_coverage=0.9).sentence
-        == "Ratings fail on 5 more of the 60 samples."
+        judge_edit(whole, patchy, candidates=1, rules=Rules()).sentence == "Ratings fail on 5 more of the 60 samples."
     )
-    assert judge_edit(patchy, whole, candidates=1, seed=0, min_coverage=0.9).verdict == "inconclusive"
+    assert judge_edit(patchy, whole, candidates=1, rules=Rules()).verdict == "inconclusive"
 
 
 @pytest.mark.parametrize(
@@ -123,14 +123,12 @@ def test_flattening_is_held_to_a_stricter_limit_in_a_trial_than_in_a_heat(kept, 
     _, before = mended_in(0)
     after = observed(3 + (before.scores - 3) * kept)
     assert standing(before, after)[0] == passes_heat
-    assert (judge_edit(before, after, candidates=1, seed=0, min_coverage=0.9).verdict == "blocked") == blocked
+    assert (judge_edit(before, after, candidates=1, rules=Rules()).verdict == "blocked") == blocked
 
 
 def test_agreeing_on_scores_that_people_do_not_give_is_blocked():
     before, after = mended_in(8)
     people = after.scores[:, :1]
-    trial = judge_edit(
-        observed(before.scores, people), observed(6 - after.scores, people), candidates=1, seed=0, min_coverage=0.9
-    )
+    trial = judge_edit(observed(before.scores, people), observed(6 - after.scores, people), candidates=1, rules=Rules())
     assert trial.gain.low > 0
     assert (trial.verdict, "away from people" in trial.sentence) == ("blocked", True)

@@ -14,7 +14,7 @@ from calibrator.judging.panel import Assignment
 from calibrator.loop import trials
 from calibrator.present.wording import sealed_change
 from calibrator.stats.gain import Gain
-from calibrator.workbench.calibrating import approve_if_better
+from calibrator.workbench.calibrating import approve_if_worth_keeping
 
 REAL_FIX = 0.15
 
@@ -69,7 +69,7 @@ def run_loop(world: World, offer: Sequence[str] = MIXED, **settings: object) -> 
         return truth(proposal.after).ccc - truth(proposal.before).ccc
 
     def review(proposal: Proposal) -> Decision:
-        decision = approve_if_better(proposal)
+        decision = approve_if_worth_keeping(proposal)
         if decision.action == "approve":
             steps.append(Step(judges.tokens, truth(proposal.after)))
         return decision
@@ -146,7 +146,7 @@ def run_race(world: World) -> Race | None:
             )
             before = judges.tokens
             [survivor] = (p for p in trials.race(study, RUBRIC, candidates) if p.trial)
-        adopted = approve_if_better(survivor).action == "approve" and fix in prompt_of(survivor.after)
+        adopted = approve_if_worth_keeping(survivor).action == "approve" and fix in prompt_of(survivor.after)
         return adopted, judges.tokens - before
 
     raced = race()

@@ -12,11 +12,12 @@ from calibrator.agreement.checks import run_checks
 from calibrator.agreement.scores import DimensionScores
 from calibrator.agreement.thresholds import all_defined, at_least, at_most, rule_is_met
 from calibrator.core.ratings import Scores, cause_of
-from calibrator.core.records import DimensionReport, Divergent, Measurement
-from calibrator.core.settings import Rules
+from calibrator.core.records import DimensionReport, Divergent, Measurement, OwnFigures
+from calibrator.core.settings import Rules, Stop
 from calibrator.stats.agreement import Agreement
 from calibrator.stats.arrays import defined
 from calibrator.stats.divergence import gaps, is_divergent
+from calibrator.stats.gain import mean_ccc
 
 DIVERGENT_KEPT = 20
 
@@ -35,9 +36,7 @@ def measure(
 def report_on(observed: DimensionScores, wider: DimensionScores, rules: Rules) -> DimensionReport:
     stop = rules.stop
     agreement = observed.agreement(rules.seed)
-    correlation = min(all_defined(getattr(pair, stop.correlation) for pair in agreement.pairs), default=None)
-    mad = max(all_defined(pair.mad for pair in agreement.pairs), default=None)
-    concordances = all_defined(pair.ccc for pair in agreement.pairs)
+    correlation, mad, ccc = _figures(agreement, stop)
     max_mad = stop.mad_limit(observed.span)
 
     case = diagnosis.Case(observed, agreement, rules)
@@ -51,7 +50,7 @@ def report_on(observed: DimensionScores, wider: DimensionScores, rules: Rules) -
         usable=not obstacles,
         correlation=correlation,
         mad=mad,
-        ccc=fmean(concordances) if concordances else None,
+        ccc=ccc,
         span=observed.span,
         min_correlation=stop.min_correlation,
         max_mad=max_mad,
@@ -63,7 +62,22 @@ def report_on(observed: DimensionScores, wider: DimensionScores, rules: Rules) -
         people=against_people(observed, rules.seed),
         self_agreement=case.self_agreement,
         failures=dict(Counter(map(cause_of, observed.errors)).most_common()),
+        own=None if observed.own is None else _own_figures(observed.as_given(), rules),
     )
+
+
+def _figures(agreement: Agreement, stop: Stop) -> tuple[float | None, float | None, float | None]:
+    """The worst pair's correlation and gap, and the mean CCC."""
+    correlation = min(all_defined(getattr(pair, stop.correlation) for pair in agreement.pairs), default=None)
+    mad = max(all_defined(pair.mad for pair in agreement.pairs), default=None)
+    concordances = all_defined(pair.ccc for pair in agreement.pairs)
+    return correlation, mad, fmean(concordances) if concordances else None
+
+
+def _own_figures(given: DimensionScores, rules: Rules) -> OwnFigures:
+    correlation, mad, ccc = _figures(given.agreement(rules.seed), rules.stop)
+    with_people = mean_ccc(np.column_stack([given.judge_scores.mean(axis=1), given.reference]))
+    return OwnFigures(correlation=correlation, mad=mad, ccc=ccc, with_people=with_people)
 
 
 def _interval_of(agreement: Agreement, statistic: str, worst: float | None) -> tuple[float, float] | None:

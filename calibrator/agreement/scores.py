@@ -36,6 +36,8 @@ class DimensionScores:
     """Computed dimensions by sample id, which serve as attributes."""
     aimed_at_people: bool = False
     """The last column of `scores` is then people's mean, and judges are compared with it alone."""
+    own: Scores | None = None
+    """The judges' own scores, where `scores` are aligned."""
 
     @property
     def span(self) -> float:
@@ -65,17 +67,30 @@ class DimensionScores:
         """The samples that people rated, with agreement with them as the objective."""
         if self.aimed_at_people:
             return self
-        rows = np.flatnonzero(~np.isnan(self.reference))
+        scores, raters = np.column_stack([self.scores, self.reference]), [*self.raters, PEOPLE]
+        whole = replace(self, scores=scores, raters=raters, aimed_at_people=True)
+        return whole.only(np.flatnonzero(~np.isnan(self.reference)).tolist())
+
+    def only(self, rows: Sequence[int]) -> "DimensionScores":
+        def kept(scores: Scores | None) -> Scores | None:
+            return None if scores is None else scores[list(rows)]
+
         return replace(
             self,
-            scores=np.column_stack([self.scores, self.reference])[rows],
-            raters=[*self.raters, PEOPLE],
-            samples=[self.samples[row] for row in rows.tolist()],
-            units=self.units[rows],
-            people=None if self.people is None else self.people[rows],
-            repeated=None if self.repeated is None else self.repeated[rows],
-            aimed_at_people=True,
+            scores=self.scores[list(rows)],
+            samples=[self.samples[row] for row in rows],
+            units=self.units[list(rows)],
+            people=kept(self.people),
+            repeated=kept(self.repeated),
+            own=kept(self.own),
         )
+
+    def as_given(self) -> "DimensionScores":
+        """Without any alignment."""
+        if self.own is None:
+            return self
+        scores = np.column_stack([self.own, self.scores[:, len(self.judges) :]])
+        return replace(self, scores=scores, own=None, repeated=None)
 
     def agreement(self, seed: int) -> Agreement:
         agreement = self.scale.agreement(self.scores, self.raters, self.units, seed)

@@ -11,7 +11,7 @@ _STATISTICS = ("pearson", "spearman", "mad", "bias", "ccc")
 
 
 def ratings_frame(ratings: Iterable[Rating]) -> pd.DataFrame:
-    return pd.DataFrame(list(ratings), columns=list(Rating._fields)).astype({"score": float})
+    return pd.DataFrame(list(ratings), columns=list(Rating._fields)).astype({"score": float, "raw_score": float})
 
 
 def agreement_frame(measurements: dict[str, Measurement], label: str) -> pd.DataFrame:

@@ -37,5 +37,5 @@ def measure(
         fields = {"rubric": "none", "samples": source, "judges": [model], "embeddings": model}
         with closing(Workbench(store, Warner(yes), settings=validate(fields, Settings, "The settings"))) as workbench:
             outcomes = workbench.measure(spec)
-    rows = [(sample, *outcome) for sample, outcome in outcomes.items()]
+    rows = [(sample, *outcome[:3]) for sample, outcome in outcomes.items()]
     return pd.DataFrame(rows, columns=["sample_id", "score", "reason", "error"]).astype({"score": float})

@@ -31,7 +31,7 @@ def approve_option(default: str | None) -> Callable[[Any], Any]:
         "--approve",
         type=click.Choice(["ask", "auto", "later"]),
         default=default,
-        help="Review edits now, take those that measure better, or pause for `review`. "
+        help="Review edits now, take those that measure better or promising, or pause for `review`. "
         f"Default: {default or 'ask at a terminal, else later'}.",
     )
 

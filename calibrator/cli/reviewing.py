@@ -6,7 +6,7 @@ import click
 
 from calibrator.cli.base import printable
 from calibrator.cli.terminal import Terminal
-from calibrator.core.diff import dimension_changes
+from calibrator.core.diff import proposal_changes
 from calibrator.core.errors import CalibratorError
 from calibrator.core.records import Decision, Proposal
 from calibrator.core.rubric import Dimension
@@ -48,7 +48,7 @@ class TerminalReviewer:
         terminal = self._terminal
         terminal.heading(f"Proposal {proposal.id}: {proposal.title}")
         terminal.say(proposal.why)
-        terminal.changes(dimension_changes(proposal.before, proposal.after))
+        terminal.changes(proposal_changes(proposal))
         if trial := proposal.trial:
             terminal.trial(proposal.dimension, trial)
             texts = {sample.id: sample.text for sample in self._workbench.samples}

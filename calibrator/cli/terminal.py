@@ -23,7 +23,14 @@ from calibrator.export.scores import Written
 from calibrator.present import wording
 from calibrator.present.conclusion import Conclusion
 
-_COLOURS = {"better": "green", "improved": "green", "met": "green", "worse": "red", "blocked": "red"}
+_COLOURS = {
+    "better": "green",
+    "promising": "cyan",
+    "improved": "green",
+    "met": "green",
+    "worse": "red",
+    "blocked": "red",
+}
 
 
 def _text(text: str, style: str = "") -> Text:
@@ -117,8 +124,8 @@ class Terminal(Listener):
         for name, report in measurement.dimensions.items():
             for finding in report.findings:
                 self.say(_text(f"{name}, {finding.kind}: ", "cyan") + _text(finding.sentence), 2)
-            if failed := wording.failures(report):
-                self.say(_text(f"{name}: ", "yellow") + _text(failed), 2)
+            for caveat in wording.caveats(report):
+                self.say(_text(f"{name}: ", "yellow") + _text(caveat), 2)
             for split in report.divergent[: 0 if report.passed else 2]:
                 self.say(_text(f"{name}, split on {split.sample_id}: {wording.scores(split.scores)}", "dim"), 2)
         self._accuracy(measurement)

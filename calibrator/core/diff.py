@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 
 from pydantic import BaseModel
 
+from calibrator.core.records import Alignment, Proposal, Version
 from calibrator.core.rubric import Anchor, Dimension, Level, Rubric
 
 # Chinese and Japanese have no spaces, so each of their characters counts as a word.
@@ -49,15 +50,40 @@ def rubric_changes(before: Rubric, after: Rubric) -> list[Change]:
     return changes
 
 
+def version_changes(before: Version, after: Version) -> list[Change]:
+    lines = (
+        alignment_changes(name, before.alignment.get(name), after.alignment.get(name)) for name in after.rubric.names
+    )
+    return rubric_changes(before.rubric, after.rubric) + [change for changes in lines for change in changes]
+
+
+def proposal_changes(proposal: Proposal) -> list[Change]:
+    fitted = proposal.trial.alignment if proposal.trial else None
+    return dimension_changes(proposal.before, proposal.after) + alignment_changes(proposal.dimension, None, fitted)
+
+
+def alignment_changes(dimension: str, before: Alignment | None, after: Alignment | None) -> list[Change]:
+    def places(alignment: Alignment | None) -> dict[str, str]:
+        lines = alignment.lines.items() if alignment else ()
+        return {f"alignment of {judge}": f"{line.slope:.2f} × score {line.intercept:+.2f}" for judge, line in lines}
+
+    return _differences(dimension, places(before), places(after))
+
+
 def dimension_changes(before: Dimension | None, after: Dimension | None) -> list[Change]:
     name = next((dimension.name for dimension in (after, before) if dimension), "")
     changes = _differences(name, _places(before), _places(after))
+    old, new = (list(d.rules) if d else [] for d in (before, after))
+    changes += _list_changes(name, "rule", old, new)
     old, new = ([_anchor_text(a) for a in d.anchors] if d else [] for d in (before, after))
-    changes += [Change(name, "anchor", text, "") for text in old if text not in new]
-    changes += [Change(name, "anchor", "", text) for text in new if text not in old]
+    return changes + _list_changes(name, "anchor", old, new)
+
+
+def _list_changes(dimension: str, item: str, old: list[str], new: list[str]) -> list[Change]:
     if sorted(old) == sorted(new) and old != new:
-        changes.append(Change(name, "order of anchors", "\n".join(old), "\n".join(new)))
-    return changes
+        return [Change(dimension, f"order of {item}s", "\n".join(old), "\n".join(new))]
+    removed = [Change(dimension, item, text, "") for text in old if text not in new]
+    return removed + [Change(dimension, item, "", text) for text in new if text not in old]
 
 
 def _differences(dimension: str, old: dict[str, str], new: dict[str, str]) -> list[Change]:

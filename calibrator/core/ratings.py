@@ -19,6 +19,12 @@ class Outcome(NamedTuple):
     score: float | None
     reason: str = ""
     error: str | None = None
+    raw_score: float | None = None
+    """The rater's own, where `score` is aligned."""
+
+    @property
+    def own_score(self) -> float | None:
+        return self.score if self.raw_score is None else self.raw_score
 
     @property
     def was_asked(self) -> bool:
@@ -37,6 +43,7 @@ class Rating(NamedTuple):
     score: float | None
     reason: str
     error: str | None
+    raw_score: float | None
 
 
 @dataclass(frozen=True)
@@ -77,7 +84,7 @@ class Ratings:
         for row, sample in enumerate(self.samples):
             for dimension, columns in self.outcomes.items():
                 for rater, column in columns.items():
-                    yield Rating(sample.id, rater, dimension, *column[row])
+                    yield Rating(sample.id, rater, dimension, *column[row][:3], column[row].own_score)
 
 
 class HumanRating(NamedTuple):

@@ -10,7 +10,7 @@ from calibrator.core.rubric import Dimension, Rubric
 from calibrator.stats.agreement import Agreement, Pair
 from calibrator.stats.gain import Gain
 
-TrialVerdict = Literal["better", "inconclusive", "worse", "blocked"]
+TrialVerdict = Literal["better", "promising", "inconclusive", "worse", "blocked"]
 RunStatus = Literal["converged", "unconfirmed", "plateau", "max_rounds", "budget", "awaiting_review"]
 ProposalStatus = Literal["drafted", "dropped", "waiting", "approved", "rejected", "revised", "superseded"]
 
@@ -90,6 +90,31 @@ class Check(BaseModel):
     sentence: str
 
 
+class Line(BaseModel):
+    slope: float
+    intercept: float
+
+
+class Alignment(BaseModel):
+    """Maps each judge's scores on one dimension onto a common scale, keeping their order."""
+
+    aim: Literal["people", "panel"]
+    """Whose centre and spread the common scale has."""
+    n: int
+    lines: dict[str, Line]
+    basis: str = ""
+    """A hash of the judges and of what they were asked. It holds for no others."""
+
+
+class OwnFigures(BaseModel):
+    """Beside aligned figures: the same, from the scores as the judges gave them."""
+
+    correlation: float | None
+    mad: float | None
+    ccc: float | None
+    with_people: float | None
+
+
 class DimensionReport(BaseModel):
     agreement: Agreement
     passed: bool
@@ -114,6 +139,8 @@ class DimensionReport(BaseModel):
     """Each judge against itself on being asked again, where it was."""
     failures: dict[str, int] = {}
     """How many ratings failed, by cause."""
+    own: OwnFigures | None = None
+    """None unless the other figures are of aligned scores."""
 
     @computed_field  # type: ignore[prop-decorator]
     @property
@@ -172,6 +199,18 @@ class Trial(BaseModel):
     moved: list[Move]
     with_people: Gain | None
     """The change in agreement with people, where they rated check samples."""
+    correlation: Literal["pearson", "spearman"] = "pearson"
+    fixed: int = 0
+    broke: int = 0
+    """Samples on which the raters came to agree, and came to split."""
+    own_gain: Gain | None = None
+    """In the judges' own scores, where `gain` is in aligned ones."""
+    alignment: Alignment | None = None
+    """What approving the edit would put in force."""
+
+    @property
+    def is_worth_keeping(self) -> bool:
+        return self.verdict in ("better", "promising")
 
 
 class Decision(BaseModel):
@@ -190,7 +229,7 @@ class Proposal(BaseModel):
     id: int = 0
     run: int
     round: int
-    kind: Literal["levels", "anchors", "revision"]
+    kind: Literal["levels", "anchors", "alignment", "revision"]
     title: str
     why: str
     before: Dimension
@@ -228,7 +267,9 @@ class Version(BaseModel):
     approver: str
     evidence: dict[str, Trial] = {}
     overruled: bool = False
-    """True when a person kept an edit whose trial was not `better`."""
+    """True when a person kept an edit whose trial was neither `better` nor `promising`."""
+    alignment: dict[str, Alignment] = {}
+    """By dimension."""
     created: str = Field(default_factory=now)
 
 
@@ -239,6 +280,8 @@ class Sealed(BaseModel):
     gains: dict[str, Gain]
     """For each dimension that both versions have."""
     gains_with_people: dict[str, Gain]
+    own_gains: dict[str, Gain] = {}
+    """In the judges' own scores, for each dimension whose `gains` are in aligned ones."""
     samples: int
     openings: int
     removed: int

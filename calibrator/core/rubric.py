@@ -61,6 +61,8 @@ class Anchor(Strict):
 class Dimension(Strict):
     name: Name
     definition: Text
+    rules: tuple[Text, ...] = ()
+    """Each settles one kind of case."""
     weight: float = Field(default=1.0, ge=0)
     levels: dict[str, Level]
     """By label ("3", "9-10"), lowest first."""
@@ -86,10 +88,10 @@ class Dimension(Strict):
             raise ValueError(f"a scale may span at most {MAX_SCALE_POINTS} points. Shorten it")
         return {f"{band[0]}-{band[-1]}" if len(band) > 1 else str(band[0]): level for band, level in bands}
 
-    @field_validator("anchors", mode="before")
+    @field_validator("anchors", "rules", mode="before")
     @classmethod
-    def _allow_empty_anchors(cls, anchors: object) -> object:
-        return () if anchors is None else anchors
+    def _allow_none_or_one(cls, items: object) -> object:
+        return () if items is None else (items,) if isinstance(items, str) else items
 
     @field_serializer("levels")
     def _write_levels(self, levels: dict[str, Level]) -> dict[Any, Any]:
@@ -119,6 +121,11 @@ class Dimension(Strict):
         if self.statements is None and self.temperature != 0.5:
             raise ValueError("`temperature` here goes with `statements`. For the total, put it under `total`")
         return self
+
+    @property
+    def meaning(self) -> str:
+        """The definition with its rules, as raters read them."""
+        return "\n- ".join((self.definition, *self.rules))
 
     @property
     def values(self) -> tuple[float, ...]:

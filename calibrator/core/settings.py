@@ -190,6 +190,8 @@ class Edits(Strict):
     max_anchors: int = Field(default=8, ge=0)
     max_growth: int = Field(default=4000, ge=0)
     """Characters that the loop may add to one dimension, beyond the user's own text."""
+    align: bool = True
+    """Whether to propose a fitted map that takes out differences in the judges' use of the scale."""
 
 
 class Rules(Strict):

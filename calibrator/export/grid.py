@@ -19,7 +19,7 @@ def grid_rows(rubric: Rubric) -> list[list[str]]:
     for dimension in rubric.dimensions:
         cells = {_key(label, level): level.description for label, level in dimension.levels.items()}
         weight = repr(dimension.weight).removesuffix(".0")
-        rows.append([dimension.name, dimension.definition, weight, *(cells.get(key, "") for key in headers)])
+        rows.append([dimension.name, dimension.meaning, weight, *(cells.get(key, "") for key in headers)])
     return rows
 
 
@@ -49,6 +49,7 @@ def grid_omits(rubric: Rubric) -> list[str]:
     lost = {
         "the rubric's name": rubric.name != GRID_NAME,
         "the instructions": rubric.instructions,
+        "the rules as a list of their own": any(dimension.rules for dimension in dimensions),
         "anchor examples": any(dimension.anchors for dimension in dimensions),
         "the levels' values": any(level.value is not None for _, level in levels),
         "the case and spacing of some levels' names": any(headers[_key(*pair)] != _header(*pair) for pair in levels),

@@ -34,7 +34,7 @@ def write(source: Source, notes: Sequence[str]) -> str:
 
 def _blocks(dimension: Dimension) -> Iterator[str]:
     yield f"## {_escape(dimension.name, ' ')}"
-    yield _escape(dimension.definition)
+    yield _escape(dimension.meaning)
     if dimension.statements:
         yield f"Rate each sentence of the column “{_escape(dimension.statements, ' ')}” on its own."
     rows = ["| Score | Description |", "|---|---|"]

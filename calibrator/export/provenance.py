@@ -12,7 +12,7 @@ from calibrator.present.conclusion import conclude
 
 _CALLS = {"per_dimension": "one dimension a request", "joint": "all dimensions in one request"}
 _WORST = {"judges": "for the worst pair", "humans": "for the judge furthest from people's mean rating"}
-_FIGURES = {"passed", "scored", "correlation", "correlation_interval", "mad", "mad_interval"}
+_FIGURES = {"passed", "scored", "own", "correlation", "correlation_interval", "mad", "mad_interval"}
 
 
 @dataclass(frozen=True)
@@ -64,6 +64,11 @@ class Source:
                 f"mean absolute difference {wording.with_interval(report.mad, report.mad_interval)}. "
                 f"{'Passed' if report.passed else 'Did not pass'}."
                 for name, report in sealed.after.dimensions.items()
+            ),
+            *(
+                f"{name}: {own} The alignment is not part of this file."
+                for name, report in sealed.after.dimensions.items()
+                if (own := wording.own_figures(report))
             ),
             *[conclude(run, self.settings.stop).sentence] * bool(sealed.after.passed and sealed.far_from_people),
             f"{wording.accuracy_caveat(sealed.after)}{wording.openings(sealed)}",

@@ -15,10 +15,15 @@ from calibrator.export.workbook import Cell, WriteRow, workbook_writer
 from calibrator.files.tables import parse_number
 from calibrator.files.text import write_atomically
 
-COLUMNS = (*Rating._fields, "version")
+COLUMNS = (*Rating._fields[:-1], "version", "raw_score")
 SUFFIXES = (".csv", ".tsv", ".xlsx", ".jsonl", ".parquet")
 
 _BATCH_CELLS = 100_000
+
+
+def rating_row(rating: Rating, version: int) -> tuple[Cell, ...]:
+    """Under COLUMNS."""
+    return *rating[:-1], version, rating.raw_score
 
 
 def spreadsheet_text(text: str) -> str:

@@ -11,9 +11,12 @@ from calibrator.core.errors import CalibratorError
 from calibrator.core.ratings import COMPUTED, Ratings
 from calibrator.core.records import Version
 from calibrator.core.totals import GradeAgreement, agreement_on_totals, total_columns, total_up
-from calibrator.export.ratings import COLUMNS, table_writer
+from calibrator.export.ratings import COLUMNS, rating_row, table_writer
 from calibrator.export.workbook import Cell, WriteRow, check_row_count
 from calibrator.stats.agreement import Agreement
+
+Asked = Sequence[tuple[str, str]]
+"""Raters and dimensions."""
 
 
 @dataclass
@@ -65,6 +68,7 @@ def write_scores(
     rubric = version.rubric
     written = Written(version.number, totals=totals_path(out) if rubric.total else None)
     asked = [(judge, name) for name in rubric.names for judge in judges] + [(COMPUTED, c.name) for c in rubric.computed]
+    aligned = [(judge, name) for judge, name in asked if name in version.alignment]
     if out.suffix.lower() == ".xlsx":
         samples = count_samples()
         check_row_count(str(out), 1 + samples * (1 if wide else len(asked)))
@@ -72,7 +76,7 @@ def write_scores(
             check_row_count(str(written.totals), 1 + samples * (len(judges) + (len(judges) > 1)))
     collected = []
     with ExitStack() as files:
-        write_rating = files.enter_context(_writer(out, _wide_columns(asked) if wide else COLUMNS))
+        write_rating = files.enter_context(_writer(out, _wide_columns(asked, aligned) if wide else COLUMNS))
         if written.totals:
             write_total = files.enter_context(_writer(written.totals, (*total_columns(rubric), "version")))
         for ratings in parts:
@@ -80,8 +84,9 @@ def write_scores(
                 written.ratings += 1
                 written.failed += rating.score is None
                 written.unscored[rating.rater] = rating.error and written.unscored.get(rating.rater, rating.error)
-            for cells in _wide_rows(ratings, asked) if wide else ratings:
-                write_rating((*cells, version.number))
+            long_rows = (rating_row(rating, version.number) for rating in ratings)
+            for cells in _wide_rows(ratings, asked, aligned, version.number) if wide else long_rows:
+                write_rating(cells)
             if written.totals:
                 totals = total_up(rubric, ratings)
                 collected.append(totals.totals)
@@ -94,22 +99,28 @@ def write_scores(
 
 
 def _writer(path: Path, columns: Sequence[str]) -> AbstractContextManager[WriteRow]:
-    numbers = {name: float for name in columns if ":" in name or name in ("score", "total", "spread")}
+    numbers = {
+        name: float
+        for name in columns
+        if ":" in name or name.startswith("raw_score") or name in ("score", "total", "spread")
+    }
     return table_writer(path, columns, {**numbers, "passed": bool, "version": int})
 
 
-def _wide_columns(asked: Sequence[tuple[str, str]]) -> list[str]:
+def _wide_columns(asked: Asked, aligned: Asked) -> list[str]:
     for _, name in asked:
         if ":" in name or "：" in name:
             raise CalibratorError(
                 f"Wide columns are headed rater:dimension, so the colon in {name!r} would be misread. "
                 "Write one row a rating instead."
             )
-    return ["sample_id", *(f"{rater}:{name}" for rater, name in asked), "error", "version"]
+    raw = (f"raw_score of {rater} on {name}".replace(":", " ") for rater, name in aligned)
+    return ["sample_id", *(f"{rater}:{name}" for rater, name in asked), "error", "version", *raw]
 
 
-def _wide_rows(ratings: Ratings, asked: Sequence[tuple[str, str]]) -> Iterator[Sequence[Cell]]:
+def _wide_rows(ratings: Ratings, asked: Asked, aligned: Asked, version: int) -> Iterator[Sequence[Cell]]:
     for row, sample in enumerate(ratings.samples):
         outcomes = {f"{rater}:{name}": ratings.outcomes[name][rater][row] for rater, name in asked}
         errors = "; ".join(f"{column}: {outcome.error}" for column, outcome in outcomes.items() if outcome.error)
-        yield sample.id, *(outcome.score for outcome in outcomes.values()), errors or None
+        raw = (ratings.outcomes[name][rater][row].own_score for rater, name in aligned)
+        yield sample.id, *(outcome.score for outcome in outcomes.values()), errors or None, version, *raw

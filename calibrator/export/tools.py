@@ -161,7 +161,7 @@ def _paragraphs(*texts: str) -> str:
 
 
 def _definition_and_anchors(dimension: Dimension) -> str:
-    return _paragraphs(f"{dimension.name}: {dimension.definition}", *map(describe_anchor, dimension.anchors))
+    return _paragraphs(f"{dimension.name}: {dimension.meaning}", *map(describe_anchor, dimension.anchors))
 
 
 def _level_text(level: Level) -> str:

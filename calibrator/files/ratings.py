@@ -26,7 +26,7 @@ _SUMMARY = re.compile(
     r"|(?P<of>.+?)[\W_]?(?:mean|average|avg|median|平均分?)",
     re.IGNORECASE,
 )
-_ABOUT_A_RATING = ("reason", "error")
+_ABOUT_A_RATING = ("reason", "error", "rawscore")
 
 
 @dataclass(frozen=True)

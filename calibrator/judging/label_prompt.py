@@ -34,7 +34,7 @@ def render(rubric: Rubric, dimension: Dimension) -> Prompt:
     cues = (sample_cue, answer_cue)
     bands = [level_scores(key) for key in dimension.levels]
 
-    lines = [_inline(text, *cues) for text in (rubric.instructions, dimension.definition) if text]
+    lines = [_inline(text, *cues) for text in (rubric.instructions, dimension.meaning) if text]
     examples = []  # Lowest score first, which the models follow better than the reverse.
     for label, band, level in zip(labels, bands, dimension.levels.values(), strict=True):
         description = level.description if names or not level.name else f"{level.name}. {level.description}"

@@ -22,7 +22,7 @@ def fence(text: str) -> str:
 
 
 def describe(dimension: Dimension) -> str:
-    lines = [f"{dimension.name}: {dimension.definition}"]
+    lines = [f"{dimension.name}: {dimension.meaning}"]
     for label, level in dimension.levels.items():
         name = f" ({level.name})" if level.name else ""
         lines.append(f"{label}{name}: {level.description}")

@@ -9,7 +9,7 @@ from calibrator.core.spending import OWN_EDITS, SCORING, Estimate, Purpose, Spen
 from calibrator.judging.panel import Assignment
 from calibrator.judging.prompts import describe, describe_anchor
 from calibrator.loop.steps import ASKED_AGAIN
-from calibrator.loop.trials import base_for, changed_dimensions, samples_scored
+from calibrator.loop.trials import base_for, changed_dimensions, samples_scored, trial_samples
 from calibrator.project.open_project import OpenProject
 from calibrator.providers.prices import price_of
 
@@ -65,7 +65,7 @@ def estimate_run(project: OpenProject) -> Estimate:
 
 def estimate_trial(project: OpenProject, edited: Rubric) -> Estimate:
     base, names = base_for(project, edited), changed_dimensions(project, edited)
-    samples = project.splits.of("check", base, edited)
+    samples = trial_samples(project, base, edited, names)
     assignments = [
         Assignment(base, [name for name in names if name in base.names], samples),
         Assignment(edited, names, samples),

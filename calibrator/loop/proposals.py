@@ -37,19 +37,20 @@ def _edits_may_help(report: DimensionReport, min_coverage: float) -> bool:
     return min(report.agreement.coverage.values()) >= min_coverage / 2 and report.diagnoses != ["too_few"]
 
 
-def propose(project: OpenProject, measured: Round) -> list[Proposal]:
+def propose(project: OpenProject, measured: Round, names: Sequence[str]) -> list[Proposal]:
     rubric = project.history.version(measured.version).rubric
-    names, purpose = dimensions_to_mend(project, measured), in_round(measured.number + 1)
+    purpose, alignment = in_round(measured.number + 1), project.alignment(rubric)
     [ratings] = project.panel.rate([Assignment(rubric, names, project.splits.of("work"))], purpose, "Scoring")
     past = _past_proposals(project, measured.run)
     briefs = [
         proposer.Brief(
-            rubric.instructions,
+            rubric,
             dimension,
             measured.measurement.dimensions[dimension.name],
-            project.observe(ratings, dimension),
+            project.observe(ratings, dimension, alignment.get(dimension.name)),
             ratings,
-            [p for p in past if p.dimension == dimension.name and p.status != "approved"],
+            [p for p in past if p.dimension == dimension.name and p.status != "approved" and p.kind != "alignment"],
+            turn=len({p.round for p in past if p.dimension == dimension.name and p.kind != "alignment"}),
         )
         for dimension in map(rubric.dimension, names)
     ]

@@ -28,12 +28,10 @@ def confirm(project: OpenProject, run: Run, status: RunStatus) -> None:
     samples = project.splits.of("sealed", first, final)
     shared = [name for name in first.names if name in final.names]
     assignments = [Assignment(first, shared, samples), Assignment(final, final.names, samples)]
-    before, after = (
-        project.observe_all(ratings, assignment.rubric)
-        for assignment, ratings in zip(
-            assignments, project.panel.rate(assignments, SEALED, "Scoring the sealed samples"), strict=True
-        )
-    )
+    old, new = project.panel.rate(assignments, SEALED, "Scoring the sealed samples")
+    alignment = project.alignment(final)
+    before = {name: project.observe(old, first.dimension(name)) for name in shared}
+    after = {d.name: project.observe(new, d, alignment.get(d.name)) for d in final.dimensions}
     seed = project.settings.seed
     # Ratings that people gave on one scale say nothing of a version with another.
     comparable = [n for n in shared if before[n].samples == after[n].samples]
@@ -46,8 +44,9 @@ def confirm(project: OpenProject, run: Run, status: RunStatus) -> None:
         after=measure(after, project.settings),
         gains=gains,
         gains_with_people=with_people,
+        own_gains={n: after[n].as_given().gain_from(before[n], seed) for n in comparable if n in alignment},
         samples=len(samples),
-        openings=project.evidence.open_sealed(final, f"run {run.id}"),
+        openings=project.evidence.open_sealed(project.history.version(run.version), f"run {run.id}"),
         removed=len(project.splits.sealed_texts() - {text_key(sample.text) for sample in project.samples}),
         all_rated=_against_all_rated(project, final),
     )
@@ -76,9 +75,8 @@ def _against_all_rated(project: OpenProject, rubric: Rubric) -> dict[str, People
     """Few of people's ratings fall on sealed samples, and the rest can show as well that the judges are far off."""
     rated = {rating.sample_id for rating in project.people.ratings}
     samples = [sample for split in SHARES for sample in project.splits.of(split, rubric) if sample.id in rated]
-    observed = (
-        project.observe_all(project.panel.recall(Assignment(rubric, rubric.names, samples)), rubric) if samples else {}
-    )
+    ratings, aims = project.panel.recall(Assignment(rubric, rubric.names, samples)), project.aims(rubric)
+    observed = {d.name: project.observe(ratings, d, aims.get(d.name)) for d in rubric.dimensions if samples}
     return {name: report for name, own in observed.items() if (report := against_people(own, project.settings.seed))}
 
 

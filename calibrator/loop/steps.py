@@ -9,6 +9,7 @@ from calibrator.core.ratings import Ratings
 from calibrator.core.records import Decision, Proposal, Round, Run, RunStatus
 from calibrator.core.spending import in_round
 from calibrator.judging.panel import Assignment
+from calibrator.loop.alignments import alignments_to_propose, tried
 from calibrator.loop.proposals import dimensions_to_mend, propose
 from calibrator.loop.trials import race
 from calibrator.project.open_project import OpenProject
@@ -17,33 +18,30 @@ ASKED_AGAIN = 20
 """Samples that are scored twice on a failing dimension, to see whether each judge agrees with itself."""
 
 
-def score(project: OpenProject, run: Run) -> tuple[Ratings, Ratings]:
-    """The current version on the check split, and on the work and check splits together."""
+def score(project: OpenProject, run: Run) -> Ratings:
+    """The current version on the work and check splits."""
     rubric = project.history.version(run.version).rubric
     for spec in rubric.computed:
         project.computer.ensure(spec)
-    check = project.splits.of("check", rubric)
-    assignments = [Assignment(rubric, rubric.names, samples) for samples in (check, project.splits.of("work") + check)]
-    on_check, on_both = project.panel.rate(assignments, in_round(run.rounds), f"Scoring version {run.version}")
-    return on_check, on_both
+    samples = project.splits.of("work") + project.splits.of("check", rubric)
+    assignment = Assignment(rubric, rubric.names, samples)
+    return project.panel.rate([assignment], in_round(run.rounds), f"Scoring version {run.version}")[0]
 
 
 def measure_round(project: OpenProject, run: Run) -> Round:
     rubric = project.history.version(run.version).rubric
-    on_check, on_both = score(project, run)
-    observed, wider = project.observe_all(on_check, rubric), project.observe_all(on_both, rubric)
+    ratings, check, aims = score(project, run), project.splits.of("check", rubric), project.aims(rubric)
+    wider = {d.name: project.observe(ratings, d, aims.get(d.name)) for d in rubric.dimensions}
+    observed = {d.name: project.observe(ratings, d, aims.get(d.name), check) for d in rubric.dimensions}
     measurement = measure(observed, project.settings, wider)
     failing = [name for name, report in measurement.dimensions.items() if report.usable and not report.passed]
     if failing and any(judge.can.vary for judge in project.panel.judges):
-        [again] = project.panel.rate(
-            [Assignment(rubric, failing, on_check.samples[:ASKED_AGAIN], asking=1)],
-            in_round(run.rounds),
-            "Asking again",
-        )
+        some = Assignment(rubric, failing, check[:ASKED_AGAIN], asking=1)
+        [again] = project.panel.rate([some], in_round(run.rounds), "Asking again")
         for name in failing:
-            repeated = np.full((len(on_check.samples), len(project.panel.judges)), np.nan)
-            repeated[:ASKED_AGAIN] = again.scores(name)
-            twice = project.observe(on_check, rubric.dimension(name), repeated)
+            repeated = np.full((len(ratings.samples), len(project.panel.judges)), np.nan)
+            repeated[-len(check) :][:ASKED_AGAIN] = again.scores(name)
+            twice = project.observe(ratings, rubric.dimension(name), aims.get(name), check, repeated)
             measurement.dimensions[name] = report_on(twice, wider[name], project.settings)
     measured = Round(run=run.id, number=run.rounds, version=run.version, measurement=measurement)
     project.history.save_round(measured)
@@ -53,17 +51,22 @@ def measure_round(project: OpenProject, run: Run) -> Round:
 
 
 def reason_to_stop(project: OpenProject, measured: Round) -> RunStatus | None:
+    last = measured.number >= project.settings.stop.max_rounds
+    if not last and alignments_to_propose(project, measured):
+        return None
     if measured.measurement.passed:
         return "converged"
-    if measured.number >= project.settings.stop.max_rounds:
-        return "max_rounds"
-    return None if dimensions_to_mend(project, measured) else "plateau"
+    return "max_rounds" if last else None if dimensions_to_mend(project, measured) else "plateau"
 
 
 def draft(project: OpenProject, run: Run) -> bool:
     """Opens the next round with its candidates. False if there is nothing left to try."""
     measured = project.history.rounds(run.id)[-1]
-    proposals = propose(project, measured)
+    # An alignment is free, and wording is judged net of it, so on each dimension it comes first.
+    proposals = alignments_to_propose(project, measured)
+    if not measured.measurement.passed:
+        aligning = {proposal.dimension for proposal in proposals}
+        proposals += propose(project, measured, [n for n in dimensions_to_mend(project, measured) if n not in aligning])
     if proposals:
         with project.store.transaction():
             for proposal in proposals:
@@ -78,8 +81,11 @@ def with_status(project: OpenProject, run: Run, status: str) -> list[Proposal]:
 
 def try_drafts(project: OpenProject, run: Run) -> None:
     rubric = project.history.version(run.version).rubric
-    for _, candidates in groupby(with_status(project, run, "drafted"), key=lambda proposal: proposal.dimension):
-        raced = race(project, rubric, list(candidates))
+    for _, own in groupby(with_status(project, run, "drafted"), key=lambda proposal: proposal.dimension):
+        first, *others = own
+        raced = (
+            [tried(project, rubric, first)] if first.kind == "alignment" else race(project, rubric, [first, *others])
+        )
         with project.store.transaction():
             for proposal in raced:
                 project.history.save_proposal(proposal)
@@ -113,7 +119,7 @@ def apply(project: OpenProject, run: Run, decision: Decision) -> None:
                 edit=f"{proposal.dimension}: {proposal.title}",
                 approver=decision.by,
                 evidence={proposal.dimension: trial},
-                overruled=trial.verdict != "better",
+                overruled=not trial.is_worth_keeping,
             )
             run = history.save_run(run, version=version.number)
             proposal = history.save_proposal(proposal, status="approved", decision=decision, version=version.number)

@@ -8,8 +8,10 @@ from collections.abc import Sequence
 from itertools import islice
 from statistics import fmean
 
+from calibrator.agreement.alignment import Aim, aim_for, fit
+from calibrator.agreement.scores import DimensionScores
 from calibrator.core.ratings import Ratings
-from calibrator.core.records import Proposal, Trial
+from calibrator.core.records import Alignment, Proposal, Trial
 from calibrator.core.rubric import Rubric
 from calibrator.core.sample import Sample
 from calibrator.core.spending import OWN_EDITS, Purpose, in_round
@@ -19,6 +21,7 @@ from calibrator.judging.questions import questions
 from calibrator.loop import verdicts
 from calibrator.loop.overlap import duplicate_made
 from calibrator.loop.readiness import check_fit
+from calibrator.project.aligning import basis
 from calibrator.project.open_project import OpenProject
 
 HEATS = (0.2, 0.5)
@@ -41,6 +44,8 @@ def race(project: OpenProject, base: Rubric, candidates: Sequence[Proposal]) -> 
         places = 1 if share == HEATS[-1] else _finalists(len(field))
         if len(field) > places:
             samples = project.splits.of("work", base, *field) if on_work else check
+            rated = _rated(project, base, [name])
+            samples = sorted(samples, key=lambda sample: sample.id not in rated)
             field = _heat(project, base, field, name, samples[: _length(share, len(check))], places, purpose)
     survivor = rubrics.index(field[0])
     earlier = candidates[survivor].trial
@@ -77,12 +82,11 @@ def _heat(
 ) -> list[Rubric]:
     """Those that go on, the best first."""
     assignments = [Assignment(rubric, [name], samples) for rubric in (base, *field)]
-    before, *afters = (
-        project.observe(ratings, assignment.rubric.dimension(name))
-        for assignment, ratings in zip(
-            assignments, project.panel.rate(assignments, purpose, f"Racing {len(field)} edits to {name}"), strict=True
-        )
-    )
+    ratings, aim = project.panel.rate(assignments, purpose, f"Racing {len(field)} edits to {name}"), None
+    if name in project.alignment(base):
+        aim = aim_for(project.as_judged(ratings[0], base.dimension(name)))
+    rubrics = zip((base, *field), ratings, strict=True)
+    before, *afters = (project.observe(own, rubric.dimension(name), aim) for rubric, own in rubrics)
     rest_of_request = len(base.instructions) + fmean([len(sample.text) for sample in samples] or [0])
 
     def standing(i: int) -> tuple[bool, float]:
@@ -104,7 +108,7 @@ def try_edit(
     purpose: Purpose = OWN_EDITS,
 ) -> dict[str, Trial]:
     """The full trial of the dimensions `names`. `candidates` is how many edits were compared on check samples."""
-    samples = project.splits.of("check", base, edited)
+    check, samples = project.splits.of("check", base, edited), trial_samples(project, base, edited, names)
     # In one joint request, an edit to one dimension can colour the others.
     watched = [n for n in edited.names if n in names or (project.panel.joint and n in base.names)]
     assignments = [
@@ -112,7 +116,7 @@ def try_edit(
         Assignment(edited, watched, samples),
     ]
     before, after = project.panel.rate(assignments, purpose, f"Trying an edit to {', '.join(names)}")
-    trials = {name: _trial(project, name, (base, before), (edited, after), candidates) for name in watched}
+    trials = {n: _trial(project, n, (base, before), (edited, after), check, candidates, purpose) for n in watched}
     harmed = [name for name in watched if name not in names and trials[name].verdict in ("worse", "blocked")]
     if harmed:
         sentence = f"It harms {', '.join(harmed)}, which is scored in the same request."
@@ -120,19 +124,47 @@ def try_edit(
     return {name: trials[name] for name in names}
 
 
+def _rated(project: OpenProject, rubric: Rubric, names: Sequence[str]) -> set[str]:
+    return {rating.sample_id for name in names for rating in project.people.of(rubric.dimension(name))}
+
+
+def trial_samples(project: OpenProject, base: Rubric, edited: Rubric, names: Sequence[str]) -> list[Sample]:
+    """The check samples, and the work samples that people rated, since an alignment needs all of those."""
+    rated = _rated(project, edited, names)
+    work = [sample for sample in project.splits.of("work", base, edited) if sample.id in rated]
+    return project.splits.of("check", base, edited) + work
+
+
+def fitted(project: OpenProject, rubric: Rubric, name: str, ratings: Ratings, aim: Aim) -> Alignment | None:
+    alignment = fit(project.as_judged(ratings, rubric.dimension(name)), aim)
+    return alignment and alignment.model_copy(update={"basis": basis(project.panel, rubric, name)})
+
+
 def _trial(
-    project: OpenProject, name: str, old: tuple[Rubric, Ratings], new: tuple[Rubric, Ratings], candidates: int
+    project: OpenProject,
+    name: str,
+    old: tuple[Rubric, Ratings],
+    new: tuple[Rubric, Ratings],
+    check: Sequence[Sample],
+    candidates: int,
+    purpose: Purpose,
 ) -> Trial:
-    before = project.observe(old[1], old[0].dimension(name)) if name in old[0].names else None
-    after = project.observe(new[1], new[0].dimension(name))
-    comparable = before if before and before.samples == after.samples else None
-    trial = verdicts.judge_edit(
-        comparable, after, candidates, project.settings.seed, project.settings.stop.min_coverage
-    )
-    if (
-        comparable
-        and trial.verdict != "blocked"
-        and (why := duplicate_made(project, old[0], new[0], name, after.samples))
+    def both(aim: Aim | None, among: Sequence[Sample] | None) -> tuple[DimensionScores, DimensionScores]:
+        before, after = (project.observe(ratings, rubric.dimension(name), aim, among) for rubric, ratings in (old, new))
+        return before, after
+
+    edited, settings = new[0].dimension(name), project.settings
+    aim = aim_for(project.as_judged(new[1], edited)) if name in project.alignment(old[0]) else None
+    if name not in old[0].names or (sides := both(aim, check))[0].samples != sides[1].samples:
+        return verdicts.judge_edit(None, project.observe(new[1], edited, None, check), candidates, settings)
+    # The winner of a race was picked on the work samples, but a person's own edit was not.
+    trial = verdicts.judge_edit(*sides, candidates, settings, both(aim, None) if purpose is OWN_EDITS else None)
+    trial.alignment = fitted(project, new[0], name, new[1], aim) if aim else None
+    if trial.is_worth_keeping and settings.edits.align and not aim:
+        trial = verdicts.net_of_alignment(trial, *both("panel", check), settings.seed)
+    if trial.verdict != "blocked" and (
+        why := duplicate_made(project, old[0], new[0], name, sides[1].samples)
+        or (purpose is not OWN_EDITS and old[0].dimension(name).meaning != edited.meaning and verdicts.swaps(*sides))
     ):
         return trial.model_copy(update={"verdict": "blocked", "sentence": why})
     return trial

@@ -4,12 +4,25 @@ import numpy as np
 
 from calibrator.agreement.accuracy import gain_with_people
 from calibrator.agreement.scores import DimensionScores
+from calibrator.agreement.thresholds import at_least
 from calibrator.core.records import Move, Trial, TrialVerdict
+from calibrator.core.settings import Rules
+from calibrator.loop.overlap import MIN_SHARED
 from calibrator.stats.arrays import defined
+from calibrator.stats.bootstrap import MIN_UNITS
+from calibrator.stats.divergence import is_divergent
 from calibrator.stats.gain import Gain, mean_ccc
 
 FALSE_GAIN_RATE = 0.05
 """The accepted chance that a round calls a useless edit better."""
+PROMISING_CHANCE = 0.9
+LEAST_PROMISING_GAIN = 0.02
+"""Keeping an idle edit costs a few tokens, and missing a real one costs more. So a probable gain may be kept."""
+DOUBTFUL_CHANCE = 0.2
+"""An edit is not promising if its gain with people is this unlikely."""
+RATED_WORTH_THE_JUDGES = 20
+"""In a heat, so many of people's ratings count as much as the judges' agreement with each other."""
+MIN_MEANING_KEPT = 0.6
 MIN_SPREAD_KEPT = 0.8
 MIN_SPREAD_KEPT_IN_A_HEAT = 0.7
 """Looser, because a heat's few samples measure the spread roughly."""
@@ -19,43 +32,94 @@ MOVES_SHOWN = 10
 
 def standing(before: DimensionScores, after: DimensionScores) -> tuple[bool, float]:
     """A candidate's place in a heat; higher is better. One that a guard would block comes last."""
-    concordance = mean_ccc(after.scores, after.pairs)
-    drift = _drift_from_people(after, gain_with_people(before, after, FALSE_GAIN_RATE, seed=0))
+    concordance, with_people = mean_ccc(after.scores, after.pairs), gain_with_people(before, after, FALSE_GAIN_RATE, 0)
+    if concordance is not None and with_people and with_people.after is not None:
+        share = with_people.n / (with_people.n + RATED_WORTH_THE_JUDGES)
+        concordance += share * (with_people.after - concordance)
+    drift = _drift_from_people(after, with_people)
     return not (drift or _guard(before, after, MIN_SPREAD_KEPT_IN_A_HEAT)), -1 if concordance is None else concordance
 
 
 def judge_edit(
-    before: DimensionScores | None, after: DimensionScores, candidates: int, seed: int, min_coverage: float
+    before: DimensionScores | None,
+    after: DimensionScores,
+    candidates: int,
+    rules: Rules,
+    wider: tuple[DimensionScores, DimensionScores] | None = None,
 ) -> Trial:
-    """`candidates` is how many edits were compared on these same samples."""
+    """`candidates` is how many edits were compared on these same samples. `wider` holds them and further ones that
+    had no say in the edit's choice, which may show it to be promising, but never better."""
     # Even a lone edit gets half the rate. Edits are tried when a version measures badly, which is partly bad luck,
     # and near a threshold that nearly doubles the chance that a useless one looks better.
-    tail = FALSE_GAIN_RATE / max(2, candidates)
-    verdict: TrialVerdict
-    with_people = gain_with_people(before, after, FALSE_GAIN_RATE, seed) if before else None
-    if before is None:
-        gain = Gain(n=len(after.samples), after=mean_ccc(after.scores, after.pairs))
-        verdict, sentence = "inconclusive", "The dimension is new, so there is nothing to compare it with."
-    else:
-        gain = after.gain_from(before, seed, tail)
-        objection = _guard(before, after, MIN_SPREAD_KEPT) or _drift_from_people(after, with_people)
-        verdict, sentence = ("blocked", objection) if objection else _read_gain(gain)
-        if verdict == "better" and (count := _fewest_shared(before, after)) < min_coverage * len(after.samples) - 1e-9:
-            cause = next((f" ({error.rstrip('.')})" for error in (*after.errors, *before.errors)), "")
-            sentence = f"Only {count} of {len(after.samples)} samples were scored both times{cause}, too few to tell."
-            verdict = "inconclusive"
-    return Trial(
-        verdict=verdict,
-        sentence=sentence,
-        gain=gain,
+    tail, seed = FALSE_GAIN_RATE / max(2, candidates), rules.seed
+    trial = Trial(
+        verdict="inconclusive",
+        sentence="The dimension is new, so there is nothing to compare it with.",
+        gain=Gain(n=len(after.samples), after=mean_ccc(after.scores, after.pairs)),
         confidence=1 - 2 * tail,
         candidates=candidates,
         raters=list(after.raters),
         before=before and before.agreement(seed),
         after=after.agreement(seed),
-        with_people=with_people,
+        with_people=before and gain_with_people(before, after, FALSE_GAIN_RATE, seed),
         moved=_moves(before, after) if before else [],
+        correlation=rules.stop.correlation,
     )
+    if before is None:
+        return trial
+    with_people, trial.gain = trial.with_people, after.gain_from(before, seed, tail)
+    trial.own_gain = None if after.own is None else after.as_given().gain_from(before.as_given(), seed, tail)
+    both = ~np.isnan(before.scores + after.scores).any(axis=1)
+    was, now = (is_divergent(side.scores[both], rules.diagnosis.divergent_gap(side.span)) for side in (before, after))
+    trial.fixed, trial.broke = int(np.sum(was & ~now)), int(np.sum(now & ~was))
+    objection = _guard(before, after, MIN_SPREAD_KEPT) or _drift_from_people(after, with_people)
+    trial.verdict, trial.sentence = ("blocked", objection) if objection else _read_gain(trial.gain)
+    if trial.verdict == "inconclusive" and (promise := _promise(*(wider or (before, after)), candidates, seed)):
+        trial.verdict, trial.sentence = "promising", promise
+    count = _fewest_shared(before, after) if trial.is_worth_keeping else len(after.samples)
+    if not at_least(count, rules.stop.min_coverage * len(after.samples)):
+        cause = next((f" ({error.rstrip('.')})" for error in (*after.errors, *before.errors)), "")
+        trial.sentence = f"Only {count} of {len(after.samples)} samples were scored both times{cause}, too few to tell."
+        trial.verdict = "inconclusive"
+    return trial
+
+
+def _promise(before: DimensionScores, after: DimensionScores, candidates: int, seed: int) -> str | None:
+    gain, with_people = after.gain_from(before, seed), gain_with_people(before, after, FALSE_GAIN_RATE, seed)
+
+    def is_probable(own: Gain | None) -> bool:
+        needed = 1 - (1 - PROMISING_CHANCE) / candidates
+        return own is not None and (own.chance or 0) >= needed and (own.gain or 0) >= LEAST_PROMISING_GAIN
+
+    if with_people and is_probable(with_people):
+        return f"Agreement with people probably rises, on {with_people.n} rated samples, but it is not proven."
+    doubted = with_people is not None and with_people.chance is not None and with_people.chance < DOUBTFUL_CHANCE
+    return "Agreement probably rises, but it is not proven." if is_probable(gain) and not doubted else None
+
+
+def net_of_alignment(trial: Trial, before: DimensionScores, after: DimensionScores, seed: int) -> Trial:
+    """For a gain in unaligned scores. `before` and `after` are the same scores, aligned."""
+    if _read_gain(after.gain_from(before, seed, FALSE_GAIN_RATE))[0] != "worse":
+        return trial
+    sentence = "It brings the scores closer by upsetting their order. An alignment does more, and costs nothing."
+    return trial.model_copy(update={"verdict": "worse", "sentence": sentence})
+
+
+def swaps(before: DimensionScores, after: DimensionScores) -> str | None:
+    """Whether the judges now agree on something else. Allowing for their noise, the same thing would correlate at 1."""
+    with_people = gain_with_people(before, after, FALSE_GAIN_RATE, seed=0)
+    rows = ~np.isnan(before.judge_scores + after.judge_scores).any(axis=1)
+    count = len(after.judges)
+    if count < 2 or rows.sum() < MIN_UNITS or (with_people and (with_people.chance or 0) > 0.5):
+        return None
+    scores = np.column_stack([before.judge_scores, after.judge_scores])[rows]
+    with np.errstate(invalid="ignore", divide="ignore"):
+        r = np.nan_to_num(np.atleast_2d(np.corrcoef(scores.T)))
+    others = ~np.eye(count, dtype=bool)
+    old, new, across = (block[others].mean() for block in (r[:count, :count], r[count:, count:], r[:count, count:]))
+    if min(old, new) < MIN_SHARED or across >= MIN_MEANING_KEPT * np.sqrt(old * new):
+        return None
+    return "It changes what the judges rate: their new scores have little to do with what they agreed on before."
 
 
 def _fewest_shared(before: DimensionScores, after: DimensionScores) -> int:
@@ -90,7 +154,7 @@ def _guard(before: DimensionScores, after: DimensionScores, min_spread_kept: flo
     both = complete_before & complete_after
     if both.sum() < 3:
         return None
-    old, new = (float(o.judge_scores[both].mean(axis=1).std()) / o.span for o in (before, after))
+    old, new = (float(o.as_given().judge_scores[both].mean(axis=1).std()) / o.span for o in (before, after))
     if after.aimed_at_people:
         # Coming down to people's own spread is not flattening.
         old = min(old, float(after.reference[both].std()) / after.span)

@@ -110,7 +110,7 @@ def _standing(sealed: Sealed, unsure: list[str]) -> str:
     sentences = [wording.thresholds(sealed.after)]
     sentences += [f"Not met on {', '.join(missed)}."] * bool(missed)
     sentences += [f"On {', '.join(unsure)}, the 95% intervals do not rule out a miss."] * bool(unsure)
-    sentences += [f"{name}: {failed}" for name, report in reports.items() if (failed := wording.failures(report))]
+    sentences += [f"{name}: {caveat}" for name, report in reports.items() for caveat in wording.caveats(report)]
     return " ".join(sentences)
 
 

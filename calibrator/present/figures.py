@@ -82,9 +82,9 @@ def dimension_card(name: str, report: DimensionReport) -> Markup:
     status = pill("Meets the goals", "good") if report.passed else pill("Needs work", "warn")
     findings = map(finding_line, report.findings)
     people = text(wording.against_people(report.people), "soft") if report.people else ""
-    failed = text(wording.failures(report), "soft") if report.failures else ""
+    caveats = (text(caveat, "soft") for caveat in wording.caveats(report))
     gauges = div(order, gap, css="gauges")
-    return card(div(text(name, "title"), status, css="row"), gauges, *findings, failed, people)
+    return card(div(text(name, "title"), status, css="row"), gauges, *findings, *caveats, people)
 
 
 def measurement_cards(measurement: Measurement) -> Markup:
@@ -151,7 +151,10 @@ def trial_card(title: str, trial: Trial) -> Markup:
     gain = trial.gain
     rows = [
         ("Agreement (CCC; 1 is identical scores)", number(gain.before), number(gain.after)),
-        ("Same order? (correlation)", _worst(trial.before, "pearson"), _worst(trial.after, "pearson")),
+        (
+            f"Same order? ({trial.correlation.capitalize()} correlation)",
+            *(_worst(side, trial.correlation) for side in (trial.before, trial.after)),
+        ),
         ("Points apart (mean gap)", _worst(trial.before, "mad"), _worst(trial.after, "mad")),
     ]
     rivals = f" It was the best of {trial.candidates} candidates." if trial.candidates > 1 else ""

@@ -9,7 +9,14 @@ SHORT_CELL = 14
 
 Tone = Literal["good", "warn", "bad", "info", "plain"]
 
-TONES: dict[str, Tone] = {"better": "good", "improved": "good", "worse": "bad", "blocked": "bad", "unchanged": "plain"}
+TONES: dict[str, Tone] = {
+    "better": "good",
+    "promising": "info",
+    "improved": "good",
+    "worse": "bad",
+    "blocked": "bad",
+    "unchanged": "plain",
+}
 
 
 def tag(name: str, *children: object, css: str = "", style: str = "", title: str = "") -> Markup:

@@ -47,6 +47,22 @@ def failures(report: DimensionReport) -> str:
     )
 
 
+def own_figures(report: DimensionReport) -> str:
+    """Empty unless the report is on aligned scores."""
+    if not (own := report.own):
+        return ""
+    people = "" if own.with_people is None else f", and with people {number(own.with_people)}"
+    return (
+        f"The figures are of aligned scores. The judges' own give correlation {number(own.correlation)}, "
+        f"mean gap {number(own.mad)} and CCC {number(own.ccc)}{people}."
+    )
+
+
+def caveats(report: DimensionReport) -> list[str]:
+    """What goes with a dimension's figures wherever they are shown."""
+    return list(filter(None, (own_figures(report), failures(report))))
+
+
 def scores(values: Iterable[float | None]) -> str:
     return " / ".join("failed" if value is None else f"{round(value, 1):g}" for value in values)
 
@@ -79,7 +95,10 @@ def trial_figures(trial: Trial) -> str:
     gain = trial.with_people
     people = f" With people: {gain_figures(gain, 0.9)} on {gain.n}." if gain and "people" not in trial.raters else ""
     count = f"{trial.gain.n:,} of " * (trial.gain.n < trial.after.n) + plural(trial.after.n, "check sample")
-    return f"Agreement (CCC) {gain_figures(trial.gain, trial.confidence)} on {count}.{people}"
+    moved = f" Splits: fixed {trial.fixed}, broke {trial.broke}." * bool(trial.fixed or trial.broke)
+    own = f" In the judges' own scores: {gain_figures(trial.own_gain, trial.confidence)}." if trial.own_gain else ""
+    aligned = ", aligned," * bool(trial.own_gain)
+    return f"Agreement (CCC){aligned} {gain_figures(trial.gain, trial.confidence)} on {count}.{moved}{own}{people}"
 
 
 def approval(version: Version) -> str:

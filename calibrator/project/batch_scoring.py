@@ -7,7 +7,7 @@ from pathlib import Path
 
 from calibrator.core.errors import BudgetSpent
 from calibrator.core.ratings import Ratings
-from calibrator.core.rubric import Rubric
+from calibrator.core.records import Version
 from calibrator.core.spending import EMBEDDINGS, Estimate, Spend
 from calibrator.judging.asking import Asker
 from calibrator.judging.panel import Panel
@@ -25,11 +25,11 @@ class StillPending(Exception):
 
 class BatchScoring(Scoring):
     def __init__(
-        self, project: OpenProject, rubric: Rubric, samples: Path | None, backends: Mapping[str, Backend]
+        self, project: OpenProject, version: Version, samples: Path | None, backends: Mapping[str, Backend]
     ) -> None:
         self._caller = BatchCaller(project.settings, project.store, project.caller.keys, project.listener, backends)
         super().__init__(
-            project, rubric, samples, Panel(project.panel.judges, project.panel.joint, Asker(self._caller))
+            project, version, samples, Panel(project.panel.judges, project.panel.joint, Asker(self._caller))
         )
 
     @cached_property

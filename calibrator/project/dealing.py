@@ -14,6 +14,8 @@ from calibrator.store import Store
 # From the most exposed to the least.
 SHARES: dict[Split, float] = {"work": 0.25, "check": 0.45, "sealed": 0.30}
 SEED_NOTE = "split seed"
+FEWEST_RATED_TO_MEASURE = 20
+"""Fewer samples with people's ratings could measure nothing, so they all go to the work split, where they teach."""
 _COPIES_NOTE = "near copies"
 
 
@@ -40,6 +42,7 @@ def place_samples(
     """
     texts = [text_key(sample.text) for sample in samples]
     anchors = set(map(text_key, anchor_texts))
+    teaching = set(rated) if len(rated) < FEWEST_RATED_TO_MEASURE and not fixed else set()
 
     def shuffled(sets: list[list[int]]) -> list[list[int]]:
         return sorted(sets, key=lambda rows: digest(f"{seed}/{min(texts[i] for i in rows)}"))
@@ -64,7 +67,7 @@ def place_samples(
                 continue
             ties = {known[key] for i in unit for key in links_of(samples[i], texts[i]) if key in known}
             ties = ties or {by_id[i] for i in unit if i in by_id}
-            if any(texts[i] in anchors for i in unit):
+            if any(texts[i] in anchors or samples[i].id in teaching for i in unit):
                 ties.add("work")
             split = next((s for s in SHARES if s in ties), None) or _shortest(counts, len(new))
             chosen |= dict.fromkeys(new, split)

@@ -5,7 +5,6 @@ from functools import cached_property
 
 from calibrator.core.ratings import Ratings
 from calibrator.core.records import Round, Run, Version
-from calibrator.core.rubric import Rubric
 from calibrator.core.settings import Judge
 from calibrator.core.strict import digest
 from calibrator.judging.panel import Assignment, Panel
@@ -37,7 +36,7 @@ class Evidence:
 
     @property
     def rules_hash(self) -> str:
-        rules = self._settings.model_dump(include={"stop": _PACE, "edits": True})
+        rules = self._settings.model_dump(include={"stop": _PACE, "edits": True}, exclude={"edits": {"align"}})
         return digest([rules, self._proposer and self._proposer.identity])
 
     def current_run(self) -> Run | None:
@@ -61,14 +60,15 @@ class Evidence:
         """Without the sealed samples, until they have been opened for this version."""
         rubric, run = version.rubric, self.current_run()
         compared = run and run.sealed and version.number == run.sealed.first_version
-        opened = compared or self._history.was_opened(self._look(rubric))
+        opened = compared or self._history.was_opened(self._look(version))
         shown = self._inputs.samples if opened else self._splits.unsealed()
         return self._panel.recall(Assignment(rubric, names, shown)).asked_only()
 
-    def _look(self, rubric: Rubric) -> str:
+    def _look(self, version: Version) -> str:
         """Weights and grades change no rating, so a change to them is no new look. A change of samples is."""
+        rubric, lines = version.rubric, [alignment.model_dump() for alignment in version.alignment.values()]
         judged = [(describe(d), d.statements, d.temperature) for d in rubric.dimensions]
-        return digest([self._panel_hash, rubric.name, rubric.instructions, judged, self._inputs.texts_hash])
+        return digest([self._panel_hash, rubric.name, rubric.instructions, judged, self._inputs.texts_hash, *lines])
 
-    def open_sealed(self, rubric: Rubric, cause: str) -> int:
-        return self._history.open_sealed(self._look(rubric), cause)
+    def open_sealed(self, version: Version, cause: str) -> int:
+        return self._history.open_sealed(self._look(version), cause)

@@ -1,20 +1,23 @@
 """An open project: its inputs, with the splits, the judges and the evidence that rest on them."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
 
+from calibrator.agreement.alignment import Aim, cross_fitted, mapped_by
 from calibrator.agreement.scores import DimensionScores
 from calibrator.core.errors import CalibratorError
 from calibrator.core.listener import Listener
 from calibrator.core.ratings import COMPUTED, Ratings, Scores
-from calibrator.core.records import Version
+from calibrator.core.records import Alignment, Version
 from calibrator.core.rubric import Dimension, Rubric
+from calibrator.core.sample import Sample
 from calibrator.core.scale import Scale
 from calibrator.core.settings import SETTINGS_FILE, Settings
 from calibrator.judging.asking import Asker
 from calibrator.judging.panel import Panel
+from calibrator.project.aligning import as_aligned, in_force
 from calibrator.project.computing import Computer
 from calibrator.project.evidence import Evidence
 from calibrator.project.inputs import Inputs
@@ -66,15 +69,31 @@ class OpenProject(Inputs):
             computed={spec.name: self.computer.stored(spec) for spec in self.history.version().rubric.computed},
         )
 
-    def observe(self, ratings: Ratings, dimension: Dimension, repeated: Scores | None = None) -> DimensionScores:
-        """As the loop's target sees them."""
+    def observe(
+        self,
+        ratings: Ratings,
+        dimension: Dimension,
+        aligned: Alignment | Aim | None = None,
+        among: Sequence[Sample] | None = None,
+        repeated: Scores | None = None,
+    ) -> DimensionScores:
+        """As the loop's target sees them, or those `among` them. Given an aim, they are aligned by cross-fitting."""
         observed = self.as_judged(ratings, dimension, repeated)
+        if aligned:
+            observed = cross_fitted(observed, aligned) if isinstance(aligned, str) else mapped_by(observed, aligned)
+        if among is not None:
+            rows = {sample.id: row for row, sample in enumerate(observed.samples)}
+            observed = observed.only([rows[sample.id] for sample in among])
         return observed.aim_at_people() if self.settings.target == "humans" else observed
 
-    def observe_all(self, ratings: Ratings, rubric: Rubric) -> dict[str, DimensionScores]:
-        return {name: self.observe(ratings, rubric.dimension(name)) for name in ratings.outcomes}
+    def alignment(self, rubric: Rubric) -> dict[str, Alignment]:
+        """Those of the current version that hold for `rubric` and today's judges."""
+        return in_force(self.panel, self.history.version(), rubric)
+
+    def aims(self, rubric: Rubric) -> dict[str, Aim]:
+        return {name: alignment.aim for name, alignment in self.alignment(rubric).items()}
 
     def stored_scores(self, version: Version) -> Ratings:
-        """Every dimension, the computed ones too."""
-        ratings = self.evidence.stored_ratings(version, version.rubric.names)
+        """Every dimension, the computed ones too, and aligned where the version is."""
+        ratings = as_aligned(self.evidence.stored_ratings(version, version.rubric.names), self.panel, version)
         return ratings.adding({spec.name: self.computer.stored(spec) for spec in version.rubric.computed}, COMPUTED)

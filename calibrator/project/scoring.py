@@ -8,11 +8,12 @@ from pathlib import Path
 from calibrator.agreement.units import units_of
 from calibrator.core.computed import Computed
 from calibrator.core.ratings import COMPUTED, Outcome, Ratings
-from calibrator.core.rubric import Rubric
+from calibrator.core.records import Version
 from calibrator.core.sample import text_key
 from calibrator.core.spending import SCORING, Estimate
 from calibrator.files.samples import iter_samples, load_samples, source_table, with_another_file
 from calibrator.judging.panel import Assignment, Panel
+from calibrator.project.aligning import as_aligned, in_force
 from calibrator.project.encodings import check_read_as_before
 from calibrator.project.open_project import OpenProject
 
@@ -20,10 +21,13 @@ REQUESTS_AT_ONCE = 8000
 
 
 class Scoring:
-    def __init__(self, project: OpenProject, rubric: Rubric, samples: Path | None, panel: Panel | None = None) -> None:
+    def __init__(
+        self, project: OpenProject, version: Version, samples: Path | None, panel: Panel | None = None
+    ) -> None:
         """`samples` is a file with the project's columns; by default, the project's own."""
         self.project = project
-        self.rubric = rubric
+        self._version = version
+        self.rubric = rubric = version.rubric
         self._panel = panel or project.panel
         self._source = project.settings.samples
         self._own_samples = samples is None
@@ -75,7 +79,7 @@ class Scoring:
     def judged(self) -> Iterator[Ratings]:
         project = self.project
         if self._shows_sealed:
-            project.evidence.open_sealed(self.rubric, "score")
+            project.evidence.open_sealed(self._version, "score")
         done = 0
         for assignment in self.assignments():
             done += len(assignment.samples)
@@ -87,11 +91,16 @@ class Scoring:
     def parts(self) -> Iterator[Ratings]:
         """With the computed dimensions. They go first, so that a wrong column or corpus costs no judge's call."""
         self._panel.asker.caller.forecast.announce(self.estimate)
+        if lapsed := self._version.alignment.keys() - in_force(self._panel, self._version).keys():
+            self.project.listener.warning(
+                f"Scores on {', '.join(sorted(lapsed))} are the judges' own: the alignment was fitted for other judges "
+                "or another wording. Calibrating fits it again."
+            )
         specs = self.rubric.computed
         whole = {spec.name: outcomes for spec in specs if (outcomes := self._computed_at_once(spec)) is not None}
         for ratings in self.judged():
             computed = {s.name: whole.get(s.name) or self.project.computer.compute(s, ratings.samples) for s in specs}
-            yield ratings.adding(computed, COMPUTED)
+            yield as_aligned(ratings, self._panel, self._version).adding(computed, COMPUTED)
 
     def _computed_at_once(self, spec: Computed) -> dict[str, Outcome] | None:
         """None for a dimension that can be computed part by part."""

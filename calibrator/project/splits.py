@@ -12,7 +12,7 @@ from calibrator.project.people import People
 
 
 class _Dealt(NamedTuple):
-    people: People | None
+    people: People
     placements: dict[str, Placement]
     subset: list[Sample]
 
@@ -45,10 +45,10 @@ class Splits:
 
     def _deal(self) -> _Dealt:
         """Again only when someone has rated a sample outside the subset, which then joins it."""
-        people, dealt = self._inputs.people if self._exceeds_limit else None, self._dealt
+        people, dealt = self._inputs.people, self._dealt
         if dealt and dealt.people is people:
             return dealt
-        rated = {rating.sample_id for rating in people.ratings} if people else set()
+        rated = {rating.sample_id for rating in people.ratings}
         if dealt and all(dealt.placements[id_].split for id_ in rated if id_ in dealt.placements):
             placements = dealt.placements
         else:

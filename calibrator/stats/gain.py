@@ -22,6 +22,7 @@ class Gain(BaseModel):
     gain: float | None = None
     low: float | None = None
     high: float | None = None
+    chance: float | None = None  # the share of resamples in which it is a gain, ties counting half
 
 
 def mean_ccc(scores: Floats, pairs: ColumnPairs | None = None) -> float | None:
@@ -65,15 +66,15 @@ def paired_gain(
         new.append(blocks.sums(terms[:, 1]))
     start, end = (_mean_ccc([sums.sum(axis=1) for sums in side]) for side in (old, new))
     bounds = _bounds(blocks, old, new, float(end - start), tail) if intervals else None
-    low, high = bounds or (None, None)
+    low, high, chance = bounds or (None, None, None)
     # Counting an undefined CCC as 0 serves the comparison, but it is not a figure to show.
     first, last = (defined(float(np.mean([moments.ccc(sums.sum(axis=1)) for sums in side]))) for side in (old, new))
-    return Gain(n=n, before=first, after=last, gain=defined(end - start), low=low, high=high)
+    return Gain(n=n, before=first, after=last, gain=defined(end - start), low=low, high=high, chance=chance)
 
 
 def _bounds(
     blocks: Blocks, old: Sequence[Floats], new: Sequence[Floats], gain: float, tail: float
-) -> tuple[float, float] | None:
+) -> tuple[float, float, float] | None:
     """`old` and `new` hold each pair's terms, summed by block."""
     if min(np.count_nonzero(sums[0]) for sums in old) < MIN_UNITS:
         return None
@@ -81,8 +82,8 @@ def _bounds(
     bounds = interval(end - start, min(effective_count(sums[0]) for sums in old), tail)
     # When an edit moves only a few scores, the bootstrap alone excludes zero twice as often as it should.
     if bounds and (bounds[0] > 0 or bounds[1] < 0) and _chance_of(gain, blocks, old, new) > tail:
-        return min(bounds[0], 0.0), max(bounds[1], 0.0)
-    return bounds
+        bounds = min(bounds[0], 0.0), max(bounds[1], 0.0)
+    return bounds and (*bounds, float(np.mean(end - start > NOISE) + np.mean(abs(end - start) <= NOISE) / 2))
 
 
 def _chance_of(gain: float, blocks: Blocks, old: Sequence[Floats], new: Sequence[Floats]) -> float:

@@ -32,7 +32,10 @@ class History:
     def add_version(self, rubric: Rubric, **details: Any) -> Version:
         with self._database.transaction() as connection:
             parent = self.latest_number()
-            version = Version(number=parent + 1, parent=parent or None, rubric=rubric, **details)
+            fitted = {name: trial.alignment for name, trial in details.get("evidence", {}).items() if trial.alignment}
+            inherited = self.version(parent).alignment if parent else {}
+            kept = {name: alignment for name, alignment in (inherited | fitted).items() if name in rubric.names}
+            version = Version(number=parent + 1, parent=parent or None, rubric=rubric, **{"alignment": kept, **details})
             connection.execute("INSERT INTO versions VALUES (?, ?)", (version.number, version.model_dump_json()))
         return version
 

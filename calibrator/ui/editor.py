@@ -44,6 +44,8 @@ class Editor:
 class DimensionEditor(Editor):
     def draw(self) -> None:
         self.field(st.text_area, "Definition", self._fields, "definition", height="content")
+        about = "Each settles one kind of case, such as: A greeting is not a claim."
+        self.field(st.text_area, "Rules, one a line", self._fields, "rules", height="content", placeholder=about)
         self._levels(self._fields["levels"])
         self._anchors(self._fields["anchors"])
 

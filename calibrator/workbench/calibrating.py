@@ -16,9 +16,9 @@ Reviewer = Callable[[Proposal], Decision | None]
 """Decides on a proposal, or returns None to leave it waiting."""
 
 
-def approve_if_better(proposal: Proposal) -> Decision:
-    better = proposal.trial is not None and proposal.trial.verdict == "better"
-    return Decision(proposal=proposal.id, action="approve" if better else "reject", by=AUTO)
+def approve_if_worth_keeping(proposal: Proposal) -> Decision:
+    keep = proposal.trial is not None and proposal.trial.is_worth_keeping
+    return Decision(proposal=proposal.id, action="approve" if keep else "reject", by=AUTO)
 
 
 class Calibrating(Base):
@@ -33,7 +33,7 @@ class Calibrating(Base):
         """Starts or resumes the loop. A finished run with nothing changed is returned as it stands."""
         from calibrator.loop import runs
 
-        reviewer = approve if callable(approve) else {"auto": approve_if_better, "later": None}[approve]
+        reviewer = approve if callable(approve) else {"auto": approve_if_worth_keeping, "later": None}[approve]
         with self._paying():
             return runs.run(self._project, reviewer)
 

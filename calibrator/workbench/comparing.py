@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterator, Sequence
 from calibrator.agreement.pairs import PairsReport, report_on
 from calibrator.core.errors import CalibratorError
 from calibrator.core.ratings import Ratings
+from calibrator.core.records import Version
 from calibrator.core.request import Reply, Request
-from calibrator.core.rubric import Rubric
 from calibrator.core.spending import COMPARING, Estimate
 from calibrator.core.totals import panel_totals
 from calibrator.files.comparisons import Comparison, pair_label
@@ -23,9 +23,10 @@ Asked = list[tuple[str, str, str, Request]]
 
 
 class Comparing:
-    def __init__(self, project: OpenProject, rubric: Rubric, per_sample: int | None = None) -> None:
+    def __init__(self, project: OpenProject, version: Version, per_sample: int | None = None) -> None:
         self.project = project
-        self.rubric = rubric
+        self._version = version
+        self.rubric = rubric = version.rubric
         self.pairs = choose_pairs(
             project.samples, per_sample or rubric.pairwise.pairs_per_sample, project.settings.seed
         )
@@ -61,7 +62,7 @@ class Comparing:
         project.caller.forecast.announce(self.estimate())
         if unable := [judge.name for judge in project.panel.judges if not judge.can.write]:
             project.listener.warning(f"Only chat models can compare, so these are left out: {', '.join(unable)}.")
-        project.evidence.open_sealed(self.rubric, "compare")
+        project.evidence.open_sealed(self._version, "compare")
         for part in self._parts():
             project.asker.ask(_asked(part), COMPARING, "Comparing")
 

@@ -13,9 +13,9 @@ Fields = dict[str, Any]
 
 
 def dimension_fields(dimension: Dimension) -> Fields:
-    """With its levels as a list, in which a label can be retyped."""
+    """With its levels as a list, in which a label can be retyped, and its rules as lines."""
     levels = [{"label": label, **level.model_dump()} for label, level in dimension.levels.items()]
-    return {**dimension.model_dump(mode="json"), "levels": levels}
+    return {**dimension.model_dump(mode="json"), "levels": levels, "rules": "\n".join(dimension.rules)}
 
 
 def _as_written(fields: Fields) -> Fields:
@@ -23,7 +23,8 @@ def _as_written(fields: Fields) -> Fields:
     if repeated := [label for label in labels if labels.count(label) > 1]:
         raise CalibratorError(f"{fields['name']}: two levels have the score {repeated[0]}. Give each its own.")
     levels = [{**level, "name": level["name"] or None} for level in fields["levels"]]
-    return {**fields, "levels": {level.pop("label"): level for level in levels}}
+    rules = list(filter(str.strip, fields["rules"].splitlines()))
+    return {**fields, "rules": rules, "levels": {level.pop("label"): level for level in levels}}
 
 
 def to_dimension(fields: Fields) -> Dimension:
@@ -50,6 +51,8 @@ def carried_over(text: str | None, versions: list[Version]) -> RubricDraft:
     if not text:
         return RubricDraft.of(current)
     draft = RubricDraft.model_validate_json(text)
+    for dimension in draft.fields["dimensions"]:
+        dimension.setdefault("rules", "")  # Format 1 had none.
     if draft.based_on == current.number:
         return draft
     base, fresh = RubricDraft.of(versions[draft.based_on - 1]).fields, RubricDraft.of(current)

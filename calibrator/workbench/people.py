@@ -55,13 +55,15 @@ class ByPeople(Base):
         return sorted(self._project.samples, key=lambda s: (s.id not in subset, digest(f"rating/{seed}/{s.id}")))
 
     def against_people(self, name: str, version: Version) -> PeopleReport | None:
-        """On every rated sample that is neither sealed at present nor an anchor."""
+        """On every rated sample that is neither sealed at present nor an anchor; aligned if the version is."""
         from calibrator.agreement.accuracy import against_people
+        from calibrator.project.aligning import in_force
 
         dimension, ratings = version.rubric.dimension(name), self._project.evidence.stored_ratings(version, [name])
         anchors = {anchor.sample for anchor in dimension.anchors}
         fair = ratings.only([row for row, sample in enumerate(ratings.samples) if sample.id not in anchors])
-        return against_people(self._project.as_judged(fair, dimension), self.settings.seed)
+        fitted = in_force(self._project.panel, version).get(name)
+        return against_people(self._project.observe(fair, dimension, fitted and fitted.aim), self.settings.seed)
 
     def import_ratings(self, path: Path) -> None:
         """Copies a file of people's ratings into the project, as its `human_ratings`."""

@@ -31,14 +31,14 @@ class RatingSamples(Queries):
         from calibrator.project.scoring import Scoring
 
         self._need_judges()
-        return Scoring(self._project, self._history.version(version).rubric, samples)
+        return Scoring(self._project, self._history.version(version), samples)
 
     def _batch_scoring(self, version: int | None, samples: Path | None) -> "BatchScoring":
         from calibrator.project.batch_scoring import BatchScoring
 
         self._need_judges()
         self._project.check_judges_differ()
-        return BatchScoring(self._project, self._history.version(version).rubric, samples, self._backends)
+        return BatchScoring(self._project, self._history.version(version), samples, self._backends)
 
     def estimate_scoring(
         self, version: int | None = None, samples: Path | None = None, batch: bool = False
@@ -115,7 +115,7 @@ class RatingSamples(Queries):
         """The pairs that `compare` would ask about, and their estimate. Each sample is in about `pairs` of them."""
         from calibrator.workbench.comparing import Comparing
 
-        return Comparing(self._project, self.version(version).rubric, pairs)
+        return Comparing(self._project, self.version(version), pairs)
 
     def compare(self, out: Path | None = None, version: int | None = None, pairs: int | None = None) -> "PairsReport":
         """Has the judges choose between samples, and writes every comparison to `out`."""

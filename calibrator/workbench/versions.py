@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-from calibrator.core.diff import Change, rubric_changes
+from calibrator.core.diff import Change, rubric_changes, version_changes
 from calibrator.core.errors import CalibratorError
 from calibrator.core.records import Trial, Version
 from calibrator.core.rubric import Rubric
@@ -20,13 +20,14 @@ class Versions(Base):
         return self._history.versions()
 
     def diff(self, old: int = 1, new: int | None = None) -> list[Change]:
-        return rubric_changes(self.version(old).rubric, self._history.version(new).rubric)
+        return version_changes(self.version(old), self._history.version(new))
 
     def keep(self, rubric: Rubric, evidence: Mapping[str, Trial] | None = None, edit: str = "") -> Version:
         """Makes the user's own edit the current version."""
         with self._writing(rubric):
             current = self._history.version()
-            if rubric == current.rubric:
+            refitted = any(t.alignment not in (None, current.alignment.get(n)) for n, t in (evidence or {}).items())
+            if rubric == current.rubric and not refitted:
                 return current
             changed = dict.fromkeys(c.dimension or c.place for c in rubric_changes(current.rubric, rubric))
             return self._history.add_version(
@@ -35,7 +36,7 @@ class Versions(Base):
                 edit=edit or f"Own edit to {', '.join(changed) or 'the rubric'}",
                 approver=person(),
                 evidence=evidence or {},
-                overruled=any(trial.verdict != "better" for trial in (evidence or {}).values()),
+                overruled=any(not trial.is_worth_keeping for trial in (evidence or {}).values()),
             )
 
     def draft(self) -> RubricDraft:
@@ -50,12 +51,11 @@ class Versions(Base):
     def revert(self, number: int) -> Version:
         """Adds a version equal to an earlier one. Nothing is deleted."""
         with self._writing():
-            rubric, current = self._history.version(number).rubric, self._history.version()
-            if rubric == current.rubric:
+            earlier, current = self._history.version(number), self._history.version()
+            if (earlier.rubric, earlier.alignment) == (current.rubric, current.alignment):
                 return current
-            return self._history.add_version(
-                rubric, origin="revert", edit=f"Back to version {number}", approver=person()
-            )
+            details = {"origin": "revert", "edit": f"Back to version {number}", "approver": person()}
+            return self._history.add_version(earlier.rubric, alignment=earlier.alignment, **details)
 
     def exported(self, version: int | None = None, format: str = "yaml") -> Exported:
         """A version as a file's name and bytes, with notes on what the format cannot hold."""

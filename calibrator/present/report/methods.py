@@ -7,7 +7,7 @@ from importlib.metadata import version as installed_version
 from calibrator.core.records import AUTO
 from calibrator.core.settings import Judge, public_name
 from calibrator.core.words import plural
-from calibrator.loop.verdicts import FALSE_GAIN_RATE
+from calibrator.loop.verdicts import FALSE_GAIN_RATE, PROMISING_CHANCE
 from calibrator.present import wording
 from calibrator.present.report.facts import Facts
 from calibrator.project.dealing import SEED_NOTE, SHARES
@@ -78,13 +78,25 @@ def methods(facts: Facts) -> str:
         f"{plural(stop.max_rounds, 'round')}, are {source} from the drafting samples. One counts as better when "
         f"a paired bootstrap and a permutation test put its gain above zero, one-sided at {FALSE_GAIN_RATE / 2:.1%}. "
         "The candidate to test is picked on the drafting samples; where those are too few, it is picked on the "
-        f"testing samples, and the level is {FALSE_GAIN_RATE:.0%} divided by the number of candidates.",
+        f"testing samples, and the level is {FALSE_GAIN_RATE:.0%} divided by the number of candidates. "
+        f"An edit that falls short of that, but gains in {PROMISING_CHANCE:.0%} of resamples, is promising.",
+        *_alignment(facts),
         *_course(facts),
         "Unless marked otherwise, intervals are 95% bootstrap intervals over samples or their groups, with no "
         "correction for the number of dimensions. Failed ratings are left out, and nothing is imputed.",
         f"Software: Calibrator {installed_version('rubric-calibrator')}.",
     ]
     return " ".join(sentences)
+
+
+def _alignment(facts: Facts) -> list[str]:
+    aims = {"people": "people's ratings", "panel": "the panel's mean"}
+    return [
+        f"On {name}, each judge's scores are mapped by a straight line, fitted on "
+        f"{plural(alignment.n, 'unsealed sample')}, "
+        f"to the mean and standard deviation of {aims[alignment.aim]}, and clipped to the scale."
+        for name, alignment in facts.project.alignment(facts.rubric).items()
+    ]
 
 
 def _course(facts: Facts) -> list[str]:

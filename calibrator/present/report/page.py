@@ -9,7 +9,7 @@ from importlib.resources import files
 from markupsafe import Markup, escape
 
 from calibrator.agreement import disagreements
-from calibrator.core.diff import rubric_changes
+from calibrator.core.diff import version_changes
 from calibrator.core.ratings import cause_of
 from calibrator.core.records import Divergent, now
 from calibrator.core.rubric import Dimension
@@ -111,7 +111,7 @@ def _edits(facts: Facts) -> Parts:
     for before, version in zip(facts.versions, facts.versions[1:], strict=False):
         yield tag("h3", f"Version {version.number}. {version.edit}")
         yield text(f"{'Approved' if version.origin == 'proposal' else 'Made'} {wording.approval(version)}.", "soft")
-        yield card(figures.changes_table(rubric_changes(before.rubric, version.rubric)))
+        yield card(figures.changes_table(version_changes(before, version)))
         for name, trial in version.evidence.items():
             yield figures.trial_card(f"Trial on {name}", trial)
         if not version.evidence:
@@ -121,7 +121,9 @@ def _edits(facts: Facts) -> Parts:
 def _disagreements(facts: Facts) -> Parts:
     project = facts.project
     for name, report in facts.measurement.dimensions.items() if facts.measurement else ():
-        observed = project.observe(facts.measured, facts.rubric.dimension(name))
+        observed = project.observe(
+            facts.measured, facts.rubric.dimension(name), project.alignment(facts.rubric).get(name)
+        )
         gap = project.settings.diagnosis.divergent_gap(observed.span)
         shown = report.divergent[:DISAGREEMENTS_SHOWN]
         yield tag("h3", name)
@@ -218,7 +220,7 @@ def _dimension(dimension: Dimension) -> Markup:
     ]
     return card(
         div(text(dimension.name, "title"), tag("span", f"Weight {dimension.weight:g}", css="soft whole"), css="row"),
-        text(dimension.definition),
+        text(dimension.meaning),
         text(f"Each statement of “{dimension.statements}” is judged alone.", "soft") if dimension.statements else "",
         figures.levels_table(dimension),
         div(text("Anchor examples", "strong"), table((), anchors, "labelled")) if anchors else "",

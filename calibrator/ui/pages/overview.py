@@ -72,7 +72,7 @@ def _next_action(project: PageState) -> None:
     with st.container(horizontal=True, vertical_alignment="center", gap="medium"):
         clicked = st.button("Resume" if run else "Run again" if last else "Start calibrating", type="primary")
         resumed_auto = bool(run and project.job and project.job.approve == "auto")
-        automatic = st.checkbox("Approve edits for me when they measure better", value=resumed_auto)
+        automatic = st.checkbox("Approve edits for me when they measure better or promising", value=resumed_auto)
     try:
         note(wording.estimate_summary(_estimate(project.workbench, project.stamp)))
     except CalibratorError as error:

@@ -62,7 +62,7 @@ def _rate(project: PageState) -> None:
         with reading:
             show(card(text(sample.text, "reading")))
         with scale:
-            show(card(text(dimension.name, "title"), text(dimension.definition), figures.levels_table(dimension)))
+            show(card(text(dimension.name, "title"), text(dimension.meaning), figures.levels_table(dimension)))
     return note(
         f"You have rated {plural(count, 'sample')}; about {ADVISED_RATINGS} give a first picture. "
         "Samples come at random, and the judges' scores are hidden. You can type a score instead of clicking."
@@ -133,6 +133,8 @@ def _compare(project: PageState) -> None:
         few = f"These figures rest on {plural(report.n, 'sample')}"
         callout("warn", few, f"That is too few to trust them. About {ADVISED_RATINGS} give a first picture.")
     note(f"Version {version.number}, on every rated sample that is neither sealed at present nor an anchor.")
+    if name in version.alignment:
+        note("Each sample's scores are aligned by a map that was fitted without it.")
     return show(figures.people_section(name, report, project.texts))
 
 

@@ -162,9 +162,7 @@ def _compare(project: PageState) -> None:
     rubric = project.version.rubric
     if instructions := f"{rubric.instructions}\n{rubric.pairwise.instructions}".strip():
         show(text(instructions))
-    return show(
-        cards(card(text(d.name, "title"), text(d.definition), figures.levels_table(d)) for d in rubric.dimensions)
-    )
+    return show(cards(card(text(d.name, "title"), text(d.meaning), figures.levels_table(d)) for d in rubric.dimensions))
 
 
 def _choice_buttons(project: PageState, rater: str, pair: Pair) -> None:

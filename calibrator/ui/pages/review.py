@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from calibrator.core.diff import dimension_changes
+from calibrator.core.diff import proposal_changes
 from calibrator.core.errors import CalibratorError
 from calibrator.core.records import Decision, Proposal
 from calibrator.present import figures
@@ -51,14 +51,14 @@ def _proposal(project: PageState, proposal: Proposal) -> None:
     show(text(f"{proposal.dimension}: {proposal.title}", "title"), text(proposal.why) if proposal.why else "")
     edit, effect = st.columns([3, 2])
     with edit:
-        changes = dimension_changes(proposal.before, proposal.after)
+        changes = proposal_changes(proposal)
         show(card(text("The edit", "title"), figures.changes_table(changes, with_dimension=False)))
     with effect:
         show(figures.trial_card("Its trial", trial))
     with st.expander("Samples that moved most"):
         show(figures.moves_table(trial, project.texts))
 
-    better, key = trial.verdict == "better", f"{proposal.id}"
+    better, key = trial.is_worth_keeping, f"{proposal.id}"
     with st.container(horizontal=True, vertical_alignment="center"):
         st.button(
             "Approve" if better else "Approve anyway",

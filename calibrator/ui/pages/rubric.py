@@ -62,7 +62,7 @@ def _edit(project: PageState, draft: RubricDraft) -> None:
 def _add_dimension(dimensions: list[Fields]) -> None:
     levels = [new_level(score) for score in range(1, 6)]
     name = f"dimension {len(dimensions) + 1}"
-    dimensions.append({"name": name, "definition": "", "weight": 1.0, "levels": levels, "anchors": []})
+    dimensions.append({"name": name, "definition": "", "rules": "", "weight": 1.0, "levels": levels, "anchors": []})
     st.session_state["dimension being edited"] = len(dimensions) - 1
 
 
@@ -154,4 +154,4 @@ def _history(project: PageState) -> None:
     with st.container(horizontal=True):
         old = st.selectbox("From", numbers, index=latest - 1, width=130, key=f"from of {latest}")
         new = st.selectbox("To", numbers, width=130, key=f"to of {latest}")
-    show(card(figures.changes_table(rubric_changes(*(project.versions[n - 1].rubric for n in (old, new))))))
+    show(card(figures.changes_table(project.workbench.diff(old, new))))

@@ -101,7 +101,7 @@ def _new_project() -> None:
     rubric_path = uploads.saved(own) if own else starter.rubric
     rubric = load_rubric(rubric_path)
     with st.expander(f"See its {plural(len(rubric.dimensions), 'dimension')}. You can edit them before running."):
-        show(cards(card(text(d.name, "title"), text(d.definition), figures.levels_table(d)) for d in rubric.dimensions))
+        show(cards(card(text(d.name, "title"), text(d.meaning), figures.levels_table(d)) for d in rubric.dimensions))
 
     st.subheader("3. Judges", anchor=False)
     # Chosen once, so that typing a key does not swap the rows.

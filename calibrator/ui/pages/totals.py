@@ -11,7 +11,7 @@ from calibrator.core.rubric import Rubric, Total
 from calibrator.core.spending import Estimate
 from calibrator.core.totals import Totals, agreement_on_totals, grade, passes, rounded, total_columns, total_up
 from calibrator.core.words import number, plural
-from calibrator.export.ratings import COLUMNS, as_csv
+from calibrator.export.ratings import COLUMNS, as_csv, rating_row
 from calibrator.files.yaml import validate
 from calibrator.present import figures, wording
 from calibrator.present.markup import card, div, table, text
@@ -58,7 +58,7 @@ def page(project: PageState) -> None:
         )
         st.download_button(
             "Download the ratings",
-            lambda: as_csv(COLUMNS, ((*rating, number) for rating in ratings)),
+            lambda: as_csv(COLUMNS, (rating_row(rating, number) for rating in ratings)),
             "ratings.csv",
             on_click="ignore",
         )

@@ -1,0 +1,65 @@
+"""Takes differences in the use of the scale out of judges' scores. No figure rests on a map that was fitted on it."""
+
+from dataclasses import replace
+from typing import Literal
+
+import numpy as np
+
+from calibrator.agreement.scores import DimensionScores
+from calibrator.core.ratings import Scores
+from calibrator.core.records import Alignment, Line
+from calibrator.core.scale import Scale
+from calibrator.stats.alignment import fit_lines
+from calibrator.stats.arrays import Floats
+
+ENOUGH_RATED = 12
+"""From this many samples, people's scale is aimed at."""
+FOLDS = 10
+
+Aim = Literal["people", "panel"]
+
+
+def aim_for(observed: DimensionScores) -> Aim:
+    rated = observed.reference[~np.isnan(observed.reference + observed.judge_scores.sum(axis=1))]
+    return "people" if len(rated) >= ENOUGH_RATED and np.ptp(rated) > 0 else "panel"
+
+
+def _target(observed: DimensionScores, aim: Aim) -> Floats:
+    return observed.reference if aim == "people" else observed.judge_scores.mean(axis=1)
+
+
+def fit(observed: DimensionScores, aim: Aim) -> Alignment | None:
+    target = _target(observed, aim)
+    if (lines := fit_lines(observed.judge_scores, target)) is None:
+        return None
+    by_judge = {name: Line(slope=a, intercept=b) for name, (a, b) in zip(observed.judges, lines.T, strict=True)}
+    return Alignment(aim=aim, n=int(np.sum(~np.isnan(target + observed.judge_scores.sum(axis=1)))), lines=by_judge)
+
+
+def mapped(scores: Scores, slopes: Floats, intercepts: Floats, scale: Scale) -> Scores:
+    aligned: Scores = np.clip(scores * slopes + intercepts, scale.low, scale.high).round(4)
+    return aligned
+
+
+def _with_lines(observed: DimensionScores, slopes: Floats, intercepts: Floats) -> DimensionScores:
+    own, scale, repeated = observed.judge_scores, observed.scale, observed.repeated
+    scores = np.column_stack([mapped(own, slopes, intercepts, scale), observed.scores[:, own.shape[1] :]])
+    again = None if repeated is None else mapped(repeated, slopes, intercepts, scale)
+    return replace(observed, scores=scores, own=own, repeated=again)
+
+
+def mapped_by(observed: DimensionScores, alignment: Alignment) -> DimensionScores:
+    lines = np.array([(alignment.lines[name].slope, alignment.lines[name].intercept) for name in observed.judges])
+    return _with_lines(observed, *lines.T)
+
+
+def cross_fitted(observed: DimensionScores, aim: Aim) -> DimensionScores:
+    """Each tenth of the samples is aligned by lines fitted on the others. Where none can be, it stays as given."""
+    scores, target = observed.judge_scores, _target(observed, aim)
+    slopes, intercepts = np.ones(scores.shape), np.zeros(scores.shape)
+    folds = np.unique(observed.units, return_inverse=True)[1] % FOLDS
+    for fold in range(FOLDS):
+        held = folds == fold
+        if (lines := fit_lines(scores[~held], target[~held])) is not None:
+            slopes[held], intercepts[held] = lines
+    return _with_lines(observed, slopes, intercepts)

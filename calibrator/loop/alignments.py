@@ -1,0 +1,51 @@
+"""Proposes an alignment where stored ratings show that one would help. No judge is asked."""
+
+from calibrator.agreement.alignment import aim_for
+from calibrator.core.records import Proposal, Round, Trial
+from calibrator.core.rubric import Rubric
+from calibrator.judging.panel import Assignment
+from calibrator.loop.trials import fitted
+from calibrator.loop.verdicts import judge_edit
+from calibrator.project.open_project import OpenProject
+
+_WHY = {
+    "people": "A straight line for each judge gives its scores the centre and spread of people's ratings.",
+    "panel": "A straight line for each judge gives its scores the centre and spread of the panel as a whole.",
+}
+
+
+def alignments_to_propose(project: OpenProject, measured: Round) -> list[Proposal]:
+    """Judges who agree already are aligned only with people."""
+    rubric, proposals = project.history.version(measured.version).rubric, []
+    earlier = [proposal for proposal in project.history.proposals() if proposal.kind == "alignment"]
+    for name, report in measured.measurement.dimensions.items() if project.settings.edits.align else ():
+        dimension = rubric.dimension(name)
+        same = [p for p in earlier if p.after == dimension]
+        if any(p.run == measured.run for p in same) or (report.passed and not project.people.of(dimension)):
+            continue
+        trial = _trial(project, rubric, name)
+        if not (trial.is_worth_keeping and trial.alignment) or (report.passed and trial.alignment.aim == "panel"):
+            continue
+        why = f"{_WHY[trial.alignment.aim]} It keeps their order and costs no call, but holds only for these judges."
+        if not any(p.why == why and p.status == "rejected" and p.decision and p.decision.by_person for p in same):
+            title = "Align the judges' use of the scale"
+            place = {"run": measured.run, "round": measured.number + 1}
+            proposals.append(
+                Proposal(kind="alignment", title=title, why=why, before=dimension, after=dimension, **place)
+            )
+    return proposals
+
+
+def tried(project: OpenProject, rubric: Rubric, proposal: Proposal) -> Proposal:
+    return proposal.model_copy(update={"status": "waiting", "trial": _trial(project, rubric, proposal.dimension)})
+
+
+def _trial(project: OpenProject, rubric: Rubric, name: str) -> Trial:
+    dimension, check = rubric.dimension(name), project.splits.of("check", rubric)
+    ratings = project.panel.recall(Assignment(rubric, [name], project.splits.of("work", rubric) + check))
+    aim, current = aim_for(project.as_judged(ratings, dimension)), project.alignment(rubric).get(name)
+    before, after = (project.observe(ratings, dimension, how, check) for how in (current, aim))
+    # Nothing was chosen on the work samples, so they count as evidence too.
+    wider = project.observe(ratings, dimension, current), project.observe(ratings, dimension, aim)
+    trial = judge_edit(before, after, 1, project.settings, wider)
+    return trial.model_copy(update={"alignment": fitted(project, rubric, name, ratings, aim), "own_gain": None})
