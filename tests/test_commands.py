@@ -178,19 +178,12 @@ def test_help_imports_nothing_heavy():
 
 
 @pytest.mark.real_models
-def test_the_loop_raises_agreement_between_the_real_embedded_models(tmp_path):
-    rubric = load_model(starters()["reviews"].rubric, Rubric).model_dump(exclude_defaults=True)
-    (tmp_path / "one.yaml").write_text(dump_yaml({**rubric, "dimensions": rubric["dimensions"][1:]}))
-    judges = ["--judge", "embedded/flan-t5-base", "--judge", "embedded/smollm2-360m"]
-    calibrator("init", tmp_path, "--rubric", tmp_path / "one.yaml", *judges)
-    settings = load_settings(tmp_path).model_dump(exclude_defaults=True)
-    quick = {"stop": {"max_rounds": 1}, "edits": {"candidates": 1}}
-    (tmp_path / "calibrator.yaml").write_text(dump_yaml({**settings, **quick}))
+def test_the_demo_meets_the_thresholds_on_the_real_embedded_models(tmp_path):
+    result = calibrator_json("demo", tmp_path)[1]
 
-    result = calibrator_json("run", tmp_path, "--approve", "auto")[1]
-
-    assert result["version"] == 2
-    assert result["sealed"]["gains"]["politeness"]["gain"] > 0.1
+    assert result["status"] == "converged"
+    assert list(result["sealed"]["gains"]) == ["satisfaction"]
+    assert result["sealed"]["gains"]["satisfaction"]["low"] > 0
 
 
 def test_init_keeps_keys_out_of_git_where_the_folder_has_rules_of_its_own(tmp_path):

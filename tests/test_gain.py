@@ -97,13 +97,14 @@ def test_a_gain_that_convinces_alone_does_not_as_the_best_of_several():
     # Six heads in a row come 1 time in 64: under 2.5%, but not under 0.5%.
     alone, best_of_ten = (judge_edit(*mended_in(6), candidates, rules=Rules()) for candidates in (1, 10))
     assert (alone.verdict, alone.confidence) == ("better", pytest.approx(0.95))
-    assert (best_of_ten.verdict, best_of_ten.confidence) == ("inconclusive", pytest.approx(0.99))
+    assert (best_of_ten.verdict, best_of_ten.confidence) == ("promising", pytest.approx(0.99))
 
 
-def test_a_gain_whose_interval_reaches_zero_is_inconclusive():
+def test_a_gain_whose_interval_reaches_zero_is_promising_at_most():
     trial = judge_edit(*mended_in(2), candidates=1, rules=Rules())
     assert trial.gain.gain > 0
-    assert (trial.gain.low, trial.verdict) == (0, "inconclusive")
+    assert (trial.gain.low, trial.verdict) == (0, "promising")
+    assert judge_edit(*mended_in(1), candidates=1, rules=Rules()).verdict == "inconclusive"
 
 
 def test_an_edit_that_loses_ratings_is_blocked_and_one_that_regains_them_is_not():

@@ -34,7 +34,9 @@ def with_people(folder, url, rated=range(100), raters=("first",), score=truth, *
 
 def test_judges_that_agree_and_are_both_wrong_are_shown_against_people(tmp_path, server):
     server.answer = lambda call: verdict(min(5, truth(essay_number(call)) + 1))
-    project = with_people(tmp_path, server.url, rated=range(0, 100, 2), raters=("first", "second"))
+    project = with_people(
+        tmp_path, server.url, rated=range(0, 100, 2), raters=("first", "second"), edits={"align": False}
+    )
 
     output = calibrator("run", project).stdout
     workbench = Workbench(project)

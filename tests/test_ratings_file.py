@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from calibrator.core.errors import CalibratorError, Remedy
 from calibrator.core.ratings import Rating
-from calibrator.export.ratings import COLUMNS, save_table
+from calibrator.export.ratings import COLUMNS, rating_row, save_table
 from calibrator.files.ratings import read_ratings, read_ratings_file
 
 LONG = "sample_id,rater,dimension,score\n"
@@ -50,8 +50,11 @@ def test_every_layout_gives_the_same_ratings(tmp_path_factory, drawn):
 
 
 def test_our_own_output_is_read_back_with_its_failures(tmp_path):
-    ratings = [Rating("=A1", "@a", "clarity", -1, "why", None), Rating("=A1", "b", "clarity", None, "", "timeout")]
-    save_table(tmp_path / "out.csv", COLUMNS, [(*rating, 3) for rating in ratings])
+    ratings = [
+        Rating("=A1", "@a", "clarity", -1, "why", None, -2),
+        Rating("=A1", "b", "clarity", None, "", "timeout", None),
+    ]
+    save_table(tmp_path / "out.csv", COLUMNS, [rating_row(rating, 3) for rating in ratings])
     read = read_ratings_file(tmp_path / "out.csv")
     assert cells(read.table) == {("=A1", "@a", "clarity"): -1}
     assert (read.versions(), read.records_failures, read.details) == (["3"], True, {})

@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from calibrator.core.ratings import Outcome
 from calibrator.judging.reading import json_objects, read_joint, read_outcome
 from calibrator.judging.weighting import weighted_score
 
@@ -87,7 +88,7 @@ def test_a_cut_reply_is_read_only_if_its_verdict_is_complete(content, score):
 def test_valid_json_is_read_whatever_its_reason_and_never_misread_when_cut(reason, score_first, indent):
     fields = [("reason", reason), ("score", 10)]
     content = json.dumps(dict(fields[::-1] if score_first else fields), indent=indent)
-    expected = (10, reason.replace("\ud83d", "\ufffd").strip(), None)
+    expected = Outcome(10, reason.replace("\ud83d", "\ufffd").strip(), None)
     assert read_outcome(content, "stop", SCALE) == expected
     assert read_outcome(f"Here:\n```json\n{content}\n```", "stop", SCALE) == expected
     assert {read_outcome(content[:end], "length", SCALE).score for end in range(len(content))} <= {10, None}

@@ -189,8 +189,9 @@ def test_a_dimension_judged_by_statement_calibrates_like_any_other(tmp_path, ser
         return {"1": verdict((0, 3, 7, 9, 10)[scenarios.ambiguous(call)["score"] - 1])}
 
     server.answer = answer
-    result = Workbench(with_rubric(tmp_path, server.url, by_statement(0.3))).run("auto")
-    assert (result.status, result.version) == ("converged", 2)
+    workbench = Workbench(with_rubric(tmp_path, server.url, by_statement(0.3)))
+    assert workbench.run("auto").status == "converged"
+    assert [p.kind for p in workbench.proposals() if p.status == "approved"] == ["alignment", "levels"]
 
 
 def test_a_computed_dimension_is_not_calibrated_but_can_explain_a_split(tmp_path, server):

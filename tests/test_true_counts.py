@@ -50,7 +50,7 @@ def test_a_trial_on_too_few_of_its_samples_is_not_better(tmp_path, server):
 
 def test_marks_out_of_five_are_refused_on_a_scale_to_100_unless_the_file_says_that_they_are_on_it(tmp_path, server):
     server.answer = lambda call: verdict(20 * truth(essay_number(call)))
-    project = with_people(tmp_path, server, truth)
+    project = with_people(tmp_path, server, truth, edits={"align": False})
     rubric = scenarios.rubric()
     rubric["dimensions"][0]["levels"] = {"0-49": "Poor.", "50-100": "Good."}
     (project / "rubric.yaml").write_text(scenarios.dump_yaml(rubric))

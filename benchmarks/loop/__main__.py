@@ -4,7 +4,7 @@ import click
 
 from benchmarks.loop import tables
 
-PARTS = {"runs": tables.runs, "controls": tables.controls, "races": tables.races, "comparison": tables.comparison}
+PARTS = {part.__name__: part for part in (tables.runs, tables.controls, tables.races, tables.labels, tables.comparison)}
 COMPARED_SEEDS = 50
 
 

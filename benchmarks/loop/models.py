@@ -116,7 +116,7 @@ class Proposer:
 
     async def complete(self, request: Request) -> Reply:
         answer: dict[str, object]
-        if count := re.search(r"Write (\d+) different", request.frame.system):
+        if count := re.search(r"Write (\d+) edit", request.frame.system):
             current = re.findall(r"^3: (.*)$", request.message, re.MULTILINE)[0]
             levels = [{"level": "3", "description": f"{current} {self.sentence()}"} for _ in range(int(count[1]))]
             answer = {"rewordings": [{"why": "Level 3 is vague.", "levels": [level]} for level in levels]}

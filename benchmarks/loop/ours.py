@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import NamedTuple
 from unittest.mock import patch
 
 from benchmarks.loop.models import FIRST, MIXED, NAME, RUBRIC, Judges, project, prompt_of, with_sentence
-from benchmarks.loop.world import FAULTS, FLATTENING, IDLE, MUDDLING, REMEDIES, SAMPLES, TOPICS, Truth, World
-from calibrator.core.records import Decision, DimensionReport, Finding, Proposal
+from benchmarks.loop.world import FAULTS, FLATTENING, IDLE, MUDDLING, REMEDIES, SAMPLES, TOPICS, UNALIGNED, Truth, World
+from calibrator.core.records import Alignment, Decision, DimensionReport, Finding, Proposal
 from calibrator.core.rubric import Dimension
 from calibrator.core.spending import SCORING
 from calibrator.judging.panel import Assignment
@@ -24,6 +25,8 @@ class Step(NamedTuple):
 
     tokens: int
     truth: Truth
+    own: Truth | None = None
+    """Without any alignment."""
 
 
 @dataclass(frozen=True)
@@ -40,6 +43,10 @@ class Course:
     @property
     def gain(self) -> float:
         return self.final.ccc - self.steps[0].truth.ccc
+
+    @property
+    def worst_step(self) -> float:
+        return min((new.truth.ccc - old.truth.ccc for old, new in pairwise(self.steps)), default=0)
 
     def tokens_to_reach(self, ccc: float) -> int | None:
         return next((step.tokens for step in self.steps if step.truth.ccc >= ccc), None)
@@ -62,18 +69,22 @@ class Outcome:
 
 
 def run_loop(world: World, offer: Sequence[str] = MIXED, **settings: object) -> Outcome:
-    def truth(dimension: Dimension) -> Truth:
-        return world.truth(prompt_of(dimension))
+    def truth(dimension: Dimension, alignment: Alignment | None = None) -> Truth:
+        lines = tuple((line.slope, line.intercept) for line in alignment.lines.values()) if alignment else UNALIGNED
+        return world.truth(prompt_of(dimension), lines)
+
+    def review(proposal: Proposal) -> Decision:
+        assert proposal.trial
+        decision, after = approve_if_worth_keeping(proposal), truth(proposal.after, proposal.trial.alignment)
+        tried.append((proposal.trial.gain, after.ccc - steps[-1].truth.ccc))
+        if decision.action == "approve":
+            steps.append(Step(judges.tokens, after, truth(proposal.after)))
+        return decision
 
     def worth(proposal: Proposal) -> float:
         return truth(proposal.after).ccc - truth(proposal.before).ccc
 
-    def review(proposal: Proposal) -> Decision:
-        decision = approve_if_worth_keeping(proposal)
-        if decision.action == "approve":
-            steps.append(Step(judges.tokens, truth(proposal.after)))
-        return decision
-
+    tried: list[tuple[Gain, float]] = []
     judges, steps = Judges(world), [Step(0, truth(FIRST))]
     with project(world, judges, offer, **settings) as workbench:
         run = workbench.run(review)
@@ -85,9 +96,8 @@ def run_loop(world: World, offer: Sequence[str] = MIXED, **settings: object) -> 
     covered += _intervals("Sealed", run.sealed.after.dimensions[NAME], course.final)
     if len(steps) > 1:
         covered += _gain_interval("Sealed gain", run.sealed.gains[NAME], course.gain)
-    for proposal in proposals:
-        if proposal.trial:
-            covered += _gain_interval("Trial gain", proposal.trial.gain, worth(proposal))
+    for gain, true_gain in tried:
+        covered += _gain_interval("Trial gain", gain, true_gain)
     return Outcome(
         course=course,
         findings=list(first.diagnoses),

@@ -6,7 +6,7 @@ from functools import cache, partial
 from importlib.util import find_spec
 from statistics import fmean
 
-from benchmarks.loop import rivals
+from benchmarks.loop import few_labels, rivals
 from benchmarks.loop.ours import Course, Outcome, Race, run_loop, run_race
 from benchmarks.loop.world import FAULTS, FLATTENING, IDLE, Truth, World
 from calibrator.core.settings import Stop
@@ -14,8 +14,9 @@ from calibrator.core.settings import Stop
 MENDABLE = [fault for fault in FAULTS if fault not in ("noise", "none")]
 REACHED_WITHIN = 0.01
 """Of CCC."""
-WORDS_ONLY = {"candidates": 8, "max_anchors": 0}
-"""Five rewordings a round, and no anchors from samples."""
+HARMFUL = -0.01
+WORDS_ONLY = {"candidates": 8, "max_anchors": 0, "align": False}
+"""Five rewordings a round, with no anchors from samples and no alignment."""
 AT_THE_TRUTH = {"min_correlation": 0.84, "max_mad": 0.35}
 """Thresholds that sound judges miss only by bad luck, which flatters whatever edit is tried next."""
 
@@ -53,6 +54,9 @@ def runs(seeds: range) -> Iterator[str]:
 
     converged = [o.course.final for own in outcomes.values() for o in own if o.course.converged]
     yield f"Of {len(converged)} runs that converged, {sum(t.collapsed for t in converged)} were truly collapsed.\n"
+    everything = [outcome for own in outcomes.values() for outcome in own]
+    yield f"A harmful edit was kept in {counted(o.course.worst_step < HARMFUL for o in everything)} runs.\n"
+    yield f"'Improved' was false in {counted(o.claims_improvement and o.course.gain <= 0 for o in everything)} runs.\n"
 
     covered: dict[str, dict[str, list[bool]]] = defaultdict(lambda: defaultdict(list))
     for fault, own in outcomes.items():
@@ -116,6 +120,16 @@ def _race_row(fault: str, own: Sequence[Race]) -> Row:
     ]
 
 
+def labels(seeds: range) -> Iterator[str]:
+    verdicts = {caught: [few_labels.verdict(seed, caught) for seed in seeds] for caught in (0.93, few_labels.CAUGHT)}
+    rows = [
+        [f"{caught:.0%}", *(share(verdict == word for verdict in own) for word in ("better", "promising"))]
+        for caught, own in verdicts.items()
+    ]
+    title = f"Pass/fail with {few_labels.LABELS} labels and {few_labels.CAUGHT:.0%} of failures caught"
+    yield table(f"{title}, {len(seeds)} seeds", ["Caught after the edit", "Better", "Promising"], rows)
+
+
 def comparison(seeds: range) -> Iterator[str]:
     methods: dict[str, Callable[[World], Course]] = {
         "Calibrator": lambda world: _default_run(world.fault, world.seed).course,
@@ -128,7 +142,7 @@ def comparison(seeds: range) -> Iterator[str]:
         yield "gepa is not installed, so it is left out. Install the `bench` extra.\n"
     worlds = [World(fault, seed) for fault in MENDABLE for seed in seeds]
     courses = {name: [method(world) for world in worlds] for name, method in methods.items()}
-    head = ["Method", "Final true CCC", "Ends worse", "Ends collapsed", "Converged", "Falsely", "Tokens", "To final"]
+    head = ["Method", "True CCC", "Unaligned", "Worse", "Collapsed", "Converged", "Falsely", "Tokens", "To final"]
     title = f"Other methods, {len(seeds)} seeds for each of {len(MENDABLE)} faults"
     yield table(title, head, (_method_row(*item) for item in courses.items()))
 
@@ -152,6 +166,7 @@ def _method_row(name: str, courses: Sequence[Course]) -> Row:
     return [
         name,
         f"{fmean(course.final.ccc for course in courses):.3f}",
+        f"{fmean((course.steps[-1].own or course.final).ccc for course in courses):.3f}",
         share(course.gain < -REACHED_WITHIN for course in courses),
         share(course.final.collapsed for course in courses),
         share(bool(course.converged) for course in claiming),

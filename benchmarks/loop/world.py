@@ -49,6 +49,13 @@ MUDDLE = 0.5
 OTHER_TOPIC = 0.25
 """The weight of an anchor on another topic, against one on the sample's own."""
 
+DISTRACTION = 0.15
+"""Anchors upset each judge's order by this many points, times the root of their number."""
+
+Lines = tuple[tuple[float, float], ...]
+"""Each judge's slope and intercept."""
+UNALIGNED: Lines = ((1, 0), (1, 0))
+
 _ANCHOR = re.compile(r"This example is a (\d)[^\n]*:\n`+\nEssay (\d+)\.")
 _FILLER = "The writer states a claim, gives a reason for it and moves on to the next point. "
 
@@ -62,7 +69,7 @@ class Essays:
     criterion: Floats
     """A private test, applied near an unclear boundary."""
     impression: Floats
-    """A private view, which a muddling edit lets in."""
+    """A private view, which a muddling edit or an anchor lets in."""
 
 
 @dataclass(frozen=True)
@@ -80,7 +87,7 @@ class World:
         self.fault, self.seed = fault, seed
         self._direction = -1 if fault == "high subgroup" or seed % 2 else 1
         self.essays = _draw(SAMPLES, fault == "high subgroup", self.random("essays"))
-        self._truths: dict[str, Truth] = {}
+        self._truths: dict[tuple[str, Lines], Truth] = {}
 
     def random(self, *keys: object) -> np.random.Generator:
         return np.random.default_rng([self.seed, zlib.crc32(repr((self.fault, *keys)).encode())])
@@ -108,12 +115,12 @@ class World:
         asking = self.random(prompt, replicate).normal(size=(2, SAMPLES))
         return self._score(self.essays, prompt, wording, asking)
 
-    def truth(self, prompt: str) -> Truth:
+    def truth(self, prompt: str, lines: Lines = UNALIGNED) -> Truth:
         """The judges' agreement on a large fresh sample, computed with none of the product's statistics."""
-        if prompt not in self._truths:
+        if (prompt, lines) not in self._truths:
             essays, wording, asking = _population(self.fault == "high subgroup")
-            self._truths[prompt] = _agreement(*self._score(essays, prompt, wording, asking).T)
-        return self._truths[prompt]
+            self._truths[prompt, lines] = _agreement(self._score(essays, prompt, wording, asking), lines)
+        return self._truths[prompt, lines]
 
     def _score(self, essays: Essays, prompt: str, wording: Floats, asking: Floats) -> Floats:
         readings = self._readings(essays, prompt)
@@ -156,7 +163,7 @@ class World:
         likeness = np.exp(-((essays.quality - self.essays.quality[rows, None]) ** 2) / 2)
         likeness *= np.where(essays.topic == self.essays.topic[rows, None], 1, OTHER_TOPIC)
         pull: Floats = surprise @ likeness / (1 + likeness.sum(axis=0))
-        return pull
+        return pull + DISTRACTION * len(anchors) ** 0.5 * essays.impression
 
 
 def _draw(count: int, first_topic_is_high: bool, random: np.random.Generator) -> Essays:
@@ -172,11 +179,12 @@ def _population(first_topic_is_high: bool) -> tuple[Essays, Floats, Floats]:
     return essays, random.normal(size=(2, POPULATION)), random.normal(size=(2, POPULATION))
 
 
-def _agreement(a: Floats, b: Floats) -> Truth:
+def _agreement(scores: Floats, lines: Lines) -> Truth:
     """From the table of how often each pair of scores occurs."""
-    table = np.bincount((5 * (a - 1) + b - 1).astype(int), minlength=25).reshape(5, 5) / len(a)
-    of_a, of_b, levels = table.sum(axis=1), table.sum(axis=0), np.arange(5.0)
-    gaps = levels[:, None] - levels
+    table = np.bincount(((scores - 1) @ [5, 1]).astype(int), minlength=25).reshape(5, 5) / len(scores)
+    of_a, of_b = table.sum(axis=1), table.sum(axis=0)
+    a, b = (np.clip(np.arange(1, 6) * slope + intercept, 1, 5) for slope, intercept in lines)
+    gaps = a[:, None] - b
 
     def correlation(x: Floats, y: Floats) -> float:
         x, y = x - x @ of_a, y - y @ of_b
@@ -185,8 +193,8 @@ def _agreement(a: Floats, b: Floats) -> Truth:
 
     by_chance = of_a @ gaps**2 @ of_b
     return Truth(
-        pearson=correlation(levels, levels),
-        spearman=correlation(of_a.cumsum() - of_a / 2, of_b.cumsum() - of_b / 2),
+        pearson=correlation(a, b),
+        spearman=correlation(np.sign(a[:, None] - a) @ of_a, np.sign(b[:, None] - b) @ of_b),
         mad=float((table * np.abs(gaps)).sum()),
         bias=float((table * gaps).sum()),
         ccc=float(1 - (table * gaps**2).sum() / by_chance) if by_chance else 0.0,

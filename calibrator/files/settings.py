@@ -2,7 +2,7 @@
 
 import io
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import yaml
 
@@ -34,9 +34,11 @@ def save_settings(folder: Path, **changes: object) -> None:
 def _with_setting(text: str, key: str, value: object) -> str:
     """Only the setting's own lines go through the round trip, which would drop a comment that follows a removed
     entry, and read other settings by its own rules."""
-    from ruamel.yaml import YAML, YAMLError
+    from ruamel.yaml import YAML
+    from ruamel.yaml.error import YAMLError
 
-    root, lines = next(yaml.compose_all(text, yaml.BaseLoader)), f"{text.rstrip()}\n".splitlines(keepends=True)
+    root = cast(yaml.MappingNode, next(yaml.compose_all(text, yaml.BaseLoader)))
+    lines = f"{text.rstrip()}\n".splitlines(keepends=True)
     starts = {name.value: name.start_mark.line for name, _ in root.value}
     last = root.end_mark.line + bool(root.end_mark.column)
     start = 0 if root.flow_style else starts.get(key, last)

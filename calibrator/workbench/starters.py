@@ -5,6 +5,7 @@ import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from calibrator.core.errors import CalibratorError
 from calibrator.core.sample import SampleSource
@@ -23,6 +24,8 @@ _PACKAGE = Path(__file__).parents[1]
 # The wheel carries the examples and app.py inside the package; a checkout has them beside it.
 BUNDLED = _PACKAGE / "bundled" if (_PACKAGE / "bundled").is_dir() else _PACKAGE.parent
 DEMO = "reviews"
+DEMO_DIMENSION = "satisfaction"
+"""The demo's small models cannot read the starter's other one."""
 DEMO_ROUNDS = 2
 
 _COLUMNS: dict[str, dict[str, object]] = {
@@ -124,4 +127,9 @@ def create_demo(folder: Path) -> None:
     if settings.exists() and all(judge.can.backend == "embedded" for judge in load_model(settings, Settings).judges):
         return
     starter = Starter(DEMO)
-    create_project(folder, starter.rubric, starter.samples, EMBEDDED_JUDGES, stop=Stop(max_rounds=DEMO_ROUNDS))
+    whole = load_rubric(starter.rubric)
+    rubric = whole.model_copy(update={"dimensions": (whole.dimension(DEMO_DIMENSION),)})
+    with TemporaryDirectory() as scratch:
+        draft = Path(scratch, "rubric.yaml")
+        draft.write_text(dump_yaml(rubric.model_dump(exclude_defaults=True)), encoding="utf-8")
+        create_project(folder, draft, starter.samples, EMBEDDED_JUDGES, stop=Stop(max_rounds=DEMO_ROUNDS))
