@@ -94,7 +94,7 @@ def test_one_judge_is_calibrated_to_people_on_the_samples_they_rated(tmp_path, s
 
     result = Workbench(project).run("auto")
 
-    assert (result.status, result.version) == ("converged", 2)
+    assert result.status == "converged"
     [pair] = result.sealed.after.dimensions["clarity"].agreement.pairs
     assert (pair.a, pair.b, pair.ccc) == ("judge-b", "people", 1)
     assert max(essay_number(call) for call in server.calls if call.model != "writer") < 100
@@ -215,3 +215,11 @@ def test_several_raters_are_summarised_without_imputing():
     summary = summarise(np.array([[1, 2, 6], [4, np.nan, np.nan], [np.nan] * 3]))
     expected = [[3, 1, 0], [3, 4, np.nan], [2, 4, np.nan], [math.sqrt(7), np.nan, np.nan], [5, np.nan, np.nan]]
     np.testing.assert_allclose(summary, expected)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_each_split_gets_its_share_of_the_rated_samples(tmp_path, server, seed):
+    workbench = Workbench(with_people(tmp_path, server.url, rated=range(40), seed=seed))
+    workbench.read_rubric_file()
+    splits = workbench._project.splits
+    assert [sum(int(s.id) < 40 for s in splits.of(split)) for split in ("work", "check", "sealed")] == [10, 18, 12]

@@ -61,7 +61,8 @@ def place_samples(
         by_id = {i: known[key] for i, sample in enumerate(samples) if (key := f"id:{sample.id}") in known}
         subset = _subset(samples, bundles, limit or len(samples), required, by_id)
         counts = Counter(chosen.values())
-        for unit in units:
+        # Rated samples are dealt first, so that each split gets its share of them.
+        for unit in sorted(units, key=lambda rows: not any(samples[i].id in rated for i in rows)):
             new = [i for i in unit if i in subset and i not in chosen]
             if not new:
                 continue
