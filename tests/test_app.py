@@ -33,6 +33,7 @@ from tests.browser import (
 )
 from tests.loopback import Failure
 from tests.scenarios import CLEAR, calibrator_json, make_project
+from tests.test_review import paused, shifting
 
 pytestmark = pytest.mark.skipif(CHROMIUM is None, reason="needs chromium on the PATH")
 
@@ -163,6 +164,27 @@ def test_a_double_click_or_a_stale_tab_never_approves_an_unseen_proposal(tab, se
     press(first, "Reject this edit")
     wait_until(lambda: any("Not about steps." in call.user for call in server.calls))
     wait_for_the_worker(project)
+
+
+def test_a_person_rates_the_changed_samples_blind_and_the_verdict_follows(tab, server, tmp_path):
+    workbench, proposal = paused(tmp_path, server, shifting)
+    samples = workbench.changed_samples(proposal.id)
+    page = tab(tmp_path, "review")
+
+    click(page.get_by_text("Rate the samples that it changed most"))
+    press(page, "Skip")
+    press(page, "Give 5")
+    press(page, "Undo")
+    for sample in samples[1:5]:
+        expect(page.get_by_text(sample.text)).to_have_count(1)
+        press(page, f"Give {scenarios.truth(int(sample.id))}")
+
+    expect(page.get_by_text("nearer to the person on 4 and takes them further on 0")).to_be_visible()
+    expect(button(page, "Approve")).to_be_enabled()
+    expect(page.get_by_text("Scores are by a / b")).to_have_count(0)
+    press(page, "Show their scores instead")
+    expect(page.get_by_text("Scores are by a / b")).to_be_visible()
+    expect(button(page, "Give 5")).to_have_count(0)
 
 
 def test_work_goes_on_when_the_tab_is_closed(tab, server, tmp_path):

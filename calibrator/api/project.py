@@ -100,8 +100,19 @@ class Project:
     def review(self, proposal: Proposal | int, answer: bool | str | Dimension) -> None:
         """True approves. False rejects, and so does a reason. A dimension is tried as a revision."""
         with self._open() as workbench:
-            if decision := _decision(proposal if isinstance(proposal, int) else proposal.id, answer, person()):
-                workbench.decide(decision)
+            if decision := _decision(_id_of(proposal), answer, person()):
+                seen = proposal.trial.verdict if isinstance(proposal, Proposal) and proposal.trial else None
+                workbench.decide(decision.model_copy(update={"seen": seen}))
+
+    def changed_samples(self, proposal: Proposal | int) -> dict[str, str]:
+        """The texts, by id, that a waiting edit changed most and that are still to be rated blind."""
+        with self._open() as workbench:
+            return {sample.id: sample.text for sample in workbench.changed_samples(_id_of(proposal))}
+
+    def rate_changed(self, proposal: Proposal | int, sample_id: str, score: int | None) -> Proposal:
+        """Returns the proposal with its verdict updated. A score of None withdraws the rating."""
+        with self._open() as workbench:
+            return workbench.rate_changed(_id_of(proposal), sample_id, score)
 
     def try_edit(self, rubric: inputs.RubricLike, *, keep: bool = False) -> pd.DataFrame:
         """A trial of each changed dimension. `keep` makes the edit the current version, whatever the verdict."""
@@ -170,6 +181,10 @@ class Project:
     def report(self, out: Path | str) -> None:
         with self._open() as workbench:
             workbench.report(Path(out))
+
+
+def _id_of(proposal: Proposal | int) -> int:
+    return proposal if isinstance(proposal, int) else proposal.id
 
 
 def _decision(proposal: int, answer: object, by: str) -> Decision | None:

@@ -8,7 +8,7 @@ from calibrator.cli.base import printable
 from calibrator.cli.terminal import Terminal
 from calibrator.core.diff import proposal_changes
 from calibrator.core.errors import CalibratorError
-from calibrator.core.records import Decision, Proposal
+from calibrator.core.records import Decision, Proposal, Trial
 from calibrator.core.rubric import Dimension
 from calibrator.files.yaml import dump_yaml, load_model, parse_model
 from calibrator.present import wording
@@ -51,29 +51,57 @@ class TerminalReviewer:
         terminal.changes(proposal_changes(proposal))
         if trial := proposal.trial:
             terminal.trial(proposal.dimension, trial)
-            texts = {sample.id: sample.text for sample in self._workbench.samples}
-            if trial.moved:
-                terminal.say(f"Samples that moved most ({', '.join(trial.raters)}):")
+            self._moves(trial)
+
+    def _moves(self, trial: Trial) -> None:
+        terminal, texts = self._terminal, {sample.id: sample.text for sample in self._workbench.samples}
+        if trial.hides_moves:
+            terminal.say("The samples that moved most are hidden, so that you can rate them blind as you review.")
+        elif trial.moved:
+            terminal.say(f"Samples that moved most ({', '.join(trial.raters)}):")
             for move in trial.moved[:MOVES_SHOWN]:
                 before, after = (wording.scores(side) for side in (move.before, move.after))
                 terminal.say(f"{move.sample_id}: {before} → {after}  {wording.snippet(texts[move.sample_id], 60)}", 2)
+
+    def _rate_blind(self, proposal: Proposal) -> Proposal:
+        terminal, dimension = self._terminal, proposal.before
+        terminal.heading(f"{dimension.name}: {dimension.meaning}")
+        for label, level in dimension.levels.items():
+            terminal.say(f"{label}: {level.description}", 2)
+        answers = click.Choice([*map(str, dimension.scores), "s", "d"], case_sensitive=False)
+        question = f"Your score from {dimension.scores[0]} to {dimension.scores[-1]}, [s]kip, or [d]one"
+        for sample in self._workbench.changed_samples(proposal.id):
+            terminal.say(f"\n{sample.text}")
+            if (answer := click.prompt(question, type=answers, show_choices=False)) == "d":
+                break
+            if answer != "s":
+                proposal = self._workbench.rate_changed(proposal.id, sample.id, int(answer))
+                if trial := proposal.trial:
+                    terminal.say(f"{wording.blind_tally(trial)} Verdict: {trial.verdict}.", 2)
+        return proposal
 
     def __call__(self, proposal: Proposal) -> Decision | None:
         if proposal.id in self._left:
             return None
         self.show(proposal)
-        choices = click.Choice(["a", "e", "r", "l"], case_sensitive=False)
         while True:
+            trial = proposal.trial
+            hidden = trial is not None and trial.hides_moves
             answer = click.prompt(
-                "[a]pprove, [e]dit and try again, [r]eject, or [l]ater", type=choices, show_choices=False
+                "Rate them [b]lind, [s]how them, " * hidden + "[a]pprove, [e]dit and try again, [r]eject, or [l]ater",
+                type=click.Choice([*"bs" * hidden, *"aerl"], case_sensitive=False),
+                show_choices=False,
             )
             if answer == "a":
-                return Decision(proposal=proposal.id, action="approve", by=person())
+                return Decision(proposal=proposal.id, action="approve", by=person(), seen=trial and trial.verdict)
             if answer == "r":
                 reason = click.prompt("Why? The proposer is told", default="", show_default=False)
                 return Decision(proposal=proposal.id, action="reject", by=person(), reason=reason)
             if answer == "l":
                 self._left.add(proposal.id)
                 return None
-            if revision := revision_of(proposal):
+            if answer in ("b", "s"):
+                proposal = self._rate_blind(proposal) if answer == "b" else self._workbench.reveal_changed(proposal.id)
+                self.show(proposal)
+            elif revision := revision_of(proposal):
                 return Decision(proposal=proposal.id, action="revise", by=person(), revision=revision)

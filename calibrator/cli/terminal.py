@@ -163,7 +163,7 @@ class Terminal(Listener):
 
     def trial(self, subject: str, trial: Trial) -> None:
         self.say(_text(f"{subject}: ") + _coloured(trial.verdict) + _text(f". {trial.sentence}"), 2)
-        self.say(wording.trial_figures(trial), 2)
+        self.say(f"{wording.trial_figures(trial)} {wording.blind_tally(trial)}".strip(), 2)
 
     def decided(self, proposal: Proposal) -> None:
         who = "automatically" if proposal.decision and not proposal.decision.by_person else "by you"
@@ -246,4 +246,5 @@ class Terminal(Listener):
             self.say(_text(f"Version {version.number}", "bold") + _text(f"  {version.edit}"))
             self.say(_text(wording.approval(version), "dim"), 2)
             for name, trial in version.evidence.items():
-                self.say(_text(f"{name}: ") + _coloured(trial.verdict) + _text(f". {wording.trial_figures(trial)}"), 2)
+                figures = f". {wording.trial_figures(trial)} {wording.blind_tally(trial)}".strip()
+                self.say(_text(f"{name}: ") + _coloured(trial.verdict) + _text(figures), 2)

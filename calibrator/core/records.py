@@ -185,6 +185,47 @@ class Move(BaseModel):
     after: list[float | None]
 
 
+class BlindCase(BaseModel):
+    """A sample, with the judges' mean score under each version, and a person's own once they have given it."""
+
+    sample_id: str
+    before: float
+    after: float
+    score: int | None = None
+    by: str = ""
+
+
+class BlindTest(BaseModel):
+    """The samples that an edit changed most, for a person to rate without seeing any judge's score."""
+
+    cases: list[BlindCase]
+    revealed: bool = False
+    """The scores have been shown, which ends the rating."""
+    may_lift: bool
+    """Whether only a want of evidence keeps the edit from being promising."""
+    verdict_without: TrialVerdict
+    sentence_without: str
+    """What the trial says without these ratings."""
+
+    @property
+    def rated(self) -> list[BlindCase]:
+        return [case for case in self.cases if case.score is not None]
+
+    @property
+    def is_begun(self) -> bool:
+        return self.revealed or bool(self.rated)
+
+    @property
+    def is_open(self) -> bool:
+        return not self.revealed and len(self.rated) < len(self.cases)
+
+    @property
+    def tally(self) -> tuple[int, int]:
+        """On how many samples the edited version is nearer to the person, and on how many further."""
+        gains = [round(abs(c.before - c.score) - abs(c.after - c.score), 6) for c in self.cases if c.score is not None]
+        return sum(gain > 0 for gain in gains), sum(gain < 0 for gain in gains)
+
+
 class Trial(BaseModel):
     verdict: TrialVerdict
     sentence: str
@@ -207,6 +248,12 @@ class Trial(BaseModel):
     """In the judges' own scores, where `gain` is in aligned ones."""
     alignment: Alignment | None = None
     """What approving the edit would put in force."""
+    blind: BlindTest | None = None
+
+    @property
+    def hides_moves(self) -> bool:
+        """While a person may still rate samples blind, `moved` is not to be shown."""
+        return self.blind is not None and self.blind.is_open
 
     @property
     def is_worth_keeping(self) -> bool:
@@ -219,6 +266,8 @@ class Decision(BaseModel):
     by: str
     reason: str = ""
     revision: Dimension | None = None
+    seen: TrialVerdict | None = None
+    """The verdict that the reviewer had before them."""
 
     @property
     def by_person(self) -> bool:
@@ -236,6 +285,8 @@ class Proposal(BaseModel):
     after: Dimension
     status: ProposalStatus = "drafted"
     trial: Trial | None = None
+    tried_on: list[str] = []
+    """The ids of its trial's check samples. Others may join the split when people rate them."""
     decision: Decision | None = None
     version: int | None = None
     """The version that its approval made."""
@@ -303,6 +354,8 @@ class Run(BaseModel):
     id: int = 0
     evidence_hash: str
     """Of the judges, samples and thresholds. When it changes, the run's measurements no longer hold."""
+    setup_hash: str = ""
+    """The same, less people's ratings. While it holds, waiting edits can be judged again from stored replies."""
     rules_hash: str
     """Of the settings that steer the loop. When it changes, a finished run is worth repeating."""
     version: int

@@ -1,7 +1,9 @@
 """Proposes an alignment where stored ratings show that one would help. No judge is asked."""
 
+from collections.abc import Sequence
+
 from calibrator.agreement.alignment import aim_for
-from calibrator.core.records import Proposal, Round, Trial
+from calibrator.core.records import Alignment, Proposal, Round, Trial
 from calibrator.core.rubric import Rubric
 from calibrator.judging.panel import Assignment
 from calibrator.loop.trials import fitted
@@ -26,7 +28,7 @@ def alignments_to_propose(project: OpenProject, measured: Round) -> list[Proposa
         trial = _trial(project, rubric, name)
         if not (trial.is_worth_keeping and trial.alignment) or (report.passed and trial.alignment.aim == "panel"):
             continue
-        why = f"{_WHY[trial.alignment.aim]} It keeps their order and costs no call, but holds only for these judges."
+        why = _why(trial.alignment)
         if not any(p.why == why and p.status == "rejected" and p.decision and p.decision.by_person for p in same):
             title = "Align the judges' use of the scale"
             place = {"run": measured.run, "round": measured.number + 1}
@@ -36,12 +38,20 @@ def alignments_to_propose(project: OpenProject, measured: Round) -> list[Proposa
     return proposals
 
 
+def _why(alignment: Alignment) -> str:
+    return f"{_WHY[alignment.aim]} It keeps their order and costs no call, but holds only for these judges."
+
+
 def tried(project: OpenProject, rubric: Rubric, proposal: Proposal) -> Proposal:
-    return proposal.model_copy(update={"status": "waiting", "trial": _trial(project, rubric, proposal.dimension)})
+    """People's ratings may have changed since it was drafted, and its aim with them."""
+    trial = _trial(project, rubric, proposal.dimension, proposal.tried_on)
+    outcome = {"status": "waiting", "why": _why(trial.alignment)} if trial.alignment else {"status": "superseded"}
+    return proposal.model_copy(update={"trial": trial, **outcome})
 
 
-def _trial(project: OpenProject, rubric: Rubric, name: str) -> Trial:
-    dimension, check = rubric.dimension(name), project.splits.of("check", rubric)
+def _trial(project: OpenProject, rubric: Rubric, name: str, tried_on: Sequence[str] = ()) -> Trial:
+    dimension = rubric.dimension(name)
+    check = [sample for sample in project.splits.of("check", rubric) if not tried_on or sample.id in tried_on]
     ratings = project.panel.recall(Assignment(rubric, [name], project.splits.of("work", rubric) + check))
     aim, current = aim_for(project.as_judged(ratings, dimension)), project.alignment(rubric).get(name)
     before, after = (project.observe(ratings, dimension, how, check) for how in (current, aim))

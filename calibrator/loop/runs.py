@@ -7,6 +7,7 @@ from calibrator.core.errors import BudgetSpent, CalibratorError, Remedy
 from calibrator.core.records import Decision, Proposal, Run
 from calibrator.loop import readiness, steps
 from calibrator.loop.estimates import estimate_run
+from calibrator.loop.rejudging import take_in_ratings
 from calibrator.project.open_project import OpenProject
 from calibrator.project.probes import test_proposer
 
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
 
 
 def run(project: OpenProject, reviewer: Callable[[Proposal], Decision | None] | None) -> Run:
+    take_in_ratings(project)
     current = project.evidence.current_run()
     if current and current.sealed and not (current.unanswered or project.asker.retry_failed):
         return current
@@ -82,6 +84,7 @@ def _start(project: OpenProject) -> Run:
                 judges=judges,
                 calls=project.settings.calls,
                 target=project.settings.target,
+                setup_hash=project.evidence.setup_hash,
                 **hashes,
             )
         )
@@ -96,6 +99,9 @@ def _start(project: OpenProject) -> Run:
 def decide(project: OpenProject, decision: Decision) -> Proposal:
     from calibrator.loop.graph import Loop
 
+    stored = next((p.trial for p in project.history.proposals() if p.id == decision.proposal), None)
+    decision = decision.model_copy(update={"seen": decision.seen or (stored and stored.verdict)})
+    take_in_ratings(project)
     current = _check(project, project.evidence.current_run(), decision)
     Loop(project, current.id).decide(decision)
     if not steps.with_status(project, current, "waiting"):
@@ -122,6 +128,17 @@ def waiting_proposal(project: OpenProject, current: Run | None, number: int) -> 
 
 def _check(project: OpenProject, current: Run | None, decision: Decision) -> Run:
     proposal = waiting_proposal(project, current, decision.proposal)
+    trial = proposal.trial
+    if (
+        decision.action == "approve"
+        and trial
+        and not trial.is_worth_keeping
+        and decision.seen not in (None, trial.verdict)
+    ):
+        raise CalibratorError(
+            f"Proposal {proposal.id} was not approved: new ratings have changed its verdict from {decision.seen} to "
+            f"{trial.verdict}. {trial.sentence} Review it again."
+        )
     if decision.action == "revise":
         proposal.check_revision(decision.revision)
     return project.history.run(proposal.run)

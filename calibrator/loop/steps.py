@@ -10,6 +10,7 @@ from calibrator.core.records import Decision, Proposal, Round, Run, RunStatus
 from calibrator.core.spending import in_round
 from calibrator.judging.panel import Assignment
 from calibrator.loop.alignments import alignments_to_propose, tried
+from calibrator.loop.blind import with_blind_test
 from calibrator.loop.proposals import dimensions_to_mend, propose
 from calibrator.loop.trials import race
 from calibrator.project.open_project import OpenProject
@@ -86,6 +87,12 @@ def try_drafts(project: OpenProject, run: Run) -> None:
         raced = (
             [tried(project, rubric, first)] if first.kind == "alignment" else race(project, rubric, [first, *others])
         )
+        for place, proposal in enumerate(raced):
+            if proposal.status == "waiting":
+                proposal.tried_on = [
+                    sample.id for sample in project.splits.of("check", rubric, proposal.applied_to(rubric))
+                ]
+                raced[place] = with_blind_test(project, rubric, proposal, first.trial)
         with project.store.transaction():
             for proposal in raced:
                 project.history.save_proposal(proposal)
@@ -127,11 +134,12 @@ def apply(project: OpenProject, run: Run, decision: Decision) -> None:
             # In one joint request, the other proposals' trials were against a rubric that is now gone.
             for other in with_status(project, run, "waiting") if project.panel.joint else []:
                 history.save_proposal(other, status="superseded")
-                history.save_proposal(other, id=0, status="drafted")
+                history.save_proposal(other, id=0, status="drafted", tried_on=[])
         elif decision.action == "revise":
             revised = {"kind": "revision", "title": f"{proposal.title.removesuffix(' (revised)')} (revised)"}
             # It is one more edit compared on the check samples, and its test must allow for the earlier ones.
-            earlier = trial.model_copy(update={"candidates": trial.candidates + 1})
+            # It may have been written to suit the blind ratings, so those do not count for it.
+            earlier = trial.model_copy(update={"candidates": trial.candidates + 1, "blind": None, "moved": []})
             history.save_proposal(proposal, id=0, after=decision.revision, status="drafted", trial=earlier, **revised)
             proposal = history.save_proposal(proposal, status="revised", decision=decision)
         else:

@@ -106,8 +106,12 @@ def try_edit(
     names: Sequence[str],
     candidates: int = 1,
     purpose: Purpose = OWN_EDITS,
+    tried_on: Sequence[str] = (),
 ) -> dict[str, Trial]:
-    """The full trial of the dimensions `names`. `candidates` is how many edits were compared on check samples."""
+    """The full trial of the dimensions `names`. `candidates` is how many edits were compared on check samples.
+
+    Given the check samples that it was `tried_on`, it is judged again from stored replies alone.
+    """
     check, samples = project.splits.of("check", base, edited), trial_samples(project, base, edited, names)
     # In one joint request, an edit to one dimension can colour the others.
     watched = [n for n in edited.names if n in names or (project.panel.joint and n in base.names)]
@@ -115,7 +119,10 @@ def try_edit(
         Assignment(base, [n for n in watched if n in base.names], samples),
         Assignment(edited, watched, samples),
     ]
-    before, after = project.panel.rate(assignments, purpose, f"Trying an edit to {', '.join(names)}")
+    if tried_on:
+        before, after, check = stored_trial_ratings(project, base, edited, watched, tried_on)
+    else:
+        before, after = project.panel.rate(assignments, purpose, f"Trying an edit to {', '.join(names)}")
     trials = {n: _trial(project, n, (base, before), (edited, after), check, candidates, purpose) for n in watched}
     harmed = [name for name in watched if name not in names and trials[name].verdict in ("worse", "blocked")]
     if harmed:
@@ -133,6 +140,18 @@ def trial_samples(project: OpenProject, base: Rubric, edited: Rubric, names: Seq
     rated = _rated(project, edited, names)
     work = [sample for sample in project.splits.of("work", base, edited) if sample.id in rated]
     return project.splits.of("check", base, edited) + work
+
+
+def stored_trial_ratings(
+    project: OpenProject, base: Rubric, edited: Rubric, names: Sequence[str], tried_on: Sequence[str]
+) -> tuple[Ratings, Ratings, list[Sample]]:
+    """Each version's, and the check samples. A work sample is left out if the edit was never tried on it."""
+    samples = trial_samples(project, base, edited, names)
+    before, after = (project.panel.recall(Assignment(rubric, names, samples)) for rubric in (base, edited))
+    kept = {*tried_on, *(sample.id for sample in after.asked_only().samples)}
+    rows = [row for row, sample in enumerate(samples) if sample.id in kept]
+    check = [sample for sample in project.splits.of("check", base, edited) if sample.id in tried_on]
+    return before.only(rows), after.only(rows), check
 
 
 def fitted(project: OpenProject, rubric: Rubric, name: str, ratings: Ratings, aim: Aim) -> Alignment | None:

@@ -161,7 +161,7 @@ def trial_card(title: str, trial: Trial) -> Markup:
     pair = f" {_WORST_PAIR}" if len(trial.raters) > 2 else ""
     return card(
         div(text(title, "title"), verdict_pill(trial.verdict), css="row"),
-        text(trial.sentence),
+        text(f"{trial.sentence} {wording.blind_tally(trial)}".strip()),
         table(("", "Before", "After"), rows),
         text(wording.trial_figures(trial) + rivals + pair, "soft"),
     )

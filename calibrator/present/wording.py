@@ -101,6 +101,18 @@ def trial_figures(trial: Trial) -> str:
     return f"Agreement (CCC){aligned} {gain_figures(trial.gain, trial.confidence)} on {count}.{moved}{own}{people}"
 
 
+def blind_tally(trial: Trial) -> str:
+    """Empty until a changed sample has been rated."""
+    if not (trial.blind and (rated := len(trial.blind.rated))):
+        return ""
+    nearer, further = trial.blind.tally
+    ties = f", with {plural(rated - nearer - further, 'tie')}" * (rated > nearer + further)
+    return (
+        f"Of {plural(rated, 'changed sample')} rated blind, the edit brings the judges nearer to the person "
+        f"on {nearer} and takes them further on {further}{ties}."
+    )
+
+
 def approval(version: Version) -> str:
     overruled = ", overruling the trial" if version.overruled else ""
     who = "automatically" if version.approver == AUTO else f"by {version.approver}"

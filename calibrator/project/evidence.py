@@ -28,11 +28,19 @@ class Evidence:
         )
 
     @property
+    def _goals(self) -> object:
+        return self._settings.model_dump(include={"stop", "diagnosis", "seed", "target"}, exclude={"stop": _PACE})
+
+    @property
     def hash(self) -> str:
-        goals = self._settings.model_dump(include={"stop", "diagnosis", "seed", "target"}, exclude={"stop": _PACE})
-        return digest(
-            [self._panel_hash, self._panel.names, self._splits.subset_hash, goals, self._inputs.people.content_hash]
-        )
+        people = self._inputs.people.content_hash
+        return digest([self._panel_hash, self._panel.names, self._splits.subset_hash, self._goals, people])
+
+    @property
+    def setup_hash(self) -> str:
+        """Not of the subset, since a sample joins that when someone rates it."""
+        samples = [self._inputs.samples_hash, self._settings.samples.limit]
+        return digest([self._panel_hash, self._panel.names, samples, self._goals])
 
     @property
     def rules_hash(self) -> str:
@@ -50,6 +58,14 @@ class Evidence:
         if run.sealed and run.sealed.samples > len(self._splits.of("sealed")):
             return None
         return None if run.sealed and run.rules_hash != self.rules_hash else run
+
+    def run_behind_on_ratings(self) -> Run | None:
+        """The latest run, if edits wait in it and nothing but people's ratings has changed since their trials."""
+        run = self._history.latest_run()
+        if run is None or run.version != self._history.latest_number() or run.evidence_hash == self.hash:
+            return None
+        waits = any(proposal.status == "waiting" for proposal in self._history.proposals(run.id))
+        return run if waits and run.setup_hash == self.setup_hash else None
 
     def comparable_rounds(self) -> list[Round]:
         """Without the runs on other judges or samples."""

@@ -1,10 +1,13 @@
 """Running the loop, reviewing its proposals, and trying one's own edits."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import TYPE_CHECKING, Literal
 
+from calibrator.core.errors import CalibratorError, ProjectBusy
 from calibrator.core.records import AUTO, Decision, JudgeTest, Proposal, Run, Trial
 from calibrator.core.rubric import Dimension, Rubric
+from calibrator.core.sample import Sample
 from calibrator.core.spending import Estimate
 from calibrator.workbench.base import Base, person
 
@@ -41,7 +44,7 @@ class Calibrating(Base):
         """What `run` would cost, with no call made."""
         from calibrator.loop import estimates, readiness
 
-        self._catch_up_or_warn()
+        self.current_run()
         self._need_judges()
         readiness.check_fit(self._project, self._history.version().rubric)
         return estimates.estimate_run(self._project)
@@ -53,6 +56,14 @@ class Calibrating(Base):
     def current_run(self) -> Run | None:
         """The latest run, if it still speaks for today's rubric, judges and samples."""
         self._catch_up_or_warn()
+        if self._project.evidence.run_behind_on_ratings():
+            from calibrator.loop.rejudging import take_in_ratings
+
+            try:
+                with suppress(ProjectBusy), self._store.lock.held_for_reading(wait=0):
+                    take_in_ratings(self._project)
+            except CalibratorError as error:
+                self.listener.warning(f"The waiting edits cannot be judged on the new ratings yet. {error}")
         return self._project.evidence.current_run()
 
     def conclusion(self) -> "Conclusion":
@@ -69,6 +80,26 @@ class Calibrating(Base):
         from calibrator.loop import runs
 
         return runs.waiting_proposal(self._project, self.current_run(), number)
+
+    def changed_samples(self, proposal: int) -> list[Sample]:
+        """Those that a waiting edit changed most, and that are still to be rated blind, in shuffled order."""
+        trial, samples = self.proposal(proposal).trial, {sample.id: sample for sample in self._project.samples}
+        cases = trial.blind.cases if trial and trial.blind and trial.blind.is_open else []
+        return [samples[case.sample_id] for case in cases if case.score is None]
+
+    def rate_changed(self, proposal: int, sample_id: str, score: int | None) -> Proposal:
+        """Records a blind rating with the proposal, and updates its verdict. A score of None withdraws it."""
+        from calibrator.loop import blind
+
+        with self._writing():
+            return self._history.save_proposal(blind.rated(self.proposal(proposal), sample_id, score, person()))
+
+    def reveal_changed(self, proposal: int) -> Proposal:
+        """Ends the blind rating, so that the samples that moved may be shown with their scores."""
+        from calibrator.loop import blind
+
+        with self._writing():
+            return self._history.save_proposal(blind.revealed(self.proposal(proposal)))
 
     def approve(self, proposal: int) -> Proposal:
         return self.decide(Decision(proposal=proposal, action="approve", by=person()))

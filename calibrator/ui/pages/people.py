@@ -46,8 +46,6 @@ def _rate(project: PageState) -> None:
     count = len({r.sample_id for d in dimensions for r in project.workbench.people_ratings(d) if r.rater == rater})
     if project.busy:
         return callout("plain", "Rating waits until the judges have finished", "Or pause them, above.")
-    if project.waiting:
-        note("Review the waiting edits first: a new rating sets them aside until the next run tries them again.")
     sample, dimension = next(_unrated(project, rater, dimensions), (None, None))
     # Above the text, so that they are in sight and in one place however long it is.
     with st.container(horizontal=True, vertical_alignment="center"):

@@ -123,7 +123,11 @@ def _trials_of(project: PageState, rubric: Rubric) -> dict[str, Trial] | None:
 
 def _evidence(version: Version) -> object:
     lines = [
-        div(verdict_pill(trial.verdict), f" {name}: {wording.gain_figures(trial.gain, trial.confidence)}")
+        div(
+            verdict_pill(trial.verdict),
+            f" {name}: {wording.gain_figures(trial.gain, trial.confidence)}",
+            text(wording.blind_tally(trial), "soft"),
+        )
         for name, trial in version.evidence.items()
     ]
     return div(*lines) if lines else text("Not tried", "soft")
