@@ -248,6 +248,8 @@ class Trial(BaseModel):
     """In the judges' own scores, where `gain` is in aligned ones."""
     alignment: Alignment | None = None
     """What approving the edit would put in force."""
+    looks: int = 1
+    """2 where unused samples allowed a second look, whether or not it was needed. The looks share the error rate."""
     blind: BlindTest | None = None
 
     @property
@@ -286,7 +288,7 @@ class Proposal(BaseModel):
     status: ProposalStatus = "drafted"
     trial: Trial | None = None
     tried_on: list[str] = []
-    """The ids of its trial's check samples. Others may join the split when people rate them."""
+    """The ids of the samples that its trial measured. Others may join the check split when people rate them."""
     decision: Decision | None = None
     version: int | None = None
     """The version that its approval made."""

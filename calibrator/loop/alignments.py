@@ -44,9 +44,10 @@ def _why(alignment: Alignment) -> str:
 
 def tried(project: OpenProject, rubric: Rubric, proposal: Proposal) -> Proposal:
     """People's ratings may have changed since it was drafted, and its aim with them."""
-    trial = _trial(project, rubric, proposal.dimension, proposal.tried_on)
+    tried_on = proposal.tried_on or [sample.id for sample in project.splits.of("check", rubric)]
+    trial = _trial(project, rubric, proposal.dimension, tried_on)
     outcome = {"status": "waiting", "why": _why(trial.alignment)} if trial.alignment else {"status": "superseded"}
-    return proposal.model_copy(update={"trial": trial, **outcome})
+    return proposal.model_copy(update={"trial": trial, "tried_on": tried_on, **outcome})
 
 
 def _trial(project: OpenProject, rubric: Rubric, name: str, tried_on: Sequence[str] = ()) -> Trial:

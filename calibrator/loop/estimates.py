@@ -53,6 +53,8 @@ def estimate_run(project: OpenProject) -> Estimate:
     # In joint mode each dimension's edit sends the whole rubric, and approving one tries the others again.
     edits = len(rubric.names) if project.panel.joint else 1
     a_round = edits * samples_scored(settings.edits.candidates, len(check)) + math.comb(edits, 2) * len(check)
+    # A second look scores both versions.
+    a_round += edits * 2 * len(project.splits.spare())
     # A run that is under way may still owe the trials of its latest round.
     rounds = max(0, settings.stop.max_rounds - (max(0, run.rounds - 1) if run else 0))
     samples = rounds * (a_round + len(work) + ASKED_AGAIN) + ASKED_AGAIN + 2 * len(sealed)

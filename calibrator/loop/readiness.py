@@ -75,7 +75,8 @@ def warnings(project: OpenProject) -> list[str]:
     if is_subset:
         texts.append(
             f"Calibrating uses {len(project.splits.usable):,} of the {len(project.samples):,} samples: a seeded subset "
-            "with whole groups and every sample that people rated. Scoring takes them all. To use more, raise "
+            "with whole groups and every sample that people rated. An unclear trial may draw on the rest, and scoring "
+            "takes them all. To use more, raise "
             f"`samples.limit` in {SETTINGS_FILE}."
         )
     if len(project.splits.usable) < ADVISED_SAMPLES:

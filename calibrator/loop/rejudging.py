@@ -29,6 +29,7 @@ def _judged_again(project: OpenProject, base: Rubric, proposal: Proposal) -> Pro
     earlier, name = proposal.trial, proposal.dimension
     if proposal.kind == "alignment":
         return with_blind_test(project, base, alignments.tried(project, base, proposal), earlier)
-    candidates, purpose = earlier.candidates if earlier else 1, in_round(proposal.round)
-    trial = try_edit(project, base, proposal.applied_to(base), [name], candidates, purpose, proposal.tried_on)[name]
+    candidates, looks = (earlier.candidates, earlier.looks) if earlier else (1, 1)
+    edited, purpose = proposal.applied_to(base), in_round(proposal.round)
+    trial = try_edit(project, base, edited, [name], candidates, purpose, proposal.tried_on, looks)[name]
     return with_blind_test(project, base, proposal.model_copy(update={"trial": trial}), earlier)

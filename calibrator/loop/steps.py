@@ -87,12 +87,7 @@ def try_drafts(project: OpenProject, run: Run) -> None:
         raced = (
             [tried(project, rubric, first)] if first.kind == "alignment" else race(project, rubric, [first, *others])
         )
-        for place, proposal in enumerate(raced):
-            if proposal.status == "waiting":
-                proposal.tried_on = [
-                    sample.id for sample in project.splits.of("check", rubric, proposal.applied_to(rubric))
-                ]
-                raced[place] = with_blind_test(project, rubric, proposal, first.trial)
+        raced = [with_blind_test(project, rubric, p, first.trial) if p.status == "waiting" else p for p in raced]
         with project.store.transaction():
             for proposal in raced:
                 project.history.save_proposal(proposal)

@@ -50,9 +50,17 @@ def race(project: OpenProject, base: Rubric, candidates: Sequence[Proposal]) -> 
     survivor = rubrics.index(field[0])
     earlier = candidates[survivor].trial
     compared = earlier.candidates if earlier else 1 if on_work else len(candidates)
-    trial = try_edit(project, base, rubrics[survivor], [name], compared, purpose)[name]
+    edited = rubrics[survivor]
+    # A revision's estimate is for one look.
+    spare = [] if earlier else project.splits.spare(base, edited)
+    trial, drawn = try_edit(project, base, edited, [name], compared, purpose, looks=1 + bool(spare))[name], []
+    if spare and trial.verdict == "inconclusive" and (trial.gain.gain or 0) > 0:
+        project.splits.keep_unsealed(spare)
+        trial, drawn = try_edit(project, base, edited, [name], compared, purpose, looks=2, drawn=spare)[name], spare
+    tried_on = [sample.id for sample in project.splits.of("check", base, edited) + drawn]
+    outcome = {"status": "waiting", "trial": trial, "tried_on": tried_on}
     return [
-        candidate.model_copy(update={"status": "waiting", "trial": trial} if i == survivor else {"status": "dropped"})
+        candidate.model_copy(update=outcome if i == survivor else {"status": "dropped"})
         for i, candidate in enumerate(candidates)
     ]
 
@@ -107,12 +115,16 @@ def try_edit(
     candidates: int = 1,
     purpose: Purpose = OWN_EDITS,
     tried_on: Sequence[str] = (),
+    looks: int = 1,
+    drawn: Sequence[Sample] = (),
 ) -> dict[str, Trial]:
     """The full trial of the dimensions `names`. `candidates` is how many edits were compared on check samples.
 
+    Samples `drawn` from outside the subset count as check samples.
     Given the check samples that it was `tried_on`, it is judged again from stored replies alone.
     """
     check, samples = project.splits.of("check", base, edited), trial_samples(project, base, edited, names)
+    check, samples = [*check, *drawn], [*samples, *drawn]
     # In one joint request, an edit to one dimension can colour the others.
     watched = [n for n in edited.names if n in names or (project.panel.joint and n in base.names)]
     assignments = [
@@ -123,7 +135,9 @@ def try_edit(
         before, after, check = stored_trial_ratings(project, base, edited, watched, tried_on)
     else:
         before, after = project.panel.rate(assignments, purpose, f"Trying an edit to {', '.join(names)}")
-    trials = {n: _trial(project, n, (base, before), (edited, after), check, candidates, purpose) for n in watched}
+    trials = {
+        n: _trial(project, n, (base, before), (edited, after), check, candidates, purpose, looks) for n in watched
+    }
     harmed = [name for name in watched if name not in names and trials[name].verdict in ("worse", "blocked")]
     if harmed:
         sentence = f"It harms {', '.join(harmed)}, which is scored in the same request."
@@ -146,12 +160,14 @@ def stored_trial_ratings(
     project: OpenProject, base: Rubric, edited: Rubric, names: Sequence[str], tried_on: Sequence[str]
 ) -> tuple[Ratings, Ratings, list[Sample]]:
     """Each version's, and the check samples. A work sample is left out if the edit was never tried on it."""
-    samples = trial_samples(project, base, edited, names)
+    ids = set(tried_on)
+    drawn = [sample for sample in project.splits.of(None, base, edited) if sample.id in ids]
+    samples = trial_samples(project, base, edited, names) + drawn
     before, after = (project.panel.recall(Assignment(rubric, names, samples)) for rubric in (base, edited))
     kept = {*tried_on, *(sample.id for sample in after.asked_only().samples)}
     rows = [row for row, sample in enumerate(samples) if sample.id in kept]
-    check = [sample for sample in project.splits.of("check", base, edited) if sample.id in tried_on]
-    return before.only(rows), after.only(rows), check
+    check = [sample for sample in project.splits.of("check", base, edited) if sample.id in ids]
+    return before.only(rows), after.only(rows), check + drawn
 
 
 def fitted(project: OpenProject, rubric: Rubric, name: str, ratings: Ratings, aim: Aim) -> Alignment | None:
@@ -167,6 +183,7 @@ def _trial(
     check: Sequence[Sample],
     candidates: int,
     purpose: Purpose,
+    looks: int,
 ) -> Trial:
     def both(aim: Aim | None, among: Sequence[Sample] | None) -> tuple[DimensionScores, DimensionScores]:
         before, after = (project.observe(ratings, rubric.dimension(name), aim, among) for rubric, ratings in (old, new))
@@ -177,7 +194,7 @@ def _trial(
     if name not in old[0].names or (sides := both(aim, check))[0].samples != sides[1].samples:
         return verdicts.judge_edit(None, project.observe(new[1], edited, None, check), candidates, settings)
     # The winner of a race was picked on the work samples, but a person's own edit was not.
-    trial = verdicts.judge_edit(*sides, candidates, settings, both(aim, None) if purpose is OWN_EDITS else None)
+    trial = verdicts.judge_edit(*sides, candidates, settings, both(aim, None) if purpose is OWN_EDITS else None, looks)
     trial.alignment = fitted(project, new[0], name, new[1], aim) if aim else None
     if trial.is_worth_keeping and settings.edits.align and not aim:
         trial = verdicts.net_of_alignment(trial, *both("panel", check), settings.seed)

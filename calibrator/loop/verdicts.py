@@ -46,18 +46,20 @@ def judge_edit(
     candidates: int,
     rules: Rules,
     wider: tuple[DimensionScores, DimensionScores] | None = None,
+    looks: int = 1,
 ) -> Trial:
     """`candidates` is how many edits were compared on these same samples. `wider` holds them and further ones that
     had no say in the edit's choice, which may show it to be promising, but never better."""
     # Even a lone edit gets half the rate. Edits are tried when a version measures badly, which is partly bad luck,
     # and near a threshold that nearly doubles the chance that a useless one looks better.
-    tail, seed = FALSE_GAIN_RATE / max(2, candidates), rules.seed
+    tail, seed = FALSE_GAIN_RATE / max(2, candidates) / looks, rules.seed
     trial = Trial(
         verdict="inconclusive",
         sentence="The dimension is new, so there is nothing to compare it with.",
         gain=Gain(n=len(after.samples), after=mean_ccc(after.scores, after.pairs)),
         confidence=1 - 2 * tail,
         candidates=candidates,
+        looks=looks,
         raters=list(after.raters),
         before=before and before.agreement(seed),
         after=after.agreement(seed),
@@ -74,7 +76,7 @@ def judge_edit(
     trial.fixed, trial.broke = int(np.sum(was & ~now)), int(np.sum(now & ~was))
     objection = _guard(before, after, MIN_SPREAD_KEPT) or _drift_from_people(after, with_people)
     trial.verdict, trial.sentence = ("blocked", objection) if objection else _read_gain(trial.gain)
-    if trial.verdict == "inconclusive" and (promise := _promise(*(wider or (before, after)), candidates, seed)):
+    if trial.verdict == "inconclusive" and (promise := _promise(*(wider or (before, after)), candidates * looks, seed)):
         trial.verdict, trial.sentence = "promising", promise
     count = _fewest_shared(before, after) if trial.is_worth_keeping else len(after.samples)
     if not at_least(count, rules.stop.min_coverage * len(after.samples)):

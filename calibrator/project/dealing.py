@@ -13,6 +13,8 @@ from calibrator.store import Store
 
 # From the most exposed to the least.
 SHARES: dict[Split, float] = {"work": 0.25, "check": 0.45, "sealed": 0.30}
+DRAWN = "drawn:"
+"""Before the key of a text outside the subset that a trial has used. It can never be sealed after that."""
 SEED_NOTE = "split seed"
 FEWEST_RATED_TO_MEASURE = 20
 """Fewer samples with people's ratings could measure nothing, so they all go to the work split, where they teach."""
@@ -68,6 +70,7 @@ def place_samples(
                 continue
             ties = {known[key] for i in unit for key in links_of(samples[i], texts[i]) if key in known}
             ties = ties or {by_id[i] for i in unit if i in by_id}
+            ties |= {known[key] for i in unit if (key := DRAWN + texts[i]) in known}
             if any(texts[i] in anchors or samples[i].id in teaching for i in unit):
                 ties.add("work")
             split = next((s for s in SHARES if s in ties), None) or _shortest(counts, len(new))

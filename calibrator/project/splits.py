@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from calibrator.core.rubric import Rubric
-from calibrator.core.sample import Sample, Split, fold
+from calibrator.core.sample import Sample, Split, fold, text_key
 from calibrator.core.strict import digest
-from calibrator.project.dealing import SHARES, Placement, place_samples
+from calibrator.project.dealing import DRAWN, SHARES, Placement, place_samples
 from calibrator.project.inputs import Inputs
 from calibrator.project.people import People
 
@@ -84,18 +84,28 @@ class Splits:
         rated = {rating.sample_id for rating in self._inputs.people.ratings}
         return [sample for sample in self.subset if sample.id in rated]
 
-    def of(self, split: Split, *rubrics: Rubric) -> list[Sample]:
+    def of(self, split: Split | None, *rubrics: Rubric) -> list[Sample]:
         """In seeded order. Left out is any sample, with its copies and its group, whose answer an anchor
-        of `rubrics` gives away, or that a later change tied to a more exposed split."""
-        placements, order = self.placements, list(SHARES)
+        of `rubrics` gives away, or that a later change tied to a more exposed split. None gives those in no split."""
+        placements, order = self.placements, [*SHARES, None]
         exposed = {p.unit for p in placements.values() if p.split and order.index(p.split) < order.index(split)}
-        members = [sample for sample in self.usable if placements[sample.id].split == split]
+        members = [s for s in (self.usable if split else self._inputs.samples) if placements[s.id].split == split]
         if anchors := {anchor for rubric in rubrics for d in rubric.dimensions for anchor in d.anchors}:
             ids, texts = {anchor.sample for anchor in anchors}, {fold(anchor.text) for anchor in anchors}
             exposed |= {placements[s.id].unit for s in members if s.id in ids or _is_among(fold(s.text), texts)}
             exposed |= {placements[id_].unit for id_ in placements.keys() & ids if id_ and not placements[id_].split}
         kept = [sample for sample in members if placements[sample.id].unit not in exposed]
         return sorted(kept, key=lambda sample: (placements[sample.id].unit, sample.id))
+
+    def spare(self, *rubrics: Rubric) -> list[Sample]:
+        """Unused samples for a trial's second look: as many as the check split has, or none if there are not half
+        as many. They come from the end of the order, which a higher limit reaches last."""
+        count = len(self.of("check"))
+        unused = self.of(None, *rubrics) if count and self._settings.target == "judges" else []
+        return unused[-count:] if 2 * len(unused) >= count else []
+
+    def keep_unsealed(self, samples: Sequence[Sample]) -> None:
+        self._store.splits.add((DRAWN + text_key(sample.text), "check") for sample in samples)
 
     def sealed_texts(self) -> set[str]:
         """Keys of the texts that are sealed or ever were. The split is made first, if there is none yet."""
