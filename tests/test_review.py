@@ -76,7 +76,7 @@ def test_blind_ratings_make_an_edit_promising_and_stay_out_of_every_other_figure
 
     run = workbench.run("auto")
     assert not workbench.people_ratings() and run.sealed.after.dimensions["clarity"].people is None
-    assert not workbench.version(2).overruled
+    assert not workbench.version(2).overruled and "By a sign test" in workbench.report()
     for shown in (calibrator("history", tmp_path).stdout, workbench.report()):
         assert "nearer to the person on 12 and takes them further on 0." in " ".join(shown.split())
 

@@ -54,6 +54,7 @@ def test_only_an_unclear_gain_is_looked_at_again_and_the_looks_share_the_error_r
 def test_drawn_samples_count_when_the_edit_is_judged_again_and_are_never_sealed(tmp_path, server):
     workbench, proposal = tried(tmp_path, server, 200, mends=1)
     sent = len(server.calls)
+    assert "both tests at half the level" in workbench.report()
     workbench.rate(proposal.tried_on[-1], "clarity", 3)
     again = workbench.proposal(proposal.id).trial
     assert (again.gain, again.confidence, len(server.calls)) == (proposal.trial.gain, proposal.trial.confidence, sent)

@@ -80,6 +80,7 @@ def methods(facts: Facts) -> str:
         "The candidate to test is picked on the drafting samples; where those are too few, it is picked on the "
         f"testing samples, and the level is {FALSE_GAIN_RATE:.0%} divided by the number of candidates. "
         f"An edit that falls short of that, but gains in {PROMISING_CHANCE:.0%} of resamples, is promising.",
+        *_further_evidence(facts),
         *_alignment(facts),
         *_course(facts),
         "Unless marked otherwise, intervals are 95% bootstrap intervals over samples or their groups, with no "
@@ -87,6 +88,18 @@ def methods(facts: Facts) -> str:
         f"Software: Calibrator {installed_version('rubric-calibrator')}.",
     ]
     return " ".join(sentences)
+
+
+def _further_evidence(facts: Facts) -> list[str]:
+    trials = [proposal.trial for proposal in facts.project.history.proposals() if proposal.trial]
+    looks = (
+        "Where samples were unused, an inconclusive gain was tested once more with them, both tests at half the level."
+    )
+    blind = (
+        "A reviewer rated, blind, samples that edits had changed. By a sign test, those ratings could make an edit "
+        "promising or block it, and they enter no other figure."
+    )
+    return [looks] * any(t.looks > 1 for t in trials) + [blind] * any(t.blind and t.blind.rated for t in trials)
 
 
 def _alignment(facts: Facts) -> list[str]:
