@@ -16,8 +16,10 @@ from calibrator.core.errors import CalibratorError
 from calibrator.core.records import Decision, Proposal, Run
 from calibrator.core.rubric import Dimension, Rubric
 from calibrator.core.sample import SampleSource
+from calibrator.export import worksheet
 from calibrator.files.settings import load_settings
 from calibrator.files.yaml import dump_yaml, validate
+from calibrator.present.wording import split_suggestion
 from calibrator.providers.function import JudgeFunction
 from calibrator.workbench import Workbench, person
 from calibrator.workbench.starters import create_project
@@ -113,6 +115,19 @@ class Project:
         """Returns the proposal with its verdict updated. A score of None withdraws the rating."""
         with self._open() as workbench:
             return workbench.rate_changed(_id_of(proposal), sample_id, score)
+
+    def worksheet(self, out: Path | str | None = None, *, questions: bool = True) -> pd.DataFrame:
+        """The cases that most need a ruling and, unless `questions` is False, what the proposer would ask."""
+        with self._open() as workbench:
+            agenda = workbench.worksheet(Path(out) if out else None, questions)
+            for name, suggestion in agenda.splits.items():
+                workbench.listener.warning(split_suggestion(name, suggestion))
+        return pd.DataFrame(worksheet.rows(agenda), columns=list(worksheet.COLUMNS), dtype=object)
+
+    def rule(self, filled: inputs.TableLike) -> dict[str, int]:
+        """Stores the rulings in a worksheet, and counts the `cases`, `questions`, `blank` rows and `new` rulings."""
+        with self._open() as workbench, inputs.as_file(filled) as path:
+            return workbench.import_worksheet(path)._asdict()
 
     def try_edit(self, rubric: inputs.RubricLike, *, keep: bool = False) -> pd.DataFrame:
         """A trial of each changed dimension. `keep` makes the edit the current version, whatever the verdict."""

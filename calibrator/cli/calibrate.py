@@ -39,10 +39,13 @@ def approve_option(default: str | None) -> Callable[[Any], Any]:
 def calibrate(workbench: "Workbench", terminal: "Terminal", approve: str | None) -> int:
     """Runs the loop, tells how it ended, and returns the exit status."""
     from calibrator.cli.reviewing import TerminalReviewer
+    from calibrator.cli.ruling import TerminalRulings
 
     if approve == "ask" and terminal.is_quiet:
         raise click.UsageError("--json cannot ask questions. Use --approve auto or later.")
     asks, mark = approve == "ask" or (approve is None and terminal.can_ask), workbench.mark()
+    if asks and terminal.can_ask:
+        terminal.offer_rulings = TerminalRulings(workbench, terminal)
     result = workbench.run(TerminalReviewer(workbench, terminal) if asks else "auto" if approve == "auto" else "later")
     terminal.document(result.as_json(), workbench.spend())
     terminal.result(result, workbench.conclusion(), workbench.spend(mark))
@@ -51,6 +54,8 @@ def calibrate(workbench: "Workbench", terminal: "Terminal", approve: str | None)
         terminal.say(f"Next: calibrator review {place}")
     elif result.version > 1:
         terminal.say(f"See the edits: calibrator diff {place}    Take the rubric: calibrator export {place}")
+    if result.status in ("plateau", "max_rounds"):
+        terminal.say(f"Settle the hardest cases: calibrator worksheet {place} --out worksheet.xlsx")
     return {"converged": 0, "awaiting_review": WAITING_FOR_REVIEW}.get(result.status or "", THRESHOLDS_NOT_MET)
 
 
@@ -117,6 +122,39 @@ def review(
             f"\nDecide with: calibrator review {place} --approve ID | --revise ID | --reject ID --reason TEXT"
             if left
             else f"No proposal is waiting. Next: calibrator run {place}"
+        )
+
+
+@click.command()
+@project_argument
+@click.option("--out", type=PATH, help="Write the worksheet: .xlsx or .csv.")
+@click.option("--import", "filled", type=PATH, help="Read the rulings in a worksheet that has been filled in.")
+@click.option("--no-questions", is_flag=True, help="Do not ask the proposer for its questions. No call is made.")
+@yes_option
+@json_option
+def worksheet(project: Path, out: Path | None, filled: Path | None, no_questions: bool, **flags: bool) -> None:
+    """Write the cases and questions that most need a ruling, or import the answers."""
+    from calibrator.core.words import plural
+    from calibrator.present.wording import split_suggestion
+
+    if bool(out) == bool(filled):
+        raise click.UsageError("Give either --out FILE or --import FILE.")
+    with opened(project, **flags) as (workbench, terminal):
+        place, mark = shlex.quote(str(project)), workbench.mark()
+        if filled:
+            imported = workbench.import_worksheet(filled)
+            terminal.document(imported._asdict())
+            return terminal.say(f"{imported.sentence}\nTo try them as an edit: calibrator run {place}")
+        cases, questions, splits = workbench.worksheet(out, questions=not no_questions)
+        spends = workbench.spend(mark)
+        terminal.document({"out": str(out), "cases": len(cases), "questions": len(questions), "splits": splits}, spends)
+        terminal.spend(spends)
+        for name, suggestion in splits.items():
+            terminal.say(split_suggestion(name, suggestion))
+        return terminal.say(
+            f"Wrote {plural(len(cases), 'case')} and {plural(len(questions), 'question')} to {out}. Give a case its "
+            "`level` and, if you like, a `reason`. Answer a question under `reason`. Rows may stay blank.\n"
+            f"Then: calibrator worksheet {place} --import {shlex.quote(str(out))}"
         )
 
 
@@ -189,4 +227,4 @@ def score(
         return written.check()
 
 
-COMMANDS = (run, review, try_rubric, score)
+COMMANDS = (run, review, worksheet, try_rubric, score)

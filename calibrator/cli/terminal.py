@@ -1,6 +1,6 @@
 """Tells a run's story at the terminal. Results go to stdout; progress and warnings to stderr."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import groupby
 from pathlib import Path
 
@@ -48,6 +48,7 @@ class Terminal(Listener):
         self._errors = Console(stderr=True, highlight=False)
         self._bars = Bars(self._errors, quiet)
         self._last_version: int | None = None
+        self.offer_rulings: Callable[[bool], None] | None = None
 
     @property
     def can_ask(self) -> bool:
@@ -154,6 +155,10 @@ class Terminal(Listener):
         for name, report in measurement.dimensions.items():
             if report.people:
                 self._people(name, report.people)
+
+    def rulings_wanted(self, stalled: bool) -> None:
+        if self.offer_rulings:
+            self.offer_rulings(stalled)
 
     def tried(self, proposals: list[Proposal]) -> None:
         for survivor in proposals:

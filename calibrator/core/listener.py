@@ -23,6 +23,9 @@ class Listener:
     def measured(self, measured: Round) -> None:
         """A version was measured on the check split."""
 
+    def rulings_wanted(self, stalled: bool) -> None:
+        """Edits are about to be drafted, or none is left to try. Rulings given before this returns are used."""
+
     def tried(self, proposals: list[Proposal]) -> None:
         """One dimension's candidates have raced."""
 

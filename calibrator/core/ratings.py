@@ -96,6 +96,7 @@ class HumanRating(NamedTuple):
     """In the file; None for a rating given in the app."""
     scale: str | None = None
     """The scale that it was given on. On any other, it does not count. None if it is off every scale."""
+    reason: str = ""
 
 
 COMPUTED = "computed"

@@ -280,7 +280,7 @@ class Proposal(BaseModel):
     id: int = 0
     run: int
     round: int
-    kind: Literal["levels", "anchors", "alignment", "revision"]
+    kind: Literal["levels", "anchors", "alignment", "rulings", "revision"]
     title: str
     why: str
     before: Dimension
@@ -292,6 +292,8 @@ class Proposal(BaseModel):
     decision: Decision | None = None
     version: int | None = None
     """The version that its approval made."""
+    rulings: list[int] = []
+    """The ids of those that it writes in."""
 
     @property
     def dimension(self) -> str:

@@ -122,5 +122,7 @@ def as_csv(header: Sequence[str], rows: Iterable[Sequence[str | float | None]]) 
     return file.getvalue().encode("utf-8-sig")
 
 
-def people_as_csv(ratings: Iterable[HumanRating]) -> bytes:
+def people_as_csv(ratings: Sequence[HumanRating]) -> bytes:
+    if any(rating.reason for rating in ratings):
+        return as_csv(COLUMNS[:5], ((*rating[:4], rating.reason) for rating in ratings))
     return as_csv(COLUMNS[:4], (rating[:4] for rating in ratings))

@@ -12,7 +12,7 @@ from calibrator.core.errors import CalibratorError
 from calibrator.core.words import column_key
 from calibrator.files.columns import Column, Columns, is_missing, read_columns, recoded
 from calibrator.files.failures import failed_ratings
-from calibrator.files.rating_layout import HEADER_NAMES, find_layout
+from calibrator.files.rating_layout import HEADER_NAMES, Layout, ScoreColumn, find_layout
 from calibrator.files.tables import read_table
 from calibrator.stats.arrays import Floats, Mask
 
@@ -27,13 +27,17 @@ _SUMMARY = re.compile(
     re.IGNORECASE,
 )
 _ABOUT_A_RATING = ("reason", "error", "rawscore")
+_COMMENTS = (
+    *("reason", "reasons", "comment", "comments", "rationale", "explanation", "justification", "feedback", "why"),
+    *("note", "notes", "remark", "remarks", "评语", "理由", "点评", "备注", "комментарий", "обоснование"),
+)
 
 
 @dataclass(frozen=True)
 class RatingsFile:
     source: str
     table: pd.DataFrame
-    """As from `read_ratings`. The four columns of names are categorical, in order of first appearance."""
+    """As from `read_ratings`, with reasons only on request. Names are categorical, in order of first appearance."""
     details: dict[str, list[str]]
     """The other columns that have one value a sample, in the order of the ids' categories."""
     notes: list[str]
@@ -59,12 +63,16 @@ def summary_raters(raters: Sequence[str]) -> list[str]:
 
 
 def read_ratings(path: Path, dimensions: Collection[str] = ()) -> pd.DataFrame:
-    """The columns sample_id, rater, dimension, score (NaN if empty), version ("" if none) and row."""
-    return read_ratings_file(path, dimensions).table
+    """The columns sample_id, rater, dimension, score (NaN if empty), version ("" if none), row and reason."""
+    return read_ratings_file(path, dimensions, reasons=True).table
 
 
 def read_ratings_file(
-    path: Path, dimensions: Collection[str] = (), score_columns: Sequence[str] = (), encoding: str | None = None
+    path: Path,
+    dimensions: Collection[str] = (),
+    score_columns: Sequence[str] = (),
+    encoding: str | None = None,
+    reasons: bool = False,
 ) -> RatingsFile:
     """`dimensions` are the rubric's, if there is one. `score_columns` settles which columns hold scores."""
     table = read_columns(read_table(path, [*HEADER_NAMES, *dimensions, *score_columns], encoding))
@@ -94,10 +102,21 @@ def read_ratings_file(
             "row": np.tile(table.rows, width),
         }
     )
+    if reasons:
+        ratings["reason"] = [reason for own in layout.scores for reason in _reasons(table, layout, own)]
     others = [column for column in layout.others if column_key(column.name) not in _ABOUT_A_RATING]
     details = {column.name: values for column in others if (values := column.per(ids))}
     failures = any(mask.any() for mask in failed)
     return RatingsFile(table.source, _one_a_cell(ratings, table.source), details, notes, failures)
+
+
+def _reasons(table: Columns, layout: Layout, own: ScoreColumn) -> list[str]:
+    """From the columns named for these scores, such as clarity_comment, or else from those of the whole row."""
+    others = Columns(table.source, layout.others, table.rows)
+    owners = [name for name in (own.scores.name, own.rater, own.dimension) if isinstance(name, str)]
+    named = [f"{owner}{joint}{name}" for owner in owners for joint in "_:." for name in _COMMENTS]
+    columns = [column] if (column := others.find(named)) else [c for name in _COMMENTS if (c := others.find([name]))]
+    return [" ".join(c.cell(row) for c in columns if c.filled[row]) for row in range(len(table.rows))]
 
 
 def _constant(table: Columns, name: str) -> Column:

@@ -1,6 +1,6 @@
 """Candidate anchors taken as they are from the work split. No model is asked."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import chain, zip_longest
 from typing import Literal, NamedTuple
 
@@ -13,6 +13,7 @@ from calibrator.core.rubric import Anchor, Dimension, level_scores
 from calibrator.core.sample import anchor_from, excerpt, fold
 
 PER_SUBGROUP = 2
+LONGEST_WHY = 200
 ENOUGH_RATED_BY_PEOPLE = 8
 """From this many, anchors are taken only from samples that people rated."""
 
@@ -25,12 +26,15 @@ class Draft(NamedTuple):
 
 
 class AnchorPicker:
-    def __init__(self, dimension: Dimension, work: DimensionScores, room: int) -> None:
+    def __init__(
+        self, dimension: Dimension, work: DimensionScores, room: int, comments: Mapping[str, str] | None = None
+    ) -> None:
         if np.count_nonzero(~np.isnan(work.reference)) >= ENOUGH_RATED_BY_PEOPLE:
             work = work.aim_at_people()
         self._dimension = dimension
         self._work = work
         self._room = room
+        self._comments = comments or {}
         used = {fold(anchor.text) for anchor in dimension.anchors}
         texts = {fold(excerpt(sample.text)): row for row, sample in enumerate(work.samples)}
         rows = [row for text, row in texts.items() if text not in used and not np.isnan(work.scores[row]).any()]
@@ -65,7 +69,9 @@ class AnchorPicker:
         """People's score, where there is one, stands above any judge's."""
         if not np.isnan(reference := self._work.reference[row]):
             score, level_from = self._dimension.nearest_score(reference), PEOPLE
-        return anchor_from(self._work.samples[row], score, level_from=level_from)
+        sample = self._work.samples[row]
+        why = excerpt(self._comments.get(sample.id, ""), LONGEST_WHY)
+        return anchor_from(sample, score, why=why, level_from=level_from)
 
     def _ends(self, count: int, stretch: bool) -> Draft | None:
         """`stretch` gives them the scale's ends, even if no judge went that far."""

@@ -6,7 +6,7 @@ import langsmith
 from langgraph.graph import END, START, StateGraph
 
 from calibrator.core.records import Decision, Run, RunStatus
-from calibrator.loop import sealed, steps
+from calibrator.loop import rulings, sealed, steps
 from calibrator.project.open_project import OpenProject
 
 
@@ -27,10 +27,17 @@ def build_graph(project: OpenProject) -> StateGraph[State]:
         steps.score(project, run_of(state))
 
     def measure(state: State) -> State:
-        return {"stop": steps.reason_to_stop(project, steps.measure_round(project, run_of(state)))}
+        measured = steps.measure_round(project, run_of(state))
+        stop = steps.reason_to_stop(project, measured)
+        failing = stop in (None, "plateau") and not measured.measurement.passed
+        ruled = failing and rulings.invite(project, run_of(state), stalled=stop == "plateau")
+        return {"stop": steps.reason_to_stop(project, measured) if ruled else stop}
 
     def propose(state: State) -> State:
-        return {"stop": None if steps.draft(project, run_of(state)) else "plateau"}
+        while not steps.draft(project, run_of(state)):
+            if not rulings.invite(project, run_of(state), stalled=True):
+                return {"stop": "plateau"}
+        return {"stop": None}
 
     def trial(state: State) -> None:
         steps.try_drafts(project, run_of(state))

@@ -1,7 +1,7 @@
 """Chooses the dimensions to work on, and gathers candidate edits for each."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import chain
 
 from calibrator.core.records import DimensionReport, Proposal, Round
@@ -15,6 +15,7 @@ from calibrator.judging.prompts import describe
 from calibrator.loop import proposer
 from calibrator.loop.anchors import AnchorPicker, Draft
 from calibrator.project.open_project import OpenProject
+from calibrator.project.rulings import standing
 from calibrator.providers.embedded.catalog import MODELS
 from calibrator.providers.prices import likely_tokens
 
@@ -51,6 +52,8 @@ def propose(project: OpenProject, measured: Round, names: Sequence[str]) -> list
             ratings,
             [p for p in past if p.dimension == dimension.name and p.status != "approved" and p.kind != "alignment"],
             turn=len({p.round for p in past if p.dimension == dimension.name and p.kind != "alignment"}),
+            comments=project.people.comments(dimension),
+            rulings=[ruling.answer for ruling in standing(project, dimension)],
         )
         for dimension in map(rubric.dimension, names)
     ]
@@ -113,8 +116,11 @@ def _written_drafts(project: OpenProject, briefs: Sequence[proposer.Brief], purp
 def _choose(project: OpenProject, brief: proposer.Brief, written: Iterable[Draft]) -> list[Draft]:
     """The first few drafts that are new, within the cap on growth, and short enough for the judges to read."""
     dimension, edits = brief.dimension, project.settings.edits
-    picked = AnchorPicker(dimension, brief.work, _room_for_anchors(project, dimension)).drafts(brief.report.findings)
-    longest = len(describe(_as_its_owner_wrote_it(project, dimension))) + edits.max_growth
+    # No other reading of a case that the owner has ruled on is worth trying.
+    ruled = {answer.sample_id for answer in brief.rulings}
+    work = brief.work.only([row for row, sample in enumerate(brief.work.samples) if sample.id not in ruled])
+    picker = AnchorPicker(dimension, work, _room_for_anchors(project, dimension), brief.comments)
+    picked, fits = picker.drafts(brief.report.findings), size_test(project, dimension, brief.work.samples)
     # A short heat can drop a good edit, so only a full trial or a second drop rules one out.
     strikes = Counter(describe(p.after) for p in brief.past)
     seen = {describe(p.after) for p in brief.past if p.status != "dropped" or strikes[describe(p.after)] > 1}
@@ -125,16 +131,21 @@ def _choose(project: OpenProject, brief: proposer.Brief, written: Iterable[Draft
         if p.status == "rejected" and p.decision and p.decision.by_person
         for anchor in p.after.anchors[len(p.before.anchors) :]
     }
-    unreadable = _too_long_to_read(project, dimension, brief.work.samples)
     chosen: list[Draft] = []
     for draft in chain(written, picked):
         text = describe(draft.dimension)
         added = {(a.kind, a.score, a.text) for a in draft.dimension.anchors[len(dimension.anchors) :]}
-        fits = len(text) <= longest and _too_long_to_read(project, draft.dimension, brief.work.samples) <= unreadable
-        if text not in seen and fits and not (added and added <= refused):
+        if text not in seen and fits(draft.dimension) and not (added and added <= refused):
             seen.add(text)
             chosen.append(draft)
     return chosen[: edits.candidates]
+
+
+def size_test(project: OpenProject, dimension: Dimension, samples: Sequence[Sample]) -> Callable[[Dimension], bool]:
+    """Whether an edit is within the cap on growth, and leaves the judges able to read as many samples."""
+    longest = len(describe(_as_its_owner_wrote_it(project, dimension))) + project.settings.edits.max_growth
+    unreadable = _too_long_to_read(project, dimension, samples)
+    return lambda edited: len(describe(edited)) <= longest and _too_long_to_read(project, edited, samples) <= unreadable
 
 
 def _too_long_to_read(project: OpenProject, dimension: Dimension, samples: Sequence[Sample]) -> int:

@@ -1,7 +1,7 @@
 """Asks the proposer for clearer wording and for anchors. It sees work samples only."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from itertools import combinations
 from typing import Any, NamedTuple
 
@@ -13,6 +13,7 @@ from calibrator.core.ratings import PEOPLE, Ratings
 from calibrator.core.records import DimensionReport, Proposal
 from calibrator.core.request import Frame, Reply, Request
 from calibrator.core.rubric import Anchor, Dimension, Rubric
+from calibrator.core.rulings import Answer
 from calibrator.core.sample import excerpt
 from calibrator.core.settings import Judge
 from calibrator.core.words import plural
@@ -88,6 +89,15 @@ class Brief:
     past: Sequence[Proposal]
     turn: int = 0
     """How many rounds have worked on it before. Each shows other samples."""
+    comments: Mapping[str, str] = field(default_factory=dict)
+    """People's reasons, by sample id."""
+    rulings: Sequence[Answer] = ()
+    numbered: bool = False
+    """Whether each sample is headed by its row, counted from 1, so that the reply can point to it."""
+
+    @property
+    def shown(self) -> list[int]:
+        return [row for rows in self._rows() for row in rows]
 
     def render(self) -> str:
         people = self.report.people
@@ -107,6 +117,7 @@ class Brief:
         sections = {
             "Rubric": [self.rubric.instructions, describe(self.dimension)],
             "Other dimensions, which this one must not repeat": others,
+            "The owner's rulings, which outrank every score": [self._ruling(answer) for answer in self.rulings],
             "Findings": [*(finding.sentence for finding in self.report.findings), *biases],
             "Who gave what": self._confusion(),
             "Samples that the raters split on": [self._example(row) for row in split],
@@ -151,8 +162,17 @@ class Brief:
             for rater, v in outcomes.items()
         ]
         if not np.isnan(reference := self.work.reference[row]):
-            lines.append(f"People gave {reference:.3g}.")
-        return f"Sample:\n{fence(excerpt(self.work.samples[row].text))}\nScores:\n" + fence("\n".join(lines))
+            comment = excerpt(self.comments.get(self.work.samples[row].id, ""), 600)
+            lines.append(f"People gave {reference:.3g}. {comment}".rstrip())
+        title = f"Sample {row + 1}" if self.numbered else "Sample"
+        return f"{title}:\n{fence(excerpt(self.work.samples[row].text))}\nScores:\n" + fence("\n".join(lines))
+
+    def _ruling(self, answer: Answer) -> str:
+        if answer.question:
+            return f"A question, and the answer:\n{fence(answer.rule)}"
+        text = next(sample.text for sample in self.ratings.samples if sample.id == answer.sample_id)
+        why = f"\nBecause:\n{fence(answer.reason)}" if answer.reason else ""
+        return f"This is a {answer.score}:\n{fence(excerpt(text))}{why}"
 
 
 def _past(proposal: Proposal) -> str:
@@ -163,22 +183,22 @@ def _past(proposal: Proposal) -> str:
     return f"{fence(edit)}\nThis did not raise agreement."
 
 
-def _request(proposer: Judge, brief: Brief, task: str, schema: dict[str, Any]) -> Request:
+def request_to(proposer: Judge, brief: Brief, task: str, schema: dict[str, Any]) -> Request:
     if "max_tokens" not in proposer.model_fields_set:
         proposer = proposer.model_copy(update={"max_tokens": ROOM_TO_WRITE})
     role = _ROLE.format(goal=_GOALS["people" if brief.work.aimed_at_people else "judges"])
     return Request(Frame(proposer, f"{role}\n\n{task}", schema), brief.render())
 
 
-def _list_of(properties: dict[str, Any]) -> dict[str, Any]:
+def list_of(properties: dict[str, Any]) -> dict[str, Any]:
     return {"type": "array", "items": strict_object(properties)}
 
 
 def reword(proposer: Judge, brief: Brief, count: int) -> Task:
     level = {"level": {"type": "string", "enum": list(brief.dimension.levels)}, "description": _TEXT}
-    edit = {"why": _TEXT, "clarification": _TEXT, "rules": {"type": "array", "items": _TEXT}, "levels": _list_of(level)}
-    schema = strict_object({"rewordings": _list_of(edit)})
-    request = _request(proposer, brief, _REWORD.format(count=count, rules=RULES_AN_EDIT), schema)
+    edit = {"why": _TEXT, "clarification": _TEXT, "rules": {"type": "array", "items": _TEXT}, "levels": list_of(level)}
+    schema = strict_object({"rewordings": list_of(edit)})
+    request = request_to(proposer, brief, _REWORD.format(count=count, rules=RULES_AN_EDIT), schema)
     return Task(
         [brief.dimension.name], request, "rewordings", lambda answer: _read_rewordings(answer, brief.dimension)[:count]
     )
@@ -187,11 +207,11 @@ def reword(proposer: Judge, brief: Brief, count: int) -> Task:
 def summarise(proposer: Judge, brief: Brief, room: int) -> Task:
     kind = {"type": "string", "enum": ["positive", "negative"]}
     anchor = {"kind": kind, "score": {"type": "integer"}, "text": _TEXT, "why": _TEXT}
-    request = _request(proposer, brief, _SUMMARISE, strict_object({"why": _TEXT, "anchors": _list_of(anchor)}))
+    request = request_to(proposer, brief, _SUMMARISE, strict_object({"why": _TEXT, "anchors": list_of(anchor)}))
     return Task([brief.dimension.name], request, "anchors", lambda answer: _read_anchors(answer, brief.dimension, room))
 
 
-def _objects(holder: dict[str, Any], key: str) -> list[dict[str, Any]]:
+def objects_in(holder: dict[str, Any], key: str) -> list[dict[str, Any]]:
     items = holder.get(key)
     return [item for item in items if isinstance(item, dict)] if isinstance(items, list) else []
 
@@ -199,8 +219,8 @@ def _objects(holder: dict[str, Any], key: str) -> list[dict[str, Any]]:
 def _read_rewordings(answer: dict[str, Any], dimension: Dimension) -> list[Draft]:
     """The definition can only be added to, and names and the scale are not taken at all."""
     drafts = []
-    for rewording in _objects(answer, "rewordings"):
-        texts = {str(item.get("level")).strip(): item.get("description") for item in _objects(rewording, "levels")}
+    for rewording in objects_in(answer, "rewordings"):
+        texts = {str(item.get("level")).strip(): item.get("description") for item in objects_in(rewording, "levels")}
         if not texts.keys() <= dimension.levels.keys():
             continue
         changed = {
@@ -229,7 +249,7 @@ def _sentences(items: list[Any], dimension: Dimension) -> list[str]:
 
 def _read_anchors(answer: dict[str, Any], dimension: Dimension, room: int) -> list[Draft]:
     edited = dimension
-    for item in _objects(answer, "anchors")[:room]:
+    for item in objects_in(answer, "anchors")[:room]:
         fields = {key: item[key] for key in ("kind", "score", "text", "why") if item.get(key) is not None}
         try:
             anchor = Anchor.model_validate({**fields, "level_from": "the proposer"})

@@ -12,6 +12,7 @@ from calibrator.judging.panel import Assignment
 from calibrator.loop.alignments import alignments_to_propose, tried
 from calibrator.loop.blind import with_blind_test
 from calibrator.loop.proposals import dimensions_to_mend, propose
+from calibrator.loop.rulings import rulings_to_propose
 from calibrator.loop.trials import race
 from calibrator.project.open_project import OpenProject
 
@@ -53,8 +54,11 @@ def measure_round(project: OpenProject, run: Run) -> Round:
 
 def reason_to_stop(project: OpenProject, measured: Round) -> RunStatus | None:
     last = measured.number >= project.settings.stop.max_rounds
-    if not last and alignments_to_propose(project, measured):
+    ruled = rulings_to_propose(project, measured, warn=True)
+    if not last and (ruled or alignments_to_propose(project, measured)):
         return None
+    if ruled:
+        project.listener.warning("No round is left in which to try the new rulings. Allow more rounds to try them.")
     if measured.measurement.passed:
         return "converged"
     return "max_rounds" if last else None if dimensions_to_mend(project, measured) else "plateau"
@@ -65,9 +69,12 @@ def draft(project: OpenProject, run: Run) -> bool:
     measured = project.history.rounds(run.id)[-1]
     # An alignment is free, and wording is judged net of it, so on each dimension it comes first.
     proposals = alignments_to_propose(project, measured)
+    proposals += [
+        p for p in rulings_to_propose(project, measured) if p.dimension not in {a.dimension for a in proposals}
+    ]
     if not measured.measurement.passed:
-        aligning = {proposal.dimension for proposal in proposals}
-        proposals += propose(project, measured, [n for n in dimensions_to_mend(project, measured) if n not in aligning])
+        taken = {proposal.dimension for proposal in proposals}
+        proposals += propose(project, measured, [n for n in dimensions_to_mend(project, measured) if n not in taken])
     if proposals:
         with project.store.transaction():
             for proposal in proposals:

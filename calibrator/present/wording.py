@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from calibrator.core.records import AUTO, DimensionReport, Measurement, PeopleReport, Sealed, Trial, Version
-from calibrator.core.spending import CHECKS, COMPARING, OWN_EDITS, Estimate, Spend, total
+from calibrator.core.spending import CHECKS, COMPARING, OWN_EDITS, QUESTIONS, Estimate, Spend, total
 from calibrator.core.totals import GradeAgreement
 from calibrator.core.words import number, plural
 from calibrator.stats.agreement import Agreement
@@ -215,7 +215,12 @@ def estimate_summary(estimate: Estimate) -> str:
 
     if not estimate.at_most:
         return "Estimate: there is nothing new to send, and so nothing more to pay."
-    works = {COMPARING.label: "comparing", CHECKS.label: "the check", OWN_EDITS.label: "the trial"}
+    works = {
+        COMPARING.label: "comparing",
+        CHECKS.label: "the check",
+        OWN_EDITS.label: "the trial",
+        QUESTIONS.label: "questions",
+    }
     work = works.get(total(estimate.first).purpose, "scoring")
     sentences = [
         f"Estimate for {work}: {figures(estimate.first)}." if estimate.first else "This version is scored already."
@@ -225,3 +230,7 @@ def estimate_summary(estimate: Estimate) -> str:
     if unpriced := [spend.judge for spend in estimate.at_most if not spend.all_priced]:
         sentences.append(f"For a cost, give a price to {', '.join(unpriced)}.")
     return " ".join(sentences)
+
+
+def split_suggestion(name: str, suggestion: str) -> str:
+    return f"The proposer would split {name}: {suggestion} If you agree, edit the rubric."

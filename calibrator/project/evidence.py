@@ -45,7 +45,8 @@ class Evidence:
     @property
     def rules_hash(self) -> str:
         rules = self._settings.model_dump(include={"stop": _PACE, "edits": True}, exclude={"edits": {"align"}})
-        return digest([rules, self._proposer and self._proposer.identity])
+        rulings = (ruling.id for ruling in self._inputs.store.rulings.all())
+        return digest([rules, self._proposer and self._proposer.identity, *rulings])
 
     def current_run(self) -> Run | None:
         """The latest run, if it still speaks for today's rubric, judges, samples and settings."""

@@ -32,7 +32,7 @@ def ratings_in_file(path: Path, rubrics: Sequence[Rubric]) -> list[HumanRating]:
             f"{path}, row {repeated['row'].iloc[0]}: this person rated the sample under two rubric versions. "
             "Keep the ratings of one version."
         )
-    columns = ["sample_id", "rater", "dimension", "score", "row"]
+    columns = ["sample_id", "rater", "dimension", "score", "row", "reason"]
     numbered = {str(number): [rubric] for number, rubric in enumerate(rubrics, 1)}
     ratings = []
     for (name, version), own in table.groupby(["dimension", "version"], observed=True):
@@ -40,7 +40,8 @@ def ratings_in_file(path: Path, rubrics: Sequence[Rubric]) -> list[HumanRating]:
         scale = _likeliest_scale(str(name), low, high, numbered.get(str(version), rubrics))
         if scale and str(version) not in numbered and len(own) >= FEWEST_TO_DOUBT:
             scale = _shorter_scale(low, high, scale) or scale
-        ratings += [HumanRating._make((*row, scale)) for row in own[columns].itertuples(index=False, name=None)]
+        rows = own[columns].itertuples(index=False, name=None)
+        ratings += [HumanRating._make((*rating, scale, reason)) for *rating, reason in rows]
     return sorted(ratings, key=lambda rating: rating.row or 0)
 
 
@@ -74,6 +75,14 @@ class People:
     def of(self, dimension: Dimension) -> list[HumanRating]:
         scale = scale_of(dimension)
         return [r for r in self._by_dimension.get(column_key(dimension.name), []) if r.scale in (None, scale)]
+
+    def comments(self, dimension: Dimension) -> dict[str, str]:
+        """People's reasons, by sample id. A rating that was given again takes its reason with it."""
+        said: dict[str, dict[str, None]] = defaultdict(dict)
+        for rating in {(rating.sample_id, rating.rater): rating for rating in self.of(dimension)}.values():
+            if rating.reason:
+                said[rating.sample_id][rating.reason] = None
+        return {sample_id: " / ".join(reasons) for sample_id, reasons in said.items()}
 
     def off_the_scale(self, dimension: Dimension) -> CalibratorError | None:
         low, high = dimension.scores[0], dimension.scores[-1]

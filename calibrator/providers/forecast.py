@@ -1,6 +1,7 @@
 """Says what work will cost before it is paid for, and has a large bill agreed to."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
 from calibrator.core.errors import CalibratorError, Remedy
 from calibrator.core.listener import Listener
@@ -46,6 +47,16 @@ class Forecast:
             raise CalibratorError(warning, Remedy.CONSENT)
         if work:
             self._store.set_note(key, repr(size))
+
+    @contextmanager
+    def aside(self, estimate: Estimate) -> Iterator[None]:
+        """Announces a small piece of work, after which any that it interrupted has its own estimate back."""
+        interrupted = self._estimate, self._work
+        try:
+            self.announce(estimate)
+            yield
+        finally:
+            self._estimate, self._work = interrupted
 
     def _is_local(self, spend: Spend) -> bool:
         return spend.judge in self._models and address_of(self._models[spend.judge]).is_this_machine

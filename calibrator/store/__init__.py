@@ -9,6 +9,7 @@ from calibrator.store.history import History
 from calibrator.store.lock import ProjectLock
 from calibrator.store.people import PeoplesWork
 from calibrator.store.replies import Replies
+from calibrator.store.rulings import Rulings
 from calibrator.store.splits import SavedSplits
 from calibrator.store.vectors import Vectors
 
@@ -21,7 +22,7 @@ class Store:
         self._database = database = Database(self.folder / "store.db")
         self.lock, self.history, self.replies = ProjectLock(database), History(database), Replies(database)
         self.batches, self.splits = Batches(database), SavedSplits(database)
-        self.people, self.vectors = PeoplesWork(database), Vectors(database)
+        self.people, self.rulings, self.vectors = PeoplesWork(database), Rulings(database), Vectors(database)
         self.note, self.set_note, self.transaction = database.note, database.set_note, database.transaction
         self.close, self.is_in_place = database.close, database.is_in_place
         self.require_writable = database.require_writable

@@ -7,10 +7,11 @@ from calibrator.workbench.base import person
 from calibrator.workbench.calibrating import Calibrating
 from calibrator.workbench.people import ByPeople
 from calibrator.workbench.rating import RatingSamples
+from calibrator.workbench.rulings import ByTheOwner
 from calibrator.workbench.versions import Versions
 
 __all__ = ["Workbench", "person"]
 
 
-class Workbench(Calibrating, RatingSamples, ByPeople, Versions):
+class Workbench(Calibrating, RatingSamples, ByPeople, ByTheOwner, Versions):
     """Each job has a module of its own, on the shared base of an open project."""

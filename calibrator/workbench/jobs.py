@@ -37,7 +37,7 @@ class Step(BaseModel):
 
 
 class Job(BaseModel):
-    kind: Literal["run", "score", "compare", "retry", "decide", "try", "test", "explain"]
+    kind: Literal["run", "score", "compare", "retry", "decide", "try", "test", "explain", "questions"]
     approve: Literal["auto", "later"] = "later"
     decision: Decision | None = None
     rubric: Rubric | None = None
@@ -192,6 +192,8 @@ class _Worker(Listener):
             self._report(trials=trials, tried_against=workbench._store.history.latest_number())
         elif job.about:
             workbench.ask_reasons(*job.about)
+        elif job.kind == "questions":
+            workbench.ask_for_questions()
         elif job.kind == "score":
             deque(workbench.ratings(), maxlen=0)
         elif job.kind == "compare":

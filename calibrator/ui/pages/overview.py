@@ -61,8 +61,10 @@ def _next_action(project: PageState) -> None:
         count = len(project.waiting)
         subject = f"{plural(count, 'edit')} {'is' if count == 1 else 'are'}"
         callout("info", f"{subject} waiting for your review", "Nothing changes until you decide.")
-        if st.button("Review the edits", type="primary"):
-            go_to("review")
+        with st.container(horizontal=True):
+            if st.button("Review the edits", type="primary"):
+                go_to("review")
+            _offer_rulings()
         return None
     if forms.ask_for_missing_keys(project.workbench):
         return None
@@ -88,6 +90,11 @@ def _estimate(workbench: Workbench, stamp: object) -> Estimate:
     return workbench.estimate_run()
 
 
+def _offer_rulings() -> None:
+    if st.button("Rule on the hardest cases", help="Your answers become an edit, which is tried like any other."):
+        go_to("rulings")
+
+
 def _finished(project: PageState, run: Run) -> None:
     with st.container(horizontal=True):
         if run.status == "max_rounds" and st.button("Allow more rounds", type="primary"):
@@ -96,6 +103,8 @@ def _finished(project: PageState, run: Run) -> None:
             "See where they still split", type="secondary" if run.status == "max_rounds" else "primary"
         ):
             go_to("disagreements")
+        if run.status != "converged":
+            _offer_rulings()
         st.download_button(
             "Download the rubric",
             project.workbench.export(run.version),

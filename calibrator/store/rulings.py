@@ -1,0 +1,31 @@
+"""The owner's rulings, and what the proposer last wished to ask. They are few, so each kind is one note."""
+
+from collections.abc import Sequence
+
+from pydantic import TypeAdapter
+
+from calibrator.core.rulings import Advice, Ruling
+from calibrator.store.database import Database
+
+_RULINGS = TypeAdapter(list[Ruling])
+
+
+class Rulings:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def all(self) -> list[Ruling]:
+        """First to last, with those that a later one replaced."""
+        return _RULINGS.validate_json(self._database.note("rulings") or "[]")
+
+    def add(self, rulings: Sequence[Ruling]) -> None:
+        with self._database.transaction():
+            earlier = self.all()
+            added = [ruling.model_copy(update={"id": n}) for n, ruling in enumerate(rulings, len(earlier) + 1)]
+            self._database.set_note("rulings", _RULINGS.dump_json(earlier + added).decode())
+
+    def advice(self, dimension: str) -> Advice:
+        return Advice.model_validate_json(self._database.note(f"advice on {dimension}") or "{}")
+
+    def save_advice(self, dimension: str, advice: Advice) -> None:
+        self._database.set_note(f"advice on {dimension}", advice.model_dump_json())
