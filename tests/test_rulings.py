@@ -166,7 +166,7 @@ def test_questions_keep_to_the_budget(tmp_path, server):
 
 def test_the_proposer_reads_comments_and_rulings_and_its_doubts_change_no_rating(tmp_path, server):
     rate_all(tmp_path)
-    workbench = Workbench(stalled(tmp_path, server, human_ratings="people.csv", stop={"patience": 2}))
+    workbench = Workbench(stalled(tmp_path, server, human_ratings="people.csv"))
     commented = {n for call in server.calls for n in re.findall(r"People gave \d\. 评语(\d+)。", call.user)}
     assert commented
     assert {f"{int(n):03}" for n in commented} <= {sample.id for sample in workbench.split("work")}

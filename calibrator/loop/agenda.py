@@ -53,7 +53,7 @@ def last_scored(project: OpenProject) -> list[Scored]:
 
 def agenda(project: OpenProject) -> Agenda:
     """The widest and most varied splits, and besides them every rating by people that the proposer doubts."""
-    candidates, questions, splits, doubts = [], [], {}, {}
+    candidates, questions, splits, doubts = [], [], dict[str, str](), {}
     for scored in last_scored(project):
         dimension = scored.dimension
         answers = [ruling.answer for ruling in standing(project, dimension)]

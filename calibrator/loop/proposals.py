@@ -22,10 +22,11 @@ from calibrator.providers.prices import likely_tokens
 
 def dimensions_to_mend(project: OpenProject, measured: Round) -> list[str]:
     """The failing ones, less those where recent rounds brought nothing or no wording can help."""
-    approved = [p for p in project.history.proposals(measured.run) if p.status == "approved"]
+    # Rulings give the proposer something new to work from, even if their own edit was not kept.
+    news = [p for p in project.history.proposals(measured.run) if p.status == "approved" or p.rulings]
     names = []
     for name, report in measured.measurement.dimensions.items():
-        last_edit = max((p.round for p in approved if p.dimension == name), default=0)
+        last_edit = max((p.round for p in news if p.dimension == name), default=0)
         # A vague level can make a judge erratic too, so even noise gets one round.
         only_noise = "noisy" in report.diagnoses and not {"subgroup", "offset", "spread"} & set(report.diagnoses)
         has_patience = measured.number - last_edit < (1 if only_noise else project.settings.stop.patience)
