@@ -37,7 +37,7 @@ _COMMENTS = (
 class RatingsFile:
     source: str
     table: pd.DataFrame
-    """As from `read_ratings`, with reasons only on request. Names are categorical, in order of first appearance."""
+    """As from `read_ratings`. The four columns of names are categorical, in order of first appearance."""
     details: dict[str, list[str]]
     """The other columns that have one value a sample, in the order of the ids' categories."""
     notes: list[str]
@@ -62,9 +62,9 @@ def summary_raters(raters: Sequence[str]) -> list[str]:
     return [name for name, match in matches.items() if sum(own.startswith(match["of"] or "") for own in others) > 1]
 
 
-def read_ratings(path: Path, dimensions: Collection[str] = ()) -> pd.DataFrame:
-    """The columns sample_id, rater, dimension, score (NaN if empty), version ("" if none), row and reason."""
-    return read_ratings_file(path, dimensions, reasons=True).table
+def read_ratings(path: Path, dimensions: Collection[str] = (), reasons: bool = False) -> pd.DataFrame:
+    """The columns sample_id, rater, dimension, score (NaN if empty), version ("" if none), row and any reason."""
+    return read_ratings_file(path, dimensions, reasons=reasons).table
 
 
 def read_ratings_file(
