@@ -15,7 +15,7 @@ from calibrator.stats.gain import Gain, mean_ccc
 
 FALSE_GAIN_RATE = 0.05
 """The accepted chance that a round calls a useless edit better."""
-PROMISING_CHANCE = 0.9
+PROMISING_CHANCE = 0.88
 LEAST_PROMISING_GAIN = 0.02
 """Keeping an idle edit costs a few tokens, and missing a real one costs more. So a probable gain may be kept."""
 DOUBTFUL_CHANCE = 0.2
