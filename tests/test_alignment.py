@@ -6,11 +6,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
+from calibrator import Project
 from calibrator.agreement.alignment import cross_fitted
 from calibrator.agreement.scores import DimensionScores
+from calibrator.core.ratings import Outcome, Ratings
 from calibrator.core.rubric import Rubric
-from calibrator.core.sample import Sample
+from calibrator.core.sample import Sample, anchor_from
 from calibrator.core.scale import Scale
+from calibrator.core.totals import total_up
 from calibrator.stats.alignment import fit_lines
 from calibrator.workbench import Workbench
 from tests import scenarios
@@ -181,3 +184,131 @@ def test_a_handful_of_marked_samples_all_go_where_they_can_teach(tmp_path, serve
     workbench = Workbench(project)
     workbench.read_rubric_file()
     assert {f"{n:03}" for n in range(6)} <= {sample.id for sample in workbench.split("work")}
+
+
+def with_functions(folder, judges, levels=range(1, 6), total=None, **settings):
+    dimension = {"name": "clarity", "definition": "Clear?", "levels": {score: f"Level {score}." for score in levels}}
+    rubric = {"name": "essay", "dimensions": [dimension], "total": total}
+    samples = [f"Essay {n}" for n in range(100)]
+    return Project.create(folder, rubric, samples, judges, proposer="none", **settings)
+
+
+def middling(text, dimension):
+    return int(text.split()[1]) % 3 + 2
+
+
+def test_a_collapsed_judge_is_not_stretched_into_agreement(tmp_path):
+    def trembles(text, dimension):
+        return 3 + middling(text, dimension) / 100
+
+    project = with_functions(tmp_path, [middling, trembles])
+    run = project.run("auto")
+    assert (run.status, run.version) == ("plateau", 1)
+    assert "collapsed" in run.sealed.after.dimensions["clarity"].diagnoses
+
+
+def test_pass_and_fail_are_not_aligned(tmp_path):
+    def strict(text, dimension):
+        return int(int(text.split()[1]) % 10 < 2)
+
+    def lenient(text, dimension):
+        return int(int(text.split()[1]) % 10 < 8)
+
+    assert with_functions(tmp_path, [strict, lenient], levels=(0, 1)).run("auto").version == 1
+
+
+def test_a_level_that_alignment_moves_a_little_keeps_its_pass():
+    rubric = Rubric.model_validate(scenarios.rubric() | {"total": {"pass": 3}})
+    answers = [Outcome(2.97, raw_score=3), Outcome(2.2, raw_score=3), Outcome(2.97, raw_score=3.4)]
+    ratings = Ratings([Sample(str(n), "", {}) for n in range(3)], {"clarity": {"a": answers}})
+    assert total_up(rubric, ratings).totals[:, 0] == pytest.approx([3, 2, 2.97])
+
+
+def test_totals_tables_and_analyses_of_aligned_scores_say_so(tmp_path, server):
+    server.answer = offset
+    project = make_project(tmp_path, server.url)
+    (project / "rubric.yaml").write_text(scenarios.dump_yaml(scenarios.rubric() | {"total": {}}))
+    assert "an exported rubric does not" in calibrator("run", project, "--approve", "auto").stdout
+
+    totals = calibrator_json("score", project, "--out", project / "out.csv")[1]["totals"]
+
+    assert (totals["agreement"]["pairs"][0]["mad"], totals["own"]["pairs"][0]["mad"]) == (0, 2)
+    assert Project(project).agreement()["own_mad"].iloc[-1] == 2
+    for options, is_aligned in (((), True), (("--wide",), True), (("--version", 1), False)):
+        scored(project, *options)
+        assert ("are aligned" in " ".join(calibrator_json("analyze", project / "out.csv")[1]["notes"])) == is_aligned
+
+
+def test_the_setting_takes_an_approved_alignment_away_and_gives_it_back(calibrated):
+    project, _ = calibrated
+    for align, scores in ((False, ["1", "3"]), (True, ["2", "2"])):
+        Workbench(project).change_settings(edits={"align": align, "max_anchors": 0})
+        assert [row["score"] for row in scored(project)[0][:2]] == scores
+        assert (calibrator("run", project, "--approve", "auto").exit_code == 0) == align
+
+
+@pytest.fixture
+def aligned_with_people(tmp_path, server):
+    server.answer = lambda call: verdict(level(essay_number(call)) + 1)
+    project = make_project(tmp_path, server.url, human_ratings="people.csv")
+    with_people(project, lambda n: level(n) - 1, range(13))
+    assert Workbench(project).run("auto").version == 2
+    return project
+
+
+@pytest.mark.parametrize(("anchored", "aim"), [(2, "people"), (7, None)])
+def test_an_edit_that_uses_up_rated_samples_keeps_their_scale_or_is_blocked(aligned_with_people, anchored, aim):
+    workbench = Workbench(aligned_with_people)
+    rubric = workbench.version().rubric
+    anchors = [anchor_from(sample, 2) for sample in workbench.samples[:anchored]]
+
+    [trial] = workbench.try_rubric(rubric.with_dimension(rubric.dimensions[0].edited(anchors=anchors))).values()
+
+    assert (trial.alignment and trial.alignment.aim, trial.verdict == "blocked") == (aim, aim is None)
+
+
+def test_after_people_change_their_ratings_the_figures_are_of_the_map_in_force(aligned_with_people):
+    with_people(aligned_with_people, lambda n: level(n) + 1, range(100))
+    workbench = Workbench(aligned_with_people)
+    run = workbench.run()
+
+    measured = workbench._project.history.rounds(run.id)[0].measurement.dimensions["clarity"]
+    assert measured.people.panel.bias == pytest.approx(-2, abs=0.01)
+    assert [proposal.kind for proposal in workbench.waiting()] == ["alignment"]
+
+
+def test_a_reviewing_function_can_rate_the_changed_samples(tmp_path):
+    def generous(text, dimension):
+        return middling(text, dimension) + (not dimension.anchors)
+
+    project, left = with_functions(tmp_path, [middling, generous], edits={"align": False}), []
+
+    def reviewer(proposal):
+        first, *others = project.changed_samples(proposal)
+        project.rate_changed(proposal, first, 3)
+        left.append((list(project.changed_samples(proposal)), others))
+        return True
+
+    assert project.run(reviewer).version == 2
+    assert left[0][0] == left[0][1]
+
+
+def test_in_one_request_an_edit_to_another_dimension_fits_the_alignment_again(tmp_path, server):
+    def answer(call):
+        shift = (call.model == "judge-b") * (1 if CLEAR in call.system else 2)
+        return {name: verdict(level(essay_number(call)) - 1 + shift) for name in ("clarity", "depth")}
+
+    def rubric(**options):
+        own = scenarios.rubric(**options)
+        return own | {"dimensions": [*own["dimensions"], scenarios.rubric()["dimensions"][0] | {"name": "depth"}]}
+
+    server.answer = answer
+    project = make_project(tmp_path, server.url, calls="joint")
+    (project / "rubric.yaml").write_text(scenarios.dump_yaml(rubric()))
+    workbench, edited = Workbench(project), Rubric.model_validate(rubric(level3=CLEAR))
+    assert workbench.run("auto").status == "converged"
+
+    workbench.keep(edited, workbench.try_rubric(edited))
+
+    assert workbench.aligned(workbench.version()) == ["clarity", "depth"]
+    assert workbench.version().alignment["depth"].lines["b"].intercept == pytest.approx(-0.5)

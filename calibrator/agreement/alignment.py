@@ -5,6 +5,7 @@ from typing import Literal
 
 import numpy as np
 
+from calibrator.agreement.diagnosis import COLLAPSED_SHARE, usual_score
 from calibrator.agreement.scores import DimensionScores
 from calibrator.core.ratings import Scores
 from calibrator.core.records import Alignment, Line
@@ -28,9 +29,16 @@ def _target(observed: DimensionScores, aim: Aim) -> Floats:
     return observed.reference if aim == "people" else observed.judge_scores.mean(axis=1)
 
 
+def _can_be_aligned(observed: DimensionScores) -> bool:
+    """Pass and fail have no scale to share, and stretching collapsed scores would pass their tremor off as judgment."""
+    columns = [column[~np.isnan(column)] for column in observed.judge_scores.T]
+    varied = all(len(column) and usual_score(column, observed.span)[1] < COLLAPSED_SHARE for column in columns)
+    return varied and observed.scale.bands != ((observed.scale.low,) * 2, (observed.scale.high,) * 2)
+
+
 def fit(observed: DimensionScores, aim: Aim) -> Alignment | None:
     target = _target(observed, aim)
-    if (lines := fit_lines(observed.judge_scores, target)) is None:
+    if not _can_be_aligned(observed) or (lines := fit_lines(observed.judge_scores, target)) is None:
         return None
     by_judge = {name: Line(slope=a, intercept=b) for name, (a, b) in zip(observed.judges, lines.T, strict=True)}
     return Alignment(aim=aim, n=int(np.sum(~np.isnan(target + observed.judge_scores.sum(axis=1)))), lines=by_judge)
@@ -58,7 +66,7 @@ def cross_fitted(observed: DimensionScores, aim: Aim) -> DimensionScores:
     scores, target = observed.judge_scores, _target(observed, aim)
     slopes, intercepts = np.ones(scores.shape), np.zeros(scores.shape)
     folds = np.unique(observed.units, return_inverse=True)[1] % FOLDS
-    for fold in range(FOLDS):
+    for fold in range(FOLDS) if _can_be_aligned(observed) else ():
         held = folds == fold
         if (lines := fit_lines(scores[~held], target[~held])) is not None:
             slopes[held], intercepts[held] = lines

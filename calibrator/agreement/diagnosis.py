@@ -188,14 +188,19 @@ def _too_little_data(case: Case) -> list[Finding]:
     return [finding_of("too_few", sentence)]
 
 
+def usual_score(scores: Floats, span: float) -> tuple[float, float]:
+    """The median, and the share of scores that are about that."""
+    usual = float(np.median(scores))
+    return usual, float(np.mean(np.abs(scores - usual) <= span / 16))
+
+
 def _collapsed(case: Case) -> dict[str, Finding]:
     findings = {}
-    for rater, column in zip(case.observed.raters, case.observed.scores.T, strict=True):
+    for rater, column in zip(case.observed.raters, case.observed.as_given().scores.T, strict=True):
         scores = column[~np.isnan(column)]
         if len(scores) < MIN_SAMPLES:
             continue
-        usual = float(np.median(scores))
-        share = float(np.mean(np.abs(scores - usual) <= case.observed.span / 16))
+        usual, share = usual_score(scores, case.observed.span)
         pairs = [pair for pair in case.agreement.pairs if rater in (pair.a, pair.b)]
         far = int(np.sum(np.abs(scores - usual) > case.observed.span / 2))
         if far >= RARE_CASES and any(map(case.correlates, pairs)):

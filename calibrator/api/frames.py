@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import pandas as pd
 
 from calibrator.core.ratings import Rating
-from calibrator.core.records import Measurement
+from calibrator.core.records import Measurement, OwnFigures
 
 _STATISTICS = ("pearson", "spearman", "mad", "bias", "ccc")
 
@@ -28,7 +28,10 @@ def agreement_frame(measurements: dict[str, Measurement], label: str) -> pd.Data
                     row[f"{statistic}_low"], row[f"{statistic}_high"] = pair.intervals.get(statistic, (None, None))
                 findings = " ".join(finding.sentence for finding in report.findings)
                 standing = {"passed": report.passed, "diagnoses": report.diagnoses, "findings": findings}
+                standing |= {f"own_{key}": value for key, value in report.own or ()}
                 rows.append({**row, "alpha": report.agreement.alpha, **standing})
     figures = [*_STATISTICS, "alpha", *(f"{statistic}_{end}" for statistic in _STATISTICS for end in ("low", "high"))]
     columns = [label, "dimension", "a", "b", "n", *figures, "passed", "diagnoses", "findings"]
-    return pd.DataFrame(rows, columns=columns).astype(dict.fromkeys(figures, float))
+    # Only where some scores are aligned.
+    own = [f"own_{key}" for key in OwnFigures.model_fields if any("own_ccc" in row for row in rows)]
+    return pd.DataFrame(rows, columns=columns + own).astype(dict.fromkeys(figures + own, float))

@@ -37,6 +37,7 @@ class Project:
         self._yes = yes
         self.folder = Path(folder)
         self._functions = functions
+        self._opened: Workbench | None = None
         load_settings(self.folder)
 
     @classmethod
@@ -67,7 +68,10 @@ class Project:
 
     @contextmanager
     def _open(self, asks_judges: bool = False) -> Iterator[Workbench]:
-        """Afresh each time, so that edits to the project's files are seen."""
+        """Afresh each time, so that edits to the project's files are seen, except from inside a reviewing function."""
+        if self._opened:
+            yield self._opened
+            return
         with leaving_no_trace():
             judges = load_settings(self.folder).judges
             revisions = {judge.model: judge.revision for judge in map(inputs.as_judge, self._functions)}
@@ -91,9 +95,13 @@ class Project:
         if not callable(approve) and approve not in ("auto", "later"):
             raise CalibratorError(f'`approve` is "auto", "later" or a function, not {approve!r}.')
         with self._open(asks_judges=True) as workbench:
-            if callable(approve):
+            if not callable(approve):
+                return workbench.run(approve)
+            self._opened = workbench
+            try:
                 return workbench.run(lambda proposal: _decision(proposal.id, approve(proposal), CALLBACK))
-            return workbench.run(approve)
+            finally:
+                self._opened = None
 
     def waiting(self) -> list[Proposal]:
         with self._open() as workbench:

@@ -209,6 +209,8 @@ class Terminal(Listener):
             self.say(f"Wrote the totals to {written.totals}.")
         for line in wording.agreement_on_totals(written.on_totals, written.on_grades) if written.on_totals else ():
             self.say(line, 2)
+        if written.on_own_totals:
+            self.say(wording.own_totals(written.on_own_totals))
         if written.failed:
             self.warning(f"{written.failed:,} ratings failed. See `error`; --retry-failed asks again.")
 

@@ -56,6 +56,19 @@ class Ratings:
         columns = [[outcome.score for outcome in column] for column in self.outcomes[dimension].values()]
         return np.array(columns, dtype=float).T
 
+    def as_given(self) -> "Ratings":
+        """Without any alignment."""
+        outcomes = {
+            name: {rater: [Outcome(o.own_score, o.reason, o.error) for o in own] for rater, own in by_rater.items()}
+            for name, by_rater in self.outcomes.items()
+        }
+        return Ratings(self.samples, outcomes)
+
+    @property
+    def is_aligned(self) -> bool:
+        columns = (column for by_rater in self.outcomes.values() for column in by_rater.values())
+        return any(outcome.raw_score is not None for column in columns for outcome in column)
+
     def errors(self, dimension: str) -> list[str]:
         return [v.error for column in self.outcomes[dimension].values() for v in column if v.error]
 

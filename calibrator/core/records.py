@@ -104,6 +104,8 @@ class Alignment(BaseModel):
     lines: dict[str, Line]
     basis: str = ""
     """A hash of the judges and of what they were asked. It holds for no others."""
+    data: str = ""
+    """A hash of the samples and of any ratings by people that it was fitted on."""
 
 
 class OwnFigures(BaseModel):
@@ -248,6 +250,8 @@ class Trial(BaseModel):
     """In the judges' own scores, where `gain` is in aligned ones."""
     alignment: Alignment | None = None
     """What approving the edit would put in force."""
+    refitted: dict[str, Alignment] = {}
+    """The same for other dimensions, where they share its request."""
     looks: int = 1
     """2 where unused samples allowed a second look, whether or not it was needed. The looks share the error rate."""
     blind: BlindTest | None = None

@@ -109,12 +109,22 @@ def _short(value: float) -> float | None:
     return defined(round(value, 4))
 
 
+def _counted(dimension: Dimension, ratings: Ratings) -> Floats:
+    """An answer that was a level stays one once aligned. A 3 that became 2.97 would otherwise miss a pass mark of 3."""
+    levels = set(dimension.scores)
+    columns = [
+        [dimension.nearest_score(o.score) if o.score is not None and o.raw_score in levels else o.score for o in own]
+        for own in ratings.outcomes[dimension.name].values()
+    ]
+    return np.array(columns, dtype=float).T
+
+
 def total_up(rubric: Rubric, ratings: Ratings, rule: Total | None = None) -> Totals:
     """`ratings` holds every dimension, the computed ones too. `rule` stands in for the rubric's own."""
     rule = rule or rubric.total or Total()
     judges = list(ratings.outcomes[rubric.names[0]])
     shape = (len(ratings.samples), len(judges))
-    scores = [ratings.scores(dimension.name).reshape(shape) for dimension in rubric.dimensions]
+    scores = [_counted(dimension, ratings).reshape(shape) for dimension in rubric.dimensions]
     shares = [as_share(dimension, own) for dimension, own in zip(rubric.dimensions, scores, strict=True)]
     for spec in rubric.computed:
         scores.append(np.broadcast_to(ratings.scores(spec.name), shape))

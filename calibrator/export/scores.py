@@ -27,6 +27,8 @@ class Written:
     totals: Path | None = None
     on_totals: Agreement | None = None
     on_grades: list[GradeAgreement] = field(default_factory=list)
+    on_own_totals: Agreement | None = None
+    """Where the totals are of aligned scores."""
     pending: int | None = None
     """Requests still in batches. Nothing is written until there are none."""
     unscored: dict[str, str | None] = field(default_factory=dict)
@@ -41,8 +43,9 @@ class Written:
     def as_json(self) -> dict[str, object]:
         if self.pending is not None:
             return {"pending": self.pending}
-        agreement = self.on_totals and self.on_totals.model_dump(mode="json")
-        totals = {"out": str(self.totals), "agreement": agreement, "grades": [g._asdict() for g in self.on_grades]}
+        agreement, own = (side and side.model_dump(mode="json") for side in (self.on_totals, self.on_own_totals))
+        grades = [grade._asdict() for grade in self.on_grades]
+        totals = {"out": str(self.totals), "agreement": agreement, "grades": grades, "own": own}
         return {
             "version": self.version,
             "ratings": self.ratings,
@@ -74,7 +77,7 @@ def write_scores(
         check_row_count(str(out), 1 + samples * (1 if wide else len(asked)))
         if written.totals:
             check_row_count(str(written.totals), 1 + samples * (len(judges) + (len(judges) > 1)))
-    collected = []
+    collected, own = [], []
     with ExitStack() as files:
         write_rating = files.enter_context(_writer(out, _wide_columns(asked, aligned) if wide else COLUMNS))
         if written.totals:
@@ -90,11 +93,14 @@ def write_scores(
             if written.totals:
                 totals = total_up(rubric, ratings)
                 collected.append(totals.totals)
+                own.append(total_up(rubric, ratings.as_given()).totals if ratings.is_aligned else totals.totals)
                 for row in totals.rows():
                     write_total((*row, version.number))
     if rubric.total and collected and len(totals.judges) > 1:
-        agreement = agreement_on_totals(rubric.total, np.vstack(collected), totals.judges, units())
-        written.on_totals, written.on_grades = agreement
+        counted, given, groups = np.vstack(collected), np.vstack(own), units()
+        written.on_totals, written.on_grades = agreement_on_totals(rubric.total, counted, totals.judges, groups)
+        if not np.array_equal(counted, given, equal_nan=True):
+            written.on_own_totals, _ = agreement_on_totals(rubric.total, given, totals.judges, groups)
     return written
 
 

@@ -106,6 +106,9 @@ def read_ratings_file(
         ratings["reason"] = [reason for own in layout.scores for reason in _reasons(table, layout, own)]
     others = [column for column in layout.others if column_key(column.name) not in _ABOUT_A_RATING]
     details = {column.name: values for column in others if (values := column.per(ids))}
+    raw = [column for column in layout.others if column_key(column.name).startswith("rawscore")]
+    if any(not any(np.array_equal(column.numbers, own, equal_nan=True) for own in scores) for column in raw):
+        notes.append("These scores are aligned, and so are the figures. The judges' own scores are under raw_score.")
     failures = any(mask.any() for mask in failed)
     return RatingsFile(table.source, _one_a_cell(ratings, table.source), details, notes, failures)
 

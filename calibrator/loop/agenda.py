@@ -13,7 +13,6 @@ from calibrator.core.rubric import Dimension, Rubric
 from calibrator.core.rulings import Agenda, Case, Question
 from calibrator.judging.panel import Assignment
 from calibrator.judging.reasons import reasons
-from calibrator.project.aligning import in_force
 from calibrator.project.open_project import OpenProject
 from calibrator.project.rulings import standing
 from calibrator.stats import divergence
@@ -47,7 +46,7 @@ def last_scored(project: OpenProject) -> list[Scored]:
     scales = {dimension.name: dimension.scores for dimension in version.rubric.dimensions}
     dimensions = [dimension for dimension in current.dimensions if scales.get(dimension.name) == dimension.scores]
     ratings = project.panel.recall(Assignment(version.rubric, version.rubric.names, project.splits.of("work")))
-    alignment = in_force(project.panel, version)
+    alignment = project.alignment(version.rubric, version)
     return [Scored(version.rubric, d, ratings, project.observe(ratings, d, alignment.get(d.name))) for d in dimensions]
 
 

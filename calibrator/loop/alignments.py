@@ -22,20 +22,26 @@ def alignments_to_propose(project: OpenProject, measured: Round) -> list[Proposa
     earlier = [proposal for proposal in project.history.proposals() if proposal.kind == "alignment"]
     for name, report in measured.measurement.dimensions.items() if project.settings.edits.align else ():
         dimension = rubric.dimension(name)
-        same = [p for p in earlier if p.after == dimension]
-        if any(p.run == measured.run for p in same) or (report.passed and not project.people.of(dimension)):
+        if report.passed and not project.people.of(dimension):
             continue
         trial = _trial(project, rubric, name)
         if not (trial.is_worth_keeping and trial.alignment) or (report.passed and trial.alignment.aim == "panel"):
             continue
-        why = _why(trial.alignment)
-        if not any(p.why == why and p.status == "rejected" and p.decision and p.decision.by_person for p in same):
-            title = "Align the judges' use of the scale"
+        if not any(_rules_out(p, trial.alignment, measured.run) for p in earlier if p.dimension == name):
+            title, why = "Align the judges' use of the scale", _why(trial.alignment)
             place = {"run": measured.run, "round": measured.number + 1}
             proposals.append(
                 Proposal(kind="alignment", title=title, why=why, before=dimension, after=dimension, **place)
             )
     return proposals
+
+
+def _rules_out(earlier: Proposal, alignment: Alignment, run: int) -> bool:
+    """The same fit is offered once in a run, and never again after a person has refused it."""
+    old = earlier.trial.alignment if earlier.trial else None
+    refused = earlier.status == "rejected" and earlier.decision is not None and earlier.decision.by_person
+    same = old is not None and (old.basis, old.data) == (alignment.basis, alignment.data)
+    return same and (earlier.run == run or refused)
 
 
 def _why(alignment: Alignment) -> str:

@@ -75,8 +75,8 @@ def _against_all_rated(project: OpenProject, rubric: Rubric) -> dict[str, People
     """Few of people's ratings fall on sealed samples, and the rest can show as well that the judges are far off."""
     rated = {rating.sample_id for rating in project.people.ratings}
     samples = [sample for split in SHARES for sample in project.splits.of(split, rubric) if sample.id in rated]
-    ratings, aims = project.panel.recall(Assignment(rubric, rubric.names, samples)), project.aims(rubric)
-    observed = {d.name: project.observe(ratings, d, aims.get(d.name)) for d in rubric.dimensions if samples}
+    ratings, aligned = project.panel.recall(Assignment(rubric, rubric.names, samples)), project.held_out(rubric)
+    observed = {d.name: project.observe(ratings, d, aligned.get(d.name)) for d in rubric.dimensions if samples}
     return {name: report for name, own in observed.items() if (report := against_people(own, project.settings.seed))}
 
 

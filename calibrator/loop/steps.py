@@ -32,9 +32,9 @@ def score(project: OpenProject, run: Run) -> Ratings:
 
 def measure_round(project: OpenProject, run: Run) -> Round:
     rubric = project.history.version(run.version).rubric
-    ratings, check, aims = score(project, run), project.splits.of("check", rubric), project.aims(rubric)
-    wider = {d.name: project.observe(ratings, d, aims.get(d.name)) for d in rubric.dimensions}
-    observed = {d.name: project.observe(ratings, d, aims.get(d.name), check) for d in rubric.dimensions}
+    ratings, check, aligned = score(project, run), project.splits.of("check", rubric), project.held_out(rubric)
+    wider = {d.name: project.observe(ratings, d, aligned.get(d.name)) for d in rubric.dimensions}
+    observed = {d.name: project.observe(ratings, d, aligned.get(d.name), check) for d in rubric.dimensions}
     measurement = measure(observed, project.settings, wider)
     failing = [name for name, report in measurement.dimensions.items() if report.usable and not report.passed]
     if failing and any(judge.can.vary for judge in project.panel.judges):
@@ -43,7 +43,7 @@ def measure_round(project: OpenProject, run: Run) -> Round:
         for name in failing:
             repeated = np.full((len(ratings.samples), len(project.panel.judges)), np.nan)
             repeated[-len(check) :][:ASKED_AGAIN] = again.scores(name)
-            twice = project.observe(ratings, rubric.dimension(name), aims.get(name), check, repeated)
+            twice = project.observe(ratings, rubric.dimension(name), aligned.get(name), check, repeated)
             measurement.dimensions[name] = report_on(twice, wider[name], project.settings)
     measured = Round(run=run.id, number=run.rounds, version=run.version, measurement=measurement)
     project.history.save_round(measured)

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from itertools import islice
 from statistics import fmean
 
-from calibrator.agreement.alignment import Aim, aim_for, fit
+from calibrator.agreement.alignment import Aim, fit
 from calibrator.agreement.scores import DimensionScores
 from calibrator.core.ratings import Ratings
 from calibrator.core.records import Alignment, Proposal, Trial
@@ -31,6 +31,10 @@ MIN_WORK_SAMPLES = 10
 """With fewer left once anchors are set aside, the heats use check samples, and the test allows for that."""
 COST_OF_DOUBLING = 0.03
 """The CCC by which an edit must lead in a heat, if it doubles the length of every request from now on."""
+
+_LOSES_ALIGNMENT = (
+    "The alignment would be lost: with this edit the scores hardly vary, or too few of people's ratings are left."
+)
 
 
 def race(project: OpenProject, base: Rubric, candidates: Sequence[Proposal]) -> list[Proposal]:
@@ -90,9 +94,8 @@ def _heat(
 ) -> list[Rubric]:
     """Those that go on, the best first."""
     assignments = [Assignment(rubric, [name], samples) for rubric in (base, *field)]
-    ratings, aim = project.panel.rate(assignments, purpose, f"Racing {len(field)} edits to {name}"), None
-    if name in project.alignment(base):
-        aim = aim_for(project.as_judged(ratings[0], base.dimension(name)))
+    ratings = project.panel.rate(assignments, purpose, f"Racing {len(field)} edits to {name}")
+    aim = _aim(project, base, field[0], name)
     rubrics = zip((base, *field), ratings, strict=True)
     before, *afters = (project.observe(own, rubric.dimension(name), aim) for rubric, own in rubrics)
     rest_of_request = len(base.instructions) + fmean([len(sample.text) for sample in samples] or [0])
@@ -138,6 +141,8 @@ def try_edit(
     trials = {
         n: _trial(project, n, (base, before), (edited, after), check, candidates, purpose, looks) for n in watched
     }
+    refitted = {name: own.alignment for name, own in trials.items() if name not in names and own.alignment}
+    trials = {name: trial.model_copy(update={"refitted": refitted}) for name, trial in trials.items()}
     harmed = [name for name in watched if name not in names and trials[name].verdict in ("worse", "blocked")]
     if harmed:
         sentence = f"It harms {', '.join(harmed)}, which is scored in the same request."
@@ -172,7 +177,14 @@ def stored_trial_ratings(
 
 def fitted(project: OpenProject, rubric: Rubric, name: str, ratings: Ratings, aim: Aim) -> Alignment | None:
     alignment = fit(project.as_judged(ratings, rubric.dimension(name)), aim)
-    return alignment and alignment.model_copy(update={"basis": basis(project.panel, rubric, name)})
+    origin = {"basis": basis(project.panel, rubric, name), "data": project.data_for(aim)}
+    return alignment and alignment.model_copy(update=origin)
+
+
+def _aim(project: OpenProject, base: Rubric, edited: Rubric, name: str) -> Aim | None:
+    """An edit is fitted to the aim that is in force, unless it changes the scale."""
+    alignment = project.alignment(base).get(name)
+    return alignment.aim if alignment and base.dimension(name).scores == edited.dimension(name).scores else None
 
 
 def _trial(
@@ -190,7 +202,7 @@ def _trial(
         return before, after
 
     edited, settings = new[0].dimension(name), project.settings
-    aim = aim_for(project.as_judged(new[1], edited)) if name in project.alignment(old[0]) else None
+    aim = _aim(project, old[0], new[0], name)
     if name not in old[0].names or (sides := both(aim, check))[0].samples != sides[1].samples:
         return verdicts.judge_edit(None, project.observe(new[1], edited, None, check), candidates, settings)
     # The winner of a race was picked on the work samples, but a person's own edit was not.
@@ -199,7 +211,8 @@ def _trial(
     if trial.is_worth_keeping and settings.edits.align and not aim:
         trial = verdicts.net_of_alignment(trial, *both("panel", check), settings.seed)
     if trial.verdict != "blocked" and (
-        why := duplicate_made(project, old[0], new[0], name, sides[1].samples)
+        why := (aim and not trial.alignment and _LOSES_ALIGNMENT)
+        or duplicate_made(project, old[0], new[0], name, sides[1].samples)
         or (purpose is not OWN_EDITS and old[0].dimension(name).meaning != edited.meaning and verdicts.swaps(*sides))
     ):
         return trial.model_copy(update={"verdict": "blocked", "sentence": why})

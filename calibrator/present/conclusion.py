@@ -70,9 +70,11 @@ def _ending(run: Run, sealed: Sealed, changes: set[str], unsure: bool) -> Conclu
             why = f"{version} meets only the looser “either” rule, on the sealed samples too."
             return Conclusion("warn", "Only some of the goals are met", why)
         why = f"{version} meets the thresholds on the check samples and on the sealed ones."
+        if aligned := any(report.own for report in sealed.after.dimensions.values()):
+            why += " That is with aligned scores, which this project gives and an exported rubric does not."
         if unsure or "worse" in changes:
             return Conclusion("warn", "The goals are met, but not beyond doubt", why)
-        return Conclusion("good", "Your rubric is calibrated", why)
+        return Conclusion("good", "Your judges are calibrated" if aligned else "Your rubric is calibrated", why)
     better = "improved" in changes and "worse" not in changes
     title = "The judges agree more, but the goals are not met yet" if better else "The goals are not met"
     limited = run.status == "max_rounds"

@@ -163,6 +163,10 @@ def agreement_on_totals(on_totals: Agreement, on_grades: Sequence[GradeAgreement
     return lines
 
 
+def own_totals(own: Agreement) -> str:
+    return " ".join(["The totals are of aligned scores. By the judges' own:", *agreement_on_totals(own, ())])
+
+
 def accuracy_caveat(measurement: Measurement) -> str:
     unchecked = [name for name, report in measurement.dimensions.items() if report.people is None]
     if not unchecked:

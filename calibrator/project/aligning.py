@@ -13,24 +13,23 @@ from calibrator.judging.prompts import describe
 
 
 def basis(panel: Panel, rubric: Rubric, name: str) -> str:
-    dimension = rubric.dimension(name)
+    dimensions = rubric.dimensions if panel.joint else [rubric.dimension(name)]
     judges = sorted(digest([judge.name, judge.identity, judge.replicates]) for judge in panel.judges)
-    asked = [rubric.name, rubric.instructions, describe(dimension), dimension.statements, dimension.temperature]
-    return digest([judges, panel.joint, asked])
+    asked = [(describe(dimension), dimension.statements, dimension.temperature) for dimension in dimensions]
+    return digest([judges, panel.joint, rubric.name, rubric.instructions, asked])
 
 
-def in_force(panel: Panel, version: Version, rubric: Rubric | None = None) -> dict[str, Alignment]:
+def in_force(panel: Panel, version: Version, rubric: Rubric) -> dict[str, Alignment]:
     """By dimension, for the version's own rubric or for another."""
-    rubric = rubric or version.rubric
     fitted = ((name, version.alignment[name]) for name in rubric.names if name in version.alignment)
     return {name: alignment for name, alignment in fitted if alignment.basis == basis(panel, rubric, name)}
 
 
-def as_aligned(ratings: Ratings, panel: Panel, version: Version) -> Ratings:
+def as_aligned(ratings: Ratings, rubric: Rubric, alignments: dict[str, Alignment]) -> Ratings:
     """Each outcome keeps its judge's own score beside the aligned one."""
     outcomes = dict(ratings.outcomes)
-    for name, alignment in in_force(panel, version).items():
-        scale, outcomes[name] = Scale.of(version.rubric.dimension(name)), {}
+    for name, alignment in alignments.items():
+        scale, outcomes[name] = Scale.of(rubric.dimension(name)), {}
         for judge, column in ratings.outcomes[name].items():
             own, line = np.array([outcome.score for outcome in column], dtype=float), alignment.lines[judge]
             scores = mapped(own, np.array(line.slope), np.array(line.intercept), scale).tolist()

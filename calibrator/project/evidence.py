@@ -44,7 +44,9 @@ class Evidence:
 
     @property
     def rules_hash(self) -> str:
-        rules = self._settings.model_dump(include={"stop": _PACE, "edits": True}, exclude={"edits": {"align"}})
+        # At its default, `align` is left out, as it is from the hashes in format 1.
+        default = {"align"} if self._settings.edits.align else set()
+        rules = self._settings.model_dump(include={"stop": _PACE, "edits": True}, exclude={"edits": default})
         rulings = (ruling.id for ruling in self._inputs.store.rulings.all())
         return digest([rules, self._proposer and self._proposer.identity, *rulings])
 

@@ -15,6 +15,7 @@ from calibrator.core.rubric import Dimension, Rubric
 from calibrator.core.sample import Sample
 from calibrator.core.scale import Scale
 from calibrator.core.settings import SETTINGS_FILE, Settings
+from calibrator.core.strict import digest
 from calibrator.judging.asking import Asker
 from calibrator.judging.panel import Panel
 from calibrator.project.aligning import as_aligned, in_force
@@ -86,14 +87,21 @@ class OpenProject(Inputs):
             observed = observed.only([rows[sample.id] for sample in among])
         return observed.aim_at_people() if self.settings.target == "humans" else observed
 
-    def alignment(self, rubric: Rubric) -> dict[str, Alignment]:
-        """Those of the current version that hold for `rubric` and today's judges."""
-        return in_force(self.panel, self.history.version(), rubric)
+    def alignment(self, rubric: Rubric, version: Version | None = None) -> dict[str, Alignment]:
+        """Those of a version, by default the current one, that hold for `rubric` and today's judges."""
+        return in_force(self.panel, version or self.history.version(), rubric) if self.settings.edits.align else {}
 
-    def aims(self, rubric: Rubric) -> dict[str, Aim]:
-        return {name: alignment.aim for name, alignment in self.alignment(rubric).items()}
+    def data_for(self, aim: Aim) -> str:
+        return digest([self.splits.subset_hash, aim, self.people.content_hash if aim == "people" else ""])
+
+    def held_out(self, rubric: Rubric, version: Version | None = None) -> dict[str, Alignment | Aim]:
+        """How to measure each alignment on work and check samples. Cross-fitting stands in for it only while the
+        data are those that it was fitted on, since on others that would measure another map."""
+        alignments = self.alignment(rubric, version).items()
+        return {name: own.aim if own.data == self.data_for(own.aim) else own for name, own in alignments}
 
     def stored_scores(self, version: Version) -> Ratings:
         """Every dimension, the computed ones too, and aligned where the version is."""
-        ratings = as_aligned(self.evidence.stored_ratings(version, version.rubric.names), self.panel, version)
+        ratings = self.evidence.stored_ratings(version, version.rubric.names)
+        ratings = as_aligned(ratings, version.rubric, self.alignment(version.rubric, version))
         return ratings.adding({spec.name: self.computer.stored(spec) for spec in version.rubric.computed}, COMPUTED)

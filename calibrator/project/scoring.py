@@ -13,7 +13,7 @@ from calibrator.core.sample import text_key
 from calibrator.core.spending import SCORING, Estimate
 from calibrator.files.samples import iter_samples, load_samples, source_table, with_another_file
 from calibrator.judging.panel import Assignment, Panel
-from calibrator.project.aligning import as_aligned, in_force
+from calibrator.project.aligning import as_aligned
 from calibrator.project.encodings import check_read_as_before
 from calibrator.project.open_project import OpenProject
 
@@ -91,7 +91,8 @@ class Scoring:
     def parts(self) -> Iterator[Ratings]:
         """With the computed dimensions. They go first, so that a wrong column or corpus costs no judge's call."""
         self._panel.asker.caller.forecast.announce(self.estimate)
-        if lapsed := self._version.alignment.keys() - in_force(self._panel, self._version).keys():
+        alignments = self.project.alignment(self.rubric, self._version)
+        if self.project.settings.edits.align and (lapsed := self._version.alignment.keys() - alignments.keys()):
             self.project.listener.warning(
                 f"Scores on {', '.join(sorted(lapsed))} are the judges' own: the alignment was fitted for other judges "
                 "or another wording. Calibrating fits it again."
@@ -100,7 +101,7 @@ class Scoring:
         whole = {spec.name: outcomes for spec in specs if (outcomes := self._computed_at_once(spec)) is not None}
         for ratings in self.judged():
             computed = {s.name: whole.get(s.name) or self.project.computer.compute(s, ratings.samples) for s in specs}
-            yield as_aligned(ratings, self._panel, self._version).adding(computed, COMPUTED)
+            yield as_aligned(ratings, self.rubric, alignments).adding(computed, COMPUTED)
 
     def _computed_at_once(self, spec: Computed) -> dict[str, Outcome] | None:
         """None for a dimension that can be computed part by part."""

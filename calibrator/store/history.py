@@ -32,7 +32,9 @@ class History:
     def add_version(self, rubric: Rubric, **details: Any) -> Version:
         with self._database.transaction() as connection:
             parent = self.latest_number()
-            fitted = {name: trial.alignment for name, trial in details.get("evidence", {}).items() if trial.alignment}
+            trials = details.get("evidence", {})
+            fitted = {name: alignment for trial in trials.values() for name, alignment in trial.refitted.items()}
+            fitted |= {name: trial.alignment for name, trial in trials.items() if trial.alignment}
             inherited = self.version(parent).alignment if parent else {}
             kept = {name: alignment for name, alignment in (inherited | fitted).items() if name in rubric.names}
             version = Version(number=parent + 1, parent=parent or None, rubric=rubric, **{"alignment": kept, **details})

@@ -57,13 +57,16 @@ class ByPeople(Base):
     def against_people(self, name: str, version: Version) -> PeopleReport | None:
         """On every rated sample that is neither sealed at present nor an anchor; aligned if the version is."""
         from calibrator.agreement.accuracy import against_people
-        from calibrator.project.aligning import in_force
 
         dimension, ratings = version.rubric.dimension(name), self._project.evidence.stored_ratings(version, [name])
         anchors = {anchor.sample for anchor in dimension.anchors}
         fair = ratings.only([row for row, sample in enumerate(ratings.samples) if sample.id not in anchors])
-        fitted = in_force(self._project.panel, version).get(name)
-        return against_people(self._project.observe(fair, dimension, fitted and fitted.aim), self.settings.seed)
+        aligned = self._project.held_out(version.rubric, version).get(name)
+        return against_people(self._project.observe(fair, dimension, aligned), self.settings.seed)
+
+    def aligned(self, version: Version) -> list[str]:
+        """The dimensions whose alignment is in force."""
+        return list(self._project.alignment(version.rubric, version))
 
     def import_ratings(self, path: Path) -> None:
         """Copies a file of people's ratings into the project, as its `human_ratings`."""

@@ -58,7 +58,7 @@ def page(project: PageState) -> None:
     failures = len(explorer.observed.errors)
     failed = f" {plural(failures, 'rating')} failed, and no figure counts a failure." if failures else ""
     note(f"{plural(len(ratings.samples), 'scored sample')}.{failed}{hidden}")
-    if name in version.alignment:
+    if name in workbench.aligned(version):
         note("These are the judges' own scores, before this version's alignment.")
     if (
         ratings.errors(name)

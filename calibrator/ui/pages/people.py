@@ -131,8 +131,8 @@ def _compare(project: PageState) -> None:
         few = f"These figures rest on {plural(report.n, 'sample')}"
         callout("warn", few, f"That is too few to trust them. About {ADVISED_RATINGS} give a first picture.")
     note(f"Version {version.number}, on every rated sample that is neither sealed at present nor an anchor.")
-    if name in version.alignment:
-        note("Each sample's scores are aligned by a map that was fitted without it.")
+    if name in project.workbench.aligned(version):
+        note("The judges' scores are aligned.")
     return show(figures.people_section(name, report, project.texts))
 
 

@@ -49,7 +49,11 @@ def page(project: PageState) -> None:
     if edited.total != (rubric.total or Total()) and st.button("Keep these as a new version", disabled=project.busy):
         attempt(lambda: project.workbench.keep(edited), "The totals' rule is kept.")
         st.rerun()
-    show(_outcomes(edited, totals, saved), _agreement(totals, project.workbench.units(ratings.samples)))
+    units = project.workbench.units(ratings.samples)
+    show(_outcomes(edited, totals, saved), _agreement(totals, units))
+    if ratings.is_aligned and len(totals.judges) > 1:
+        own = total_up(edited, ratings.as_given())
+        note(wording.own_totals(agreement_on_totals(own.rule, own.totals, own.judges, units)[0]))
     _by_sample(totals, saved, project)
     with st.container(horizontal=True):
         number = project.version.number
