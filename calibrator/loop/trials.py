@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from itertools import islice
 from statistics import fmean
 
-from calibrator.agreement.alignment import Aim, fit
+from calibrator.agreement.alignment import Aim, aim_for, fit
 from calibrator.agreement.scores import DimensionScores
 from calibrator.core.ratings import Ratings
 from calibrator.core.records import Alignment, Proposal, Trial
@@ -95,7 +95,8 @@ def _heat(
     """Those that go on, the best first."""
     assignments = [Assignment(rubric, [name], samples) for rubric in (base, *field)]
     ratings = project.panel.rate(assignments, purpose, f"Racing {len(field)} edits to {name}")
-    aim = _aim(project, base, field[0], name)
+    # A heat may hold too few of people's ratings to fit a line to.
+    aim = aim_for(project.as_judged(ratings[0], base.dimension(name))) if name in project.alignment(base) else None
     rubrics = zip((base, *field), ratings, strict=True)
     before, *afters = (project.observe(own, rubric.dimension(name), aim) for rubric, own in rubrics)
     rest_of_request = len(base.instructions) + fmean([len(sample.text) for sample in samples] or [0])
