@@ -6,8 +6,9 @@ BIN := .venv/bin
 demo: .venv/installed
 	$(BIN)/calibrator demo
 
+# Three workers keep two cores busy, since tests often wait for a server or the browser.
 test: .venv/installed-dev
-	$(BIN)/pytest -q -n 2
+	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q -n 3 --dist worksteal
 
 # Calls each provider whose key is in the environment, and costs money. Skipped without any key.
 test-live: .venv/installed-dev

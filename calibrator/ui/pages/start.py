@@ -48,8 +48,8 @@ def _demo() -> None:
     show(
         text("Run the demo", "title"),
         text(
-            "Two small models score 120 model-written reviews under a vague rubric. It needs no key, and takes a few "
-            "minutes after a one-time download of 1.7 GB."
+            "Two small models score 120 model-written reviews under a vague rubric. It needs no key, and takes about a "
+            "minute after a one-time download of 1.7 GB."
         ),
     )
     if st.button("Run the demo", type="primary"):
