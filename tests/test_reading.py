@@ -83,6 +83,11 @@ def test_a_cut_reply_is_read_only_if_its_verdict_is_complete(content, score):
     assert read_outcome(content, "length", SCALE).score == score
 
 
+@pytest.mark.parametrize(("finish_reason", "score"), [("stop", 1), ("length", None), ("max_tokens", None)])
+def test_a_verdict_amid_prose_counts_only_if_the_reply_ended_by_itself(finish_reason, score):
+    assert read_outcome('First:\n{"reason": "ok", "score": 1}\nNow for', finish_reason, SCALE).score == score
+
+
 @settings(max_examples=300)
 @given(awkward_text, st.booleans(), st.sampled_from([None, 2]))
 def test_valid_json_is_read_whatever_its_reason_and_never_misread_when_cut(reason, score_first, indent):
