@@ -10,7 +10,7 @@ from calibrator.core.rubric import Rubric
 
 
 class _Adapter:
-    """gepa's adapter, reflecting model and logger in one. Its text takes the definition's place."""
+    """gepa's adapter, reflecting model and logger in one. Its one text holds the definition and the levels."""
 
     propose_new_texts = None
 
@@ -18,9 +18,14 @@ class _Adapter:
         self._case, [self.dimension] = case, case.draft.dimensions
         with case.project(case.draft) as workbench:
             self._texts = [sample.text for sample in workbench.samples]
+        levels = (f"{label}: {level.description}" for label, level in self.dimension.levels.items())
+        self.seed = {"text": "\n".join([self.dimension.definition, *levels])}
 
     def rubric(self, candidate: dict[str, str]) -> Rubric:
-        return self._case.draft.with_dimension(self.dimension.edited(**candidate))
+        if candidate == self.seed:
+            return self._case.draft
+        levels = dict.fromkeys(self.dimension.levels, "As described above.")
+        return self._case.draft.with_dimension(self.dimension.edited(definition=candidate["text"], levels=levels))
 
     def evaluate(self, batch: list[int], candidate: dict[str, str], capture_traces: bool = False) -> Any:
         from gepa.core.adapter import EvaluationBatch
@@ -32,17 +37,16 @@ class _Adapter:
         return EvaluationBatch(scores.tolist(), closeness.tolist(), batch if capture_traces else None)
 
     def make_reflective_dataset(self, candidate: dict[str, str], batch: Any, components: list[str]) -> Any:
-        scale = " ".join(f"{label}: {level.description}" for label, level in self.dimension.levels.items())
         records = [
             {
                 "Inputs": self._texts[row],
                 "Generated Outputs": f"{score:.2f}",
                 "Feedback": f"People gave {self._case.people[row]:.3g}. The score should match theirs. "
-                f"This scale is shown after the instruction: {scale}",
+                f"The answer must be one of {', '.join(self.dimension.levels)}.",
             }
             for row, score in zip(batch.trajectories, batch.outputs, strict=True)
         ]
-        return {"definition": records}
+        return {"text": records}
 
     def __call__(self, prompt: str) -> str:
         return asyncio.run(self._case.proposer.answer(prompt))
@@ -58,7 +62,7 @@ def optimised(case: Case, then_aligned: bool) -> Result:
     adapter: Any = _Adapter(case)
     half = RATED // 2
     result: Any = optimize(
-        seed_candidate={"definition": adapter.dimension.definition},
+        seed_candidate=adapter.seed,
         trainset=list(range(half)),
         valset=list(range(half, RATED)),
         adapter=adapter,
