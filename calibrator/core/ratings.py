@@ -100,6 +100,11 @@ class Ratings:
     def errors(self, dimension: str) -> list[str]:
         return [v.error for column in self.outcomes[dimension].values() for v in column if v.error]
 
+    def asked_in_full(self, dimensions: Sequence[str]) -> list[bool]:
+        """For each sample, whether every rater has answered or failed on all of these."""
+        columns = (column for name in dimensions for column in self.outcomes[name].values())
+        return [all(outcome.was_asked for outcome in row) for row in zip(*columns, strict=True)]
+
     def asked_only(self) -> "Ratings":
         """Without the samples that have neither an answer nor a failure from anyone."""
         columns = [column for by_rater in self.outcomes.values() for column in by_rater.values()]

@@ -49,8 +49,7 @@ class Tally:
             rubric = self.version.rubric
             if rubric.total and all(part.name in ratings.outcomes for part in rubric.parts):
                 self._totals.append(total_up(rubric, ratings).panel)
-            columns = (own for name in rubric.names for own in ratings.outcomes[name].values())
-            self.unscored += sum(not all(o.was_asked for o in row) for row in zip(*columns, strict=True))
+            self.unscored += ratings.asked_in_full(rubric.names).count(False)
             yield ratings
 
     def grouping(self, column: str | None) -> Grouping | None:

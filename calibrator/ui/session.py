@@ -68,8 +68,8 @@ def workbench_for(folder: Path) -> Workbench:
 
 
 @st.cache_resource(max_entries=4, show_spinner=False, hash_funcs={Workbench: id})
-def _scores(workbench: Workbench, stamp: object) -> Ratings:
-    return workbench.stored_scores()
+def _scores(workbench: Workbench, version: int, stamp: object) -> Ratings:
+    return workbench.stored_scores(version)
 
 
 def tell(tone: Tone, title: str, body: str = "") -> None:
@@ -128,9 +128,13 @@ class PageState:
         return self.replies_stamp, self.workbench.evidence_stamp()
 
     @property
-    def scores(self) -> Ratings:
-        """The current version's, on every dimension. A job may have computed some without any reply."""
-        return _scores(self.workbench, (self.replies_stamp, self.job and (self.job.started, self.job.state)))
+    def scores_stamp(self) -> object:
+        """A job may have computed some dimensions without any reply."""
+        return self.replies_stamp, self.job and (self.job.started, self.job.state)
+
+    def scores(self, version: int) -> Ratings:
+        """On every dimension."""
+        return _scores(self.workbench, version, self.scores_stamp)
 
     def start(self, job: Job) -> None:
         """A second click, or a second tab, finds the work under way and adds nothing."""

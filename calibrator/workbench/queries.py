@@ -63,6 +63,14 @@ class Queries(Base):
         """Like `stored_ratings`, for every dimension, judged and computed."""
         return self._project.stored_scores(self._history.version(version))
 
+    def scored_versions(self) -> list[int]:
+        """Those whose `stored_scores` hold some sample that is scored in full."""
+        from calibrator.project.scored_versions import scored_versions, spread_over
+
+        splits = self._project.splits
+        probes = [*spread_over(splits.unsealed()), *spread_over(splits.of("check"))]
+        return scored_versions(self._history.versions(), self._project.panel, probes, any)
+
     def as_judged(self, ratings: Ratings, dimension: Dimension) -> "DimensionScores":
         return self._project.as_judged(ratings, dimension)
 

@@ -57,7 +57,7 @@ def _report(workbench: Workbench, stamp: object, _project: PageState) -> PairsRe
     """From parts that a person's choice leaves in the cache."""
     version = _project.version.number
     recalled = _recalled(workbench, version, _project.replies_stamp)
-    return _judging(workbench, version).report(recalled, lambda: _project.scores)
+    return _judging(workbench, version).report(recalled, lambda: _project.scores(version))
 
 
 def _offer(project: PageState) -> None:

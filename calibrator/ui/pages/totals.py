@@ -32,7 +32,7 @@ def _estimate(workbench: Workbench, stamp: object) -> Estimate:
 
 
 def page(project: PageState) -> None:
-    ratings, rubric = project.scores, project.version.rubric
+    ratings, rubric = project.scores(project.version.number), project.version.rubric
     uncomputed = not project.workbench.is_computed(rubric)
     columns = (column for name in rubric.names for column in ratings.outcomes[name].values())
     scored = sum(all(v.was_asked for v in row) for row in zip(*columns, strict=True))
