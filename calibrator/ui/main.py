@@ -12,7 +12,7 @@ from calibrator.core.process import collect_garbage_rarely
 from calibrator.core.settings import RubricChoice
 from calibrator.core.words import plural
 from calibrator.present import STYLE
-from calibrator.ui import activity, drafting, session
+from calibrator.ui import actions, activity, drafting, session
 from calibrator.ui.markup import callout, explained, note
 from calibrator.ui.pages import (
     analyze,
@@ -58,12 +58,15 @@ def _prepare_process() -> None:
     net_util.get_external_ip = lambda: None  # type: ignore[assignment]
     # Otherwise a double click draws the page on two threads at once, and one can use up the other's click.
     config.set_option("runner.fastReruns", False)
+    # A kept field has both a default, which clearing it returns to, and a value set in the session state.
+    config.set_option("global.disableWidgetStateDuplicationWarning", True)
 
 
 def main() -> None:
     _prepare_process()
     st.set_page_config(page_title="Calibrator", page_icon="🎯", layout="wide")
     st.html(f"<style>{_STYLE}</style>")
+    st.html(actions.IGNORE_DOUBLE_CLICKS, unsafe_allow_javascript=True)
     folder = session.project_folder()
     names = [*(PROJECT_PAGES if folder else ()), "start", "analyze"]
     pages = {
@@ -76,7 +79,8 @@ def main() -> None:
     # In the address, so that a reload or a second tab opens the same project.
     if folder and st.query_params.get("project") != str(folder):
         st.query_params["project"] = str(folder)
-    chosen.run()
+    with actions.reporting():
+        chosen.run()
 
 
 def _drawer(name: str, folder: Path | None) -> Callable[[], None]:

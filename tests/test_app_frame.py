@@ -1,0 +1,92 @@
+"""The pieces that every page of the app stands on."""
+
+from streamlit.testing.v1 import AppTest
+
+
+def _form_page():
+    import streamlit as st
+
+    from calibrator.ui.kept import Form
+
+    state, form = st.session_state, Form("form")
+    if not state.get("hidden"):
+        state["got"] = [
+            form.field(st.number_input, "Budget", "budget", state.get("budget", 5.0), optional=True, step=1.0),
+            form.field(st.text_input, "Name", "name", state.get("name", "甲")),
+            form.field(st.selectbox, "Aim", "aim", "b", options=state.get("aims", "abc")),
+            form.field(st.multiselect, "Columns", "columns", ["x"], options="xyz"),
+            form.field(st.toggle, "On", "on", True),
+        ]
+        state["file"] = (file := form.upload("Table", "table")) and file.getvalue()
+    state["changes"] = form.changes
+    st.button("Forget", on_click=form.forget)
+
+
+def run(app, **state):
+    for name, value in state.items():
+        app.session_state[name] = value
+    assert not app.run().exception
+    return app.session_state
+
+
+def press(app, label):
+    next(button for button in app.button if button.label == label).click()
+    return run(app)
+
+
+def test_entries_outlast_not_being_drawn_and_untouched_fields_follow_the_store():
+    app = AppTest.from_function(_form_page, default_timeout=60)
+    assert run(app)["got"] == [5.0, "甲", "b", ["x"], True]
+    app.number_input[0].set_value(None)
+    app.selectbox[0].select("c")
+    app.multiselect[0].select("z")
+    app.file_uploader[0].set_value(("a.csv", b"id", "text/csv"))
+    run(app)
+    run(app, hidden=True)
+    state = run(app, hidden=False, budget=9.0, name="乙")
+    assert (state["got"], state["file"]) == ([None, "乙", "c", ["x", "z"], True], b"id")
+    assert state["changes"] == {"budget": None, "aim": "c", "columns": ["x", "z"]}
+    assert run(app, aims="ab")["got"][2] == "b"
+    assert run(app, aims="abc")["got"][2] == "c"
+    assert (run(app, project="another")["changes"], app.session_state["file"]) == ({}, None)
+    assert run(app, project=None)["file"] == b"id"
+    state = press(app, "Forget")
+    assert (state["got"], state["file"], state["changes"]) == ([9.0, "乙", "b", ["x"], True], None, {})
+
+
+def _action_page():
+    import streamlit as st
+
+    from calibrator.core.errors import CalibratorError
+    from calibrator.ui import actions
+
+    saved = st.session_state.setdefault("saved", [])
+
+    def save():
+        if not name:
+            raise CalibratorError("Give a name.")
+        saved.append(name)
+
+    with actions.reporting():
+        name = st.text_input("Name")
+        if "last" not in saved:
+            actions.button("Save", save, done="It is saved.")
+
+
+def said(app):
+    return " ".join(element.proto.body for element in app.get("html"))
+
+
+def test_an_action_sees_what_was_just_typed_and_its_outcome_goes_once_stale():
+    app = AppTest.from_function(_action_page, default_timeout=60)
+    run(app)
+    press(app, "Save")
+    assert "Give a name." in said(app)
+    app.text_input[0].input("Ann")
+    run(app)
+    assert not said(app)
+    app.text_input[0].input("last")
+    assert press(app, "Save")["saved"] == ["last"]
+    assert "It is saved." in said(app) and not app.button
+    run(app)
+    assert not said(app)
