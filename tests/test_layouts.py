@@ -284,7 +284,9 @@ def test_a_project_takes_the_options_from_its_settings_and_from_an_import(tmp_pa
     assert "`human_ratings_layout` in calibrator.yaml" in refusal
     assert '{"sample_column": ["Poem"]}' in refusal
 
-    Workbench(folder).import_ratings(folder / "people.csv", Layout(sample_column="Poem", score_columns="Q7"))
+    layout = Layout(sample_column="Poem", score_columns="Q7")
+    Workbench(folder).change_settings(human_ratings_layout=layout)
+    assert Workbench(folder).import_ratings(folder / "people.csv", layout).unchanged == 20
     assert {rating[:4] for rating in Workbench(folder).people_ratings()} == {(id_, "ann", "clarity", 3) for id_ in ids}
     assert "20 samples, from column 'Poem'" in Workbench(folder).people_read()[1]
 
@@ -295,7 +297,7 @@ def test_a_project_takes_the_options_from_its_settings_and_from_an_import(tmp_pa
         Workbench(folder).import_ratings(tmp_path / "other.csv")
     (tmp_path / "other.csv").write_text(f"id,rater,score\n{ids[0]},bo,3")
     Workbench(folder).import_ratings(tmp_path / "other.csv")
-    assert Workbench(folder).settings.human_ratings_layout == Layout()
+    assert len(Workbench(folder).people_ratings()) == 21
 
 
 def wide(header, row):

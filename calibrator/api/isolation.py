@@ -38,6 +38,7 @@ WAYS_OUT = {
     Remedy.CHOOSE_READING: "Say which reading is right:{:keywords}",
     Remedy.NAME_COLUMNS: "To read other columns, use sample_column=, rater_column=, dimension_column= or "
     "score_columns=.",
+    Remedy.NAME_RATER: "Name that person with rater=.",
     Remedy.LAY_OUT_LABELS: "Say how to read it with labels_layout=:{:dict}",
     Remedy.NAME_ENCODING: "Save it as UTF-8, or name its encoding with encoding=.",
 }

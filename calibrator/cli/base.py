@@ -39,6 +39,7 @@ WAYS_OUT = {
     Remedy.CHOOSE_READING: "Say which reading is right:{:flags}",
     Remedy.NAME_COLUMNS: "To read other columns, use --sample-column, --rater-column, --dimension-column or "
     "--score-columns.",
+    Remedy.NAME_RATER: "Name that person with --rater.",
     Remedy.LAY_OUT_LABELS: "Say how to read it with --labels-layout:{:argument}",
     Remedy.NAME_ENCODING: "Save it as UTF-8, or name its encoding with --encoding, or as `encoding` under `samples`.",
 }

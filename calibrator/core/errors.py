@@ -19,6 +19,7 @@ class Remedy(StrEnum):
     GIVE_SCALE = auto()
     CHOOSE_READING = auto()
     NAME_COLUMNS = auto()
+    NAME_RATER = auto()
     LAY_OUT_LABELS = auto()
     NAME_ENCODING = auto()
 

@@ -142,7 +142,7 @@ class HumanRating(NamedTuple):
     score: float | str
     """A score, a category's name, or `NOT_APPLICABLE`."""
     row: int | None = None
-    """In the file; None for a rating given in the app."""
+    """In the file; None for a rating that the store holds."""
     scale: str | None = None
     """The scale that it was given on. On any other, it does not count. None if it is off every scale."""
     reason: str = ""

@@ -162,7 +162,8 @@ def _write_results(facts: Facts, folder: Path, reproduction: Reproduction) -> No
         folder / "methods.txt": f"{methods(facts)}\n".encode(),
         folder / "ratings.csv": as_csv(COLUMNS, ratings),
     }
-    files |= {folder / "standard.csv": people_as_csv(copy.people.ratings)} if copy.people.ratings else {}
+    if standard := copy.people.counting(facts.version.rubric, copy.samples):
+        files[folder / "standard.csv"] = people_as_csv(standard)
     tables = paper_tables(facts)
     for suffix in (".csv", ".tex", ".docx"):
         files |= table_files(tables, folder / "tables" / f"tables{suffix}")

@@ -73,8 +73,8 @@ class Inputs:
 
     @property
     def people(self) -> People:
-        """Read again whenever someone has rated a sample in the app, or the rubric has changed."""
-        stamp = self.store.people.last_rating_id(), self.store.history.latest_number()
+        """Read again whenever someone has rated a sample or imported ratings, or the rubric has changed."""
+        stamp = self.store.people.last_step(), self.store.history.latest_number()
         if self._people is None or self._people[0] != stamp:
             ratings = [*self._ratings_in_file, *self.store.people.ratings(self.samples)]
             rubrics = [version.rubric for version in self.store.history.versions()] if ratings else []

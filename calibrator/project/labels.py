@@ -17,7 +17,7 @@ def unused_ratings(project: OpenProject, version: Version, dimension: Dimension)
     """With the number of samples whose ratings are left out. Rulings and blind tests are of chosen samples, and are
     never among people's ratings."""
     # Without any, a large file of samples need not be loaded.
-    if not (project.settings.human_ratings or project.reference or project.store.people.last_rating_id()):
+    if not (project.settings.human_ratings or project.reference or project.store.people.last_step()):
         return [], 0
     if error := project.people.off_the_scale(dimension) or project.people.on_another_scale(dimension):
         raise error

@@ -1,4 +1,4 @@
-"""People's ratings: those given in the app, and those in the project's `human_ratings` file."""
+"""People's ratings: those given in the app or imported, and those in the project's `human_ratings` file."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
@@ -144,10 +144,24 @@ class People:
         scale, own = scale_of(dimension), self._by_dimension.get(column_key(dimension.name), [])
         return as_named_in(dimension, [rating for rating in own if rating.scale in (None, scale)], self._rubrics)
 
+    def latest(self, dimension: Dimension) -> list[HumanRating]:
+        """As `of`, without the ratings that were given again."""
+        return list({rating[:2]: rating for rating in self.of(dimension)}.values())
+
+    def counting(self, rubric: Rubric, samples: Sequence[Sample]) -> list[HumanRating]:
+        """One for each rater, sample and dimension, under the name that the dimension has in `rubric`."""
+        ids = {sample.id for sample in samples}
+        return [
+            rating if rating.dimension == dimension.name else rating._replace(dimension=dimension.name)
+            for dimension in rubric.dimensions
+            for rating in self.latest(dimension)
+            if rating.sample_id in ids
+        ]
+
     def comments(self, dimension: Dimension) -> dict[str, str]:
         """People's reasons, by sample id. A rating that was given again takes its reason with it."""
         said: dict[str, dict[str, None]] = defaultdict(dict)
-        for rating in {(rating.sample_id, rating.rater): rating for rating in self.of(dimension)}.values():
+        for rating in self.latest(dimension):
             if rating.reason:
                 said[rating.sample_id][rating.reason] = None
         return {sample_id: " / ".join(reasons) for sample_id, reasons in said.items()}

@@ -1,8 +1,10 @@
-"""The ratings and comparisons that people give in the app. Each lapses if a text that they read changes."""
+"""The ratings and comparisons that people give in the app or import. Each lapses if a text that they read changes."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from typing import Any
 
+from calibrator.core.imports import Merge, RatingsImport
 from calibrator.core.ratings import HumanRating
 from calibrator.core.records import now
 from calibrator.core.sample import Sample, text_key
@@ -10,32 +12,79 @@ from calibrator.files.comparisons import Comparison, pair_label
 from calibrator.files.winners import Winner
 from calibrator.store.database import Database
 
+_LAST_STEP, _IMPORTS = "last step in ratings", "imports of ratings"
+
 
 class PeoplesWork:
+    """A rating, an import and the undoing of either are steps. They are numbered together, and the later counts."""
+
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def add_rating(self, sample: Sample, rater: str, dimension: str, scale: str, score: int | str | None) -> None:
+    def last_step(self) -> int:
+        """0 if there never was a rating."""
+        noted = self._database.note(_LAST_STEP)
+        return int(noted or self._database.query("SELECT coalesce(max(id), 0) FROM human_ratings")[0][0])
+
+    def _next_step(self) -> int:
+        step = self.last_step() + 1
+        self._database.set_note(_LAST_STEP, str(step))
+        return step
+
+    def add_rating(self, sample: Sample, rater: str, dimension: str, scale: str, score: int | str | None) -> int:
+        """Returns its step."""
         # In quotes, or SQLite would make a number of the category 07.
         stored = json.dumps(score) if isinstance(score, str) else score
-        row = (sample.id, text_key(sample.text), rater, dimension, scale, stored, now())
-        self._database.query("INSERT INTO human_ratings VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)", row)
+        with self._database.transaction():
+            row = (self._next_step(), sample.id, text_key(sample.text), rater, dimension, scale, stored, now())
+            self._database.query("INSERT INTO human_ratings VALUES (?, ?, ?, ?, ?, ?, ?, ?)", row)
+        return row[0]
 
-    def last_rating_id(self) -> int:
-        return int(self._database.query("SELECT coalesce(max(id), 0) FROM human_ratings")[0][0])
+    def undo_rating(self, step: int) -> None:
+        with self._database.transaction():
+            self._next_step()
+            self._database.query("DELETE FROM human_ratings WHERE id = ?", (step,))
+
+    def imports(self) -> list[RatingsImport]:
+        return [RatingsImport(**fields) for fields in json.loads(self._database.note(_IMPORTS) or "[]")]
+
+    def add_import(self, file: str, merge: Merge, samples: Iterable[Sample], version: int) -> None:
+        ratings = merge.taken
+        texts, raters = _texts(samples, {r.sample_id for r in ratings}), sorted({r.rater for r in ratings})
+        rows = [(r.sample_id, texts[r.sample_id], r.rater, r.dimension, r.scale, r.score, r.reason) for r in ratings]
+        with self._database.transaction():
+            added = RatingsImport(self._next_step(), file, raters, len(merge.new), len(merge.changed), version, now())
+            self._set_imports([*self.imports(), added])
+            self._database.set_note(_rows_of(added.number), json.dumps(rows))
+
+    def remove_import(self, number: int) -> None:
+        with self._database.transaction():
+            self._next_step()
+            self._set_imports([own for own in self.imports() if own.number != number])
+            self._database.query("DELETE FROM notes WHERE key = ?", (_rows_of(number),))
+
+    def _set_imports(self, imports: Sequence[RatingsImport]) -> None:
+        self._database.set_note(_IMPORTS, json.dumps([own._asdict() for own in imports]))
+
+    def _given(self) -> list[Any]:
+        """First to last: the sample, its text's key, the rater, the dimension, the scale, the score and the reason."""
+        rows = self._database.query("SELECT id, sample, text, rater, dimension, scale, score FROM human_ratings")
+        steps = {
+            step: [(*row, json.loads(score) if isinstance(score, str) else score, "")] for step, *row, score in rows
+        }
+        steps |= {own.number: json.loads(self._database.note(_rows_of(own.number)) or "[]") for own in self.imports()}
+        return [row for step in sorted(steps) for row in steps[step]]
 
     def ratings(self, samples: Iterable[Sample]) -> list[HumanRating]:
         """Each person's latest word."""
-        rows = self._database.query(
-            "SELECT sample, text, rater, dimension, scale, score FROM human_ratings ORDER BY id"
-        )
+        rows = self._given()
         texts = _texts(samples, {row[0] for row in rows})
         latest = {
-            ((id_, rater, name), scale): json.loads(score) if isinstance(score, str) else score
-            for id_, text, rater, name, scale, score in rows
+            (id_, rater, name, scale): HumanRating(id_, rater, name, score, None, scale, reason)
+            for id_, text, rater, name, scale, score, reason in rows
             if texts.get(id_) == text
         }
-        return [HumanRating(*key, score, scale=scale) for (key, scale), score in latest.items() if score is not None]
+        return [rating for rating in latest.values() if rating.score is not None]
 
     def add_choice(self, a: Sample, b: Sample, rater: str, winner: Winner | None) -> None:
         row = (a.id, b.id, text_key(a.text), text_key(b.text), rater, winner, now())
@@ -51,6 +100,11 @@ class PeoplesWork:
             if (texts.get(a), texts.get(b)) == (text_a, text_b)
         }
         return [comparison for comparison in latest.values() if comparison.winner]
+
+
+def _rows_of(number: int) -> str:
+    """The key of the note that holds an import's ratings."""
+    return f"imported ratings {number}"
 
 
 def _texts(samples: Iterable[Sample], ids: set[str]) -> dict[str, str]:

@@ -25,6 +25,7 @@ WAYS_OUT = {
     "scores off the scale”. If they are true scores, give a scale that holds them.",
     Remedy.CHOOSE_READING: "Pick the right reading below.",
     Remedy.NAME_COLUMNS: "To read other columns, name them under “Change how the file is read”.",
+    Remedy.NAME_RATER: "Name that person under “Whose ratings are these?”.",
     Remedy.LAY_OUT_LABELS: "Give it the columns sample_id, rater, dimension and score.",
     Remedy.NAME_ENCODING: "Save it as UTF-8, which Excel calls “CSV UTF-8”.",
 }

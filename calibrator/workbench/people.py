@@ -1,23 +1,21 @@
 """People's own ratings and comparisons."""
 
-import shutil
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from calibrator.core.errors import CalibratorError
+from calibrator.core.imports import Merge, RatingsImport
 from calibrator.core.layout import Layout
 from calibrator.core.measurement import PeopleReport
 from calibrator.core.ratings import HumanRating
 from calibrator.core.records import Version
 from calibrator.core.rubric import Dimension
 from calibrator.core.sample import Sample
-from calibrator.core.strict import digest
-from calibrator.export.ratings import as_csv
+from calibrator.export.ratings import COLUMNS, as_csv
 from calibrator.files.comparisons import Comparison
-from calibrator.files.text import write_atomically
 from calibrator.files.winners import OUTCOMES, Winner
-from calibrator.project.people import People, check_people, laid_out_in_settings, rating_rank, scale_of
+from calibrator.project.people import laid_out_in_settings, rating_rank, scale_of
 from calibrator.stats.summary import Summary, summarise
 from calibrator.workbench.base import Base, person
 
@@ -39,13 +37,28 @@ class ByPeople(Base):
                 "To use people's ratings, take the reference out of the settings."
             )
 
-    def rate(self, sample_id: str, dimension: str, score: int | str | None, rater: str | None = None) -> None:
-        """Records a person's own rating. A score of None withdraws it."""
+    def rate(self, sample_id: str, dimension: str, score: int | str | None, rater: str | None = None) -> int:
+        """Records a person's own rating. A score of None withdraws it. Returns the step, for `undo_rating`."""
         self._refuse_if_replaced()
         with self._writing():
-            rated = self._history.version().rubric.dimension(dimension)
+            rated, rater = self._history.version().rubric.dimension(dimension), rater or person()
+            if score is None:
+                self._refuse_if_in_file(sample_id, rated, rater)
             score = None if score is None else rated.checked_answer(score)
-            self._store.people.add_rating(self._sample(sample_id), rater or person(), dimension, scale_of(rated), score)
+            return self._store.people.add_rating(self._sample(sample_id), rater, rated.name, scale_of(rated), score)
+
+    def _refuse_if_in_file(self, sample_id: str, dimension: Dimension, rater: str) -> None:
+        for rating in self._project.people.of(dimension):
+            if rating.row and rating[:2] == (sample_id, rater):
+                raise CalibratorError(
+                    f"{self.settings.human_ratings}, row {rating.row}, holds a rating of this sample by {rater}, and "
+                    "that file is never changed. Give another answer, or first delete the rating there."
+                )
+
+    def undo_rating(self, step: int) -> None:
+        """What the person had said before counts again."""
+        with self._writing():
+            self._store.people.undo_rating(step)
 
     def prefer(self, a: str, b: str, winner: Winner | None, rater: str | None = None) -> None:
         """Records a person's own choice between two samples. A winner of None withdraws it."""
@@ -60,7 +73,13 @@ class ByPeople(Base):
         return self._store.people.choices(self._project.samples)
 
     def people_ratings(self, dimension: Dimension | None = None) -> Sequence[HumanRating]:
-        return self._project.people.of(dimension) if dimension else self._project.people.ratings
+        """Those that count: one for each rater, sample and dimension. By default, on the current version's."""
+        people = self._project.people
+        return (
+            people.latest(dimension)
+            if dimension
+            else people.counting(self._history.version().rubric, self._project.samples)
+        )
 
     def rating_order(self) -> list[Sample]:
         """One random order for everyone, so that people overlap. The subset comes first, since rating a sample
@@ -95,18 +114,39 @@ class ByPeople(Base):
         with laid_out_in_settings():
             return self.read_ratings(self.folder / name, self.settings.human_ratings_layout).read
 
-    def import_ratings(self, path: Path, layout: Layout | None = None) -> None:
-        """Copies a file of people's ratings into the project, as its `human_ratings`."""
+    def preview_import(self, path: Path, layout: Layout | None = None, rater: str | None = None) -> Merge:
+        """What importing a file of people's ratings would do. `rater` gave them, if the file does not say who did."""
+        from calibrator.project.merging import merge_of
+
         self._refuse_if_replaced()
-        layout = layout or Layout()
+        self._catch_up_or_warn()
+        return merge_of(self._project, path, layout or Layout(), rater)
+
+    def import_ratings(self, path: Path, layout: Layout | None = None, rater: str | None = None) -> Merge:
+        """Stores the ratings that are new or changed. The file is not needed afterwards."""
         with self._writing():
-            rubric = self._history.version().rubric
-            check_people(People(self._project.ratings_in(path, layout), Path(path.name)), rubric, self._project.samples)
-            name = f"people-{digest(path.read_bytes().hex())[:6]}{path.suffix.lower()}"
-            with write_atomically(self.folder / name) as temporary:
-                shutil.copyfile(path, temporary)
-            changed = {"human_ratings_layout": layout} if layout != self.settings.human_ratings_layout else {}
-            self.change_settings(human_ratings=name, **changed)
+            merge = self.preview_import(path, layout, rater)
+            if merge.taken:
+                self._store.people.add_import(path.name, merge, self._project.samples, self._history.latest_number())
+            return merge
+
+    def imports(self) -> list[RatingsImport]:
+        return self._store.people.imports()
+
+    def remove_import(self, number: int) -> RatingsImport:
+        """Its new ratings go, and those that it changed are as they were. Corrections made since then stay."""
+        with self._writing():
+            imports = {own.number: own for own in self.imports()}
+            if number not in imports:
+                there = f"Name one of: {', '.join(map(str, imports))}." if imports else "It has none."
+                raise CalibratorError(f"The project has no import numbered {number}. {there}")
+            self._store.people.remove_import(number)
+            return imports[number]
+
+    def people_table(self) -> bytes:
+        """As CSV. It names the version, so that it is never read back on another scale."""
+        version = self._history.latest_number()
+        return as_csv((*COLUMNS[:5], "version"), ((*r[:4], r.reason, version) for r in self.people_ratings()))
 
     def people_summary(self) -> bytes:
         """As CSV: for each sample and dimension with scores, the raters' count, mean, median, deviation and range."""

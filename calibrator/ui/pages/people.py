@@ -96,7 +96,7 @@ def _files(project: PageState) -> None:
         "A table with the columns sample_id, rater, dimension and score, or in another layout", type=uploads.TABLES
     )
     if workbench.settings.human_ratings:
-        note(f"The project reads {workbench.settings.human_ratings}. An upload is read in its place.")
+        note(f"The project reads {workbench.settings.human_ratings}. An upload is merged with it.")
         if not upload:
             show(*(text(line, "soft") for line in workbench.people_read()))
     if upload:

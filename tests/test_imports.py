@@ -1,0 +1,108 @@
+"""Files of people's ratings merge by rater, sample and dimension, and each can be taken back."""
+
+import random
+
+import pytest
+
+from calibrator.core.errors import CalibratorError
+from calibrator.workbench import Workbench
+from tests.scenarios import make_project
+
+NOWHERE = "http://127.0.0.1:9/v1"
+HEADER = "sample_id,rater,dimension,score"
+
+
+@pytest.fixture
+def workbench(tmp_path):
+    return Workbench(make_project(tmp_path / "p", NOWHERE, 20))
+
+
+@pytest.fixture
+def file(tmp_path):
+    def write(*lines, header=HEADER):
+        (tmp_path / "given.csv").write_text("\n".join([header, *lines]), encoding="utf-8")
+        return tmp_path / "given.csv"
+
+    return write
+
+
+def held(workbench):
+    ratings = workbench.people_ratings()
+    scores = {(rating.sample_id, rating.rater): rating.score for rating in ratings}
+    assert len(scores) == len(ratings)
+    return scores
+
+
+def test_a_second_file_adds_to_the_first_and_either_can_be_removed(workbench, file):
+    workbench.import_ratings(file("000,Ben,clarity,2", "001,Ben,clarity,3"))
+    second = file("000,王芳,Clarity,5", "000,ben,clarity,4", "001,ben,clarity,3", "x,ben,clarity,1", "002,ben,tone,1")
+    assert workbench.preview_import(second).counts == {"new": 1, "changed": 1, "unchanged": 1, "unmatched": 2}
+    assert held(workbench) == {("000", "Ben"): 2, ("001", "Ben"): 3}
+
+    workbench.import_ratings(second)
+    assert held(Workbench(workbench.folder)) == {("000", "Ben"): 4, ("001", "Ben"): 3, ("000", "王芳"): 5}
+    workbench.remove_import(workbench.imports()[1].number)
+    assert held(workbench) == {("000", "Ben"): 2, ("001", "Ben"): 3}
+    with pytest.raises(CalibratorError, match=r"no import numbered 2\. Name one of: 1"):
+        workbench.remove_import(2)
+
+
+def test_importing_the_download_changes_nothing_and_corrections_in_it_count(workbench, file, tmp_path):
+    workbench.import_ratings(file("000,=Ben,clarity,2.333333333333333,- too long", header=f"{HEADER},comment"))
+    workbench.rate("001", "clarity", 4, "ann")
+    before, download = workbench.evidence_stamp(), tmp_path / "people.csv"
+    download.write_bytes(workbench.people_table())
+
+    assert workbench.import_ratings(download).counts == {"new": 0, "changed": 0, "unchanged": 2, "unmatched": 0}
+    assert (workbench.evidence_stamp(), len(workbench.imports())) == (before, 1)
+    download.write_bytes(workbench.people_table().replace(b"ann,clarity,4", b"ann,clarity,1"))
+    assert len(workbench.import_ratings(download).changed) == 1
+    assert held(workbench)["001", "ann"] == 1
+
+
+def test_the_projects_own_file_is_still_read_and_never_changed(tmp_path, file):
+    folder = make_project(tmp_path / "p", NOWHERE, 20, human_ratings="people.csv")
+    (folder / "people.csv").write_text(f"{HEADER}\n000,ann,clarity,1\n001,ann,clarity,1")
+    Workbench(folder).import_ratings(file("000,ann,clarity,5", "001,ann,clarity,1"))
+    (folder / "people.csv").write_text(f"{HEADER}\n000,ann,clarity,1\n001,ann,clarity,2")
+
+    assert held(Workbench(folder)) == {("000", "ann"): 5, ("001", "ann"): 2}
+    with pytest.raises(CalibratorError, match=r"people\.csv, row 3"):
+        Workbench(folder).rate("001", "clarity", None, "ann")
+
+
+def test_a_file_that_names_no_rater_needs_one(workbench, file):
+    unnamed = file("000,3", header="id,score")
+    with pytest.raises(CalibratorError, match="does not say who"):
+        workbench.import_ratings(unnamed)
+    for name in ("ann", "bo"):
+        workbench.import_ratings(unnamed, rater=name)
+    assert held(workbench) == {("000", "ann"): 3, ("000", "bo"): 3}
+
+
+def test_a_judges_ratings_and_chance_matches_never_become_peoples(workbench, file):
+    with pytest.raises(CalibratorError, match="only 1 of its 100 ids"):
+        workbench.import_ratings(file("000,ann,clarity,3", *(f"x{n},ann,clarity,3" for n in range(99))))
+    assert workbench.import_ratings(file("000,a,clarity,3")).unmatched[0][1] == "This is the name of a judge"
+    assert not workbench.imports()
+
+
+def test_after_any_steps_the_latest_that_was_not_undone_counts(workbench, file):
+    chance, steps = random.Random(1), {}
+
+    def replayed():
+        latest = {cell: score for _, given in steps.values() for cell, score in given.items()}
+        return {cell: score for cell, score in latest.items() if score}
+
+    for _ in range(60):
+        cell, score = (f"00{chance.randrange(3)}", chance.choice(["ann", "bo"])), chance.randint(1, 5)
+        kind = chance.choice(["rate", "withdraw", "import", "undo"])
+        if kind == "undo" and steps:
+            step = chance.choice(list(steps))
+            steps.pop(step)[0](step)
+        elif kind != "import":
+            score = score if kind == "rate" else None
+            steps[workbench.rate(cell[0], "clarity", score, cell[1])] = workbench.undo_rating, {cell: score}
+        elif workbench.import_ratings(file(f"{cell[0]},{cell[1]},clarity,{score}")).taken:
+            steps[workbench.imports()[-1].number] = workbench.remove_import, {cell: score}
+        assert held(workbench) == replayed()
