@@ -127,8 +127,12 @@ class Judge(Strict):
     def _check_address(cls, address: str | None) -> str | None:
         if address is None:
             return None
-        parts = urlsplit(address.strip())
-        if parts.scheme not in ("http", "https") or not parts.hostname:
+        try:
+            parts = urlsplit(address.strip())
+            is_whole = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+        except ValueError:  # The port is no number, or a bracket is left open.
+            is_whole = False
+        if not is_whole:
             raise ValueError("write a whole address, such as http://127.0.0.1:8000/v1")
         if parts.username or parts.password or parts.query:
             raise ValueError("leave keys out of the address. Put the key in .env and name it in api_key_env")

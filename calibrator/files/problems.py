@@ -51,6 +51,11 @@ def describe(
     return "\n".join(messages)
 
 
+def by_field(failure: ValidationError, model: type[BaseModel]) -> dict[Location, str]:
+    """For a form, which shows each problem beside its field."""
+    return {error["loc"]: _problem(error, model) for error in failure.errors(include_url=False)}
+
+
 def show_key(key: object) -> str:
     """A key without whatever follows a mistyped colon, since that could be a secret."""
     return repr(re.split("[:：=]", str(key))[0][:40])

@@ -63,6 +63,11 @@ def _updated(old: Any, new: Any) -> Any:
             del old[key]
         old.update({key: _updated(old.get(key), value) for key, value in new.items()})
     elif isinstance(old, list) and isinstance(new, list):
+        # A judge that is taken out of the middle takes its own comments along, and leaves the others theirs.
+        names = [item.get("name") for item in new if isinstance(item, dict)]
+        gone = [i for i, item in enumerate(old) if isinstance(item, dict) and item.get("name") not in names]
+        for position in reversed(gone[: max(len(old) - len(new), 0)]):
+            del old[position]
         del old[len(new) :]
         for position, value in enumerate(new[: len(old)]):
             old[position] = _updated(old[position], value)

@@ -4,8 +4,8 @@ Methods import the loop and the judges when they run, so that reading a project 
 """
 
 from calibrator.workbench.base import person
-from calibrator.workbench.calibrating import Calibrating
 from calibrator.workbench.first_rubric import Drafting
+from calibrator.workbench.own_samples import OwnSamples
 from calibrator.workbench.people import ByPeople
 from calibrator.workbench.publishing import Publishing
 from calibrator.workbench.results import Summarizing
@@ -15,5 +15,5 @@ from calibrator.workbench.versions import Versions
 __all__ = ["Workbench", "person"]
 
 
-class Workbench(Drafting, Calibrating, Summarizing, ByPeople, ByTheOwner, Versions, Publishing):
+class Workbench(Drafting, OwnSamples, Summarizing, ByPeople, ByTheOwner, Versions, Publishing):
     """Each job has a module of its own, on the shared base of an open project."""

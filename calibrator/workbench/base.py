@@ -1,7 +1,7 @@
 """An open project: its settings, its store and its lock."""
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
@@ -18,6 +18,7 @@ from calibrator.files.images import is_unchanged
 from calibrator.files.rubrics import load_rubric
 from calibrator.files.samples import encoding_note
 from calibrator.files.settings import load_settings, save_settings
+from calibrator.files.settings_edits import save_edit
 from calibrator.project.rubric_file import read_rubric_file
 from calibrator.store import Store
 
@@ -153,6 +154,12 @@ class Base:
         """Rewrites the settings file. Open the project again to use the new settings."""
         with self._store.lock.held():
             save_settings(self.folder, **changes)
+
+    def edit_settings(self, edited: Settings, former_names: Sequence[str | None]) -> None:
+        """Writes only the fields in which `edited` differs from these settings, whatever else has changed in the file.
+        `former_names` gives each of its judges the name that it has here, or None if it is new."""
+        with self._store.lock.held():
+            save_edit(self.folder, self.settings, edited, former_names)
 
     def spend(self, after: int = 0) -> list[Spend]:
         """By judge and purpose, for the replies stored since `mark()` returned `after`."""

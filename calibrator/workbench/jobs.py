@@ -3,6 +3,7 @@
 A project has one job at a time, recorded in its store. `python -m calibrator.workbench.jobs PROJECT` is the worker.
 """
 
+import json
 import subprocess
 import sys
 import threading
@@ -95,6 +96,7 @@ def latest_job(workbench: Workbench) -> Job | None:
 def start(workbench: Workbench, job: Job) -> bool:
     """False, with nothing started, if the project is being worked on already."""
     workbench._store.require_writable()
+    keys = dict(Keys(workbench.folder).typed)
     if workbench._store.lock.is_taken():
         return False
     with workbench._store.transaction():
@@ -106,18 +108,20 @@ def start(workbench: Workbench, job: Job) -> bool:
         workbench._store.set_note(_JOB, job.model_dump_json())
     worker = subprocess.Popen(
         [sys.executable, "-P", "-m", __spec__.name, str(workbench.folder.resolve())],
-        stdin=subprocess.DEVNULL,
+        stdin=subprocess.PIPE,
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,
         start_new_session=True,
     )
-    threading.Thread(target=_await_end, args=(workbench, job, worker), daemon=True).start()
+    threading.Thread(target=_await_end, args=(workbench, job, worker, keys), daemon=True).start()
     return True
 
 
-def _await_end(workbench: Workbench, job: Job, worker: subprocess.Popen[bytes]) -> None:
+def _await_end(workbench: Workbench, job: Job, worker: subprocess.Popen[bytes], keys: dict[str, str]) -> None:
     """A worker that dies before it takes the lock would otherwise pass for a slow one."""
-    if worker.wait():
+    # Through a pipe, since a process's arguments and environment can be read by others, and pass to its children.
+    worker.communicate(json.dumps(keys).encode())
+    if worker.returncode:
         with suppress(CalibratorError), workbench._store.transaction():
             if _stored(workbench) == job:
                 failed = job.model_copy(update={"state": "failed", "error": _DIED})
@@ -144,6 +148,7 @@ class _Worker(Listener):
         job = _stored(self._workbench)
         if job is None or job.state != "starting":
             raise SystemExit("No job is waiting.")
+        Keys(Path(folder)).typed.update(json.loads(sys.stdin.read() or "{}"))
         self._job = job
         self._reported = 0.0
 

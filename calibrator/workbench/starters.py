@@ -74,8 +74,8 @@ def create_project(
         raise CalibratorError(f"{folder} is a project already. Open it, or choose another folder.")
     anchors = named_by_rubric(rubric) if rubric else ()
     load_samples(samples, Path())
-    rubric_name, copies = _place(rubric, folder, "rubric", anchors) if rubric else (_unused_name(folder), {})
-    samples_name, more = _place(Path(samples.path), folder, "samples", named_images(samples, Path()))
+    rubric_name, copies = place(rubric, folder, "rubric", anchors) if rubric else (_unused_name(folder), {})
+    samples_name, more = place(Path(samples.path), folder, "samples", named_images(samples, Path()))
     for copy in copies.keys() & more:
         if not filecmp.cmp(copies[copy], more[copy], shallow=False):
             raise CalibratorError(f"{copies[copy]} and {more[copy]} would both be {copy}. Rename one.")
@@ -122,7 +122,7 @@ def _keep_keys_out_of_git(ignore: Path) -> None:
             file.write(b"\n.env\n" if ignored else b".env\n")
 
 
-def _place(original: Path, folder: Path, role: str, images: Named) -> tuple[str, dict[Path, Path]]:
+def place(original: Path, folder: Path, role: str, images: Named) -> tuple[str, dict[Path, Path]]:
     """The file's name within the project, and each copy that this takes, with its original."""
     if original.resolve().is_relative_to(folder.resolve()):
         return Path(os.path.relpath(original.resolve(), folder.resolve())).as_posix(), {}
