@@ -219,6 +219,10 @@ class Version(BaseModel):
     def is_drafted(self) -> bool:
         return self.edit.startswith(DRAFTED_BY)
 
+    def rates_like(self, other: "Version") -> bool:
+        """Whether every rating is the same under both, so that what was measured on one holds for the other."""
+        return self.alignment == other.alignment and self.rubric.without_totals() == other.rubric.without_totals()
+
 
 class Sealed(BaseModel):
     first_version: int
@@ -265,6 +269,16 @@ class Run(AgainstAStandard):
     sealed: Sealed | None = None
     unanswered: bool = False
     """It ended short of ratings that a judge may yet give, so it is worth repeating."""
+    carried_from: int | None = Field(default=None, exclude=True)
+    """The version that it was really run on, where `version` is a later one that rates alike. Never stored."""
+
+    @property
+    def measured_version(self) -> int:
+        return self.carried_from or self.version
+
+    def carried_to(self, number: int) -> Self:
+        carried = {"version": number, "carried_from": self.measured_version}
+        return self if number == self.version else self.model_copy(update=carried)
 
     @model_validator(mode="after")
     def _agreeing_in_error_is_not_converging(self) -> Self:

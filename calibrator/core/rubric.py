@@ -122,6 +122,11 @@ class Rubric(Strict):
     def content_hash(self) -> str:
         return digest(self.model_dump_json(exclude_defaults=True))
 
+    def without_totals(self) -> str:
+        """What the ratings of single samples depend on."""
+        parts = {"dimensions": {"__all__": {"weight"}}, "computed": {"__all__": {"weight", "scale"}}}
+        return self.model_dump_json(exclude={"total": True, "pairwise": True, **parts})
+
     def dimension(self, name: str) -> Dimension:
         for dimension in self.dimensions:
             if dimension.name == name:

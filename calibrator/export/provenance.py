@@ -31,18 +31,14 @@ class Source:
 
     version: Version
     settings: Settings
-    runs: Sequence[Run] = ()
+    run: Run | None = None
+    """The latest that ended on this version, or on one that rates alike."""
     images: Mapping[Image, ImageFile] = field(default_factory=dict)
     """Those of the anchors."""
 
     @property
     def rubric(self) -> Rubric:
         return self.version.rubric
-
-    @property
-    def run(self) -> Run | None:
-        """The latest run that ended on this very version."""
-        return next((run for run in reversed(self.runs) if run.sealed and run.version == self.version.number), None)
 
     def record(self, notes: Sequence[str]) -> dict[str, Any]:
         """For formats that hold data but no comments."""
@@ -86,5 +82,6 @@ class Source:
             ),
             *[conclude(run, self.settings.stop).sentence] * bool(sealed.after.passed and sealed.far_from_people),
             f"{wording.accuracy_caveat(sealed.after)}{wording.openings(sealed)}",
+            *filter(None, [wording.carried(run)]),
             "These figures belong to the content hash given here. They do not hold once the rubric is edited.",
         ]

@@ -18,7 +18,8 @@ class State(TypedDict, total=False):
 
 def build_graph(project: OpenProject) -> StateGraph[State]:
     def run_of(state: State) -> Run:
-        return project.history.run(state["run"])
+        """A new total may have been kept while it was paused, and its edits must build on that."""
+        return project.history.run(state["run"]).model_copy(update={"version": project.history.latest_number()})
 
     def has(state: State, status: str) -> bool:
         return bool(steps.with_status(project, run_of(state), status))

@@ -39,8 +39,8 @@ def confirm(project: OpenProject, run: Run, status: RunStatus) -> None:
 
 
 def measure_sealed(project: OpenProject, run: Run, rate: Callable[[list[Assignment]], list[Ratings]]) -> Sealed:
-    final = project.history.version(run.version).rubric
-    versions = project.history.versions()[: run.version]
+    versions = project.history.versions()[: run.measured_version]
+    final = versions[-1].rubric
     # The work began from a draft as its owner edited it, and not as the proposer wrote it.
     replaced = {old.number for old, new in pairwise(versions) if old.is_drafted and new.origin != "proposal"}
     # A version with none of today's dimensions, such as a starter since replaced, is another rubric.

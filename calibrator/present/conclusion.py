@@ -54,6 +54,7 @@ def conclude(run: Run | None, stop: Stop, ran_before: bool = False) -> Conclusio
         _standing(sealed, unsure),
         _people(sealed, run.standard),
         wording.openings(sealed),
+        *filter(None, [wording.carried(run)]),
     ]
     return _ending(run, sealed, set(changes.values()), bool(unsure))._replace(details=details)
 
@@ -113,8 +114,8 @@ def _surely_passes(report: DimensionReport, stop: Stop) -> bool:
 
 
 def _changes(run: Run, changes: dict[str, str]) -> str:
-    if run.sealed and run.sealed.first_version == run.version:
-        return "The rubric was not edited."
+    if run.sealed and run.sealed.first_version == run.measured_version:
+        return "No edit changed any rating." if run.carried_from else "The rubric was not edited."
     named = {change: [name for name in changes if changes[name] == change] for change in _CHANGES}
     return " ".join(_CHANGES[change].format(", ".join(names)) for change, names in named.items() if names)
 

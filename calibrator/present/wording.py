@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from calibrator.core.images import images_in, unseen, without_images
 from calibrator.core.measurement import DimensionReport, Measurement, PeopleReport, Written
 from calibrator.core.ratings import NOT_APPLICABLE, Outcome
-from calibrator.core.records import AUTO, Sealed, Trial, Version
+from calibrator.core.records import AUTO, Run, Sealed, Trial, Version
 from calibrator.core.rubric import Dimension
 from calibrator.core.scale import Scale
 from calibrator.core.spending import CHECKS, COMPARING, DRAFTING, OWN_EDITS, QUESTIONS, Estimate, Spend, total
@@ -180,6 +180,13 @@ def approval(version: Version) -> str:
 def sealed_title(sealed: Sealed, version: int) -> str:
     versions = " → ".join(map(str, dict.fromkeys((sealed.first_version, version))))
     return f"Version {versions} on {sample_count(sealed.after, 'sealed')}, which no edit saw"
+
+
+def carried(run: Run) -> str:
+    return bool(run.carried_from) * (
+        f"This was measured on version {run.carried_from}. It holds for version {run.version}, under which every "
+        "rating is the same."
+    )
 
 
 def sealed_change(sealed: Sealed, name: str) -> str:

@@ -53,10 +53,20 @@ class Evidence:
         rulings = (ruling.id for ruling in self._inputs.store.rulings.all())
         return digest([rules, self._proposer and self._proposer.identity, *rulings])
 
+    def _run_of_the_rubric(self) -> Run | None:
+        """The latest run, unless the rubric has changed since in a way that alters ratings."""
+        run = self._history.latest_run()
+        if run is None or run.version == self._history.latest_number():
+            return run
+        then, now = self._history.version(run.version), self._history.version()
+        # An open proposal replaces its whole dimension, and would bring the old weight back.
+        holds = now.rates_like(then) and (run.sealed or now.rubric.dimensions == then.rubric.dimensions)
+        return run.carried_to(now.number) if holds else None
+
     def current_run(self) -> Run | None:
         """The latest run, if it still speaks for today's rubric, judges, samples and settings."""
-        run = self._history.latest_run()
-        if run is None or run.version != self._history.latest_number() or run.evidence_hash != self.hash:
+        run = self._run_of_the_rubric()
+        if run is None or run.evidence_hash != self.hash:
             return None
         if one_model_twice(self._panel.judges, self._inputs.store.replies):
             return None
@@ -67,8 +77,8 @@ class Evidence:
 
     def run_behind_on_ratings(self) -> Run | None:
         """The latest run, if edits wait in it and nothing but people's ratings has changed since their trials."""
-        run = self._history.latest_run()
-        if run is None or run.version != self._history.latest_number() or run.evidence_hash == self.hash:
+        run = self._run_of_the_rubric()
+        if run is None or run.evidence_hash == self.hash:
             return None
         waits = any(proposal.status == "waiting" for proposal in self._history.proposals(run.id))
         return run if waits and run.setup_hash == self.setup_hash else None

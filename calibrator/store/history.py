@@ -52,6 +52,13 @@ class History:
     def runs(self) -> list[Run]:
         return [Run.model_validate_json(text) for (text,) in self._database.query("SELECT json FROM runs ORDER BY id")]
 
+    def finished_run(self, version: Version) -> Run | None:
+        """The latest that ended on this version, or on an earlier one under which every rating is the same."""
+        ended = (run for run in reversed(self.runs()) if run.sealed and run.version <= version.number)
+        return next(
+            (run.carried_to(version.number) for run in ended if version.rates_like(self.version(run.version))), None
+        )
+
     def run(self, number: int) -> Run:
         [(text,)] = self._database.query("SELECT json FROM runs WHERE id = ?", (number,))
         return Run.model_validate_json(text)

@@ -69,7 +69,7 @@ class Versions(Base):
     def _source(self, number: int | None) -> Source:
         version = self.version(number)
         images = anchor_files(version.rubric, self._store.images.read)
-        return Source(version, self.settings, self._history.runs(), images)
+        return Source(version, self.settings, self._history.finished_run(version), images)
 
     def export(self, version: int | None = None, format: str | None = None, out: Path | None = None) -> str | bytes:
         """Text, or bytes for a workbook. The format is by default the one that `out` ends in, else YAML."""

@@ -26,7 +26,7 @@ class Facts:
         self.sealed = self.run.sealed if self.run and not self.run.unanswered else None
         """None unless the run is finished and still speaks for the project."""
         own = project.history.rounds(self.run.id) if self.run else []
-        latest = own[-1].measurement if own and own[-1].version == self.version.number else None
+        latest = own[-1].measurement if own and self.version.rates_like(self.versions[own[-1].version - 1]) else None
         self.measurement = self.sealed.after if self.sealed else latest
         self.split = "sealed" if self.sealed else "check"
         self.samples = project.samples if self.sealed else project.splits.unsealed()

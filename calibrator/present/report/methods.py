@@ -153,17 +153,18 @@ def _alignment(facts: Facts) -> list[str]:
 def _course(facts: Facts) -> list[str]:
     if not (facts.run and facts.sealed):
         return ["These are the project's present settings, under which no run has finished."]
-    edits, sealed = facts.versions[facts.sealed.first_version :], facts.sealed
+    edits, sealed = facts.versions[facts.sealed.first_version : facts.run.measured_version], facts.sealed
     automatic, overruled = sum(v.approver == AUTO for v in edits), sum(v.overruled for v in edits)
     kept = (
         f"The history holds {plural(len(edits), 'edit')}: {automatic} approved automatically, and "
         f"{len(edits) - automatic} made or approved by a person"
         + (f" ({overruled} overruling the trial)." if overruled else ".")
     )
-    compared = f"Versions {sealed.first_version} and {facts.version.number} were" if edits else "The rubric was"
+    compared = f"Versions {sealed.first_version} and {facts.run.measured_version} were" if edits else "The rubric was"
     return [
         *[kept] * bool(edits),
         f"The last run stopped after {plural(facts.run.rounds, 'round')} of edits, {_STOPS[facts.run.status or '']}.",
         f"{compared} then scored on {wording.sample_count(sealed.after, 'sealed')}.",
         f"By then the sealed samples had been opened {plural(sealed.openings, 'time')}.",
+        *filter(None, [wording.carried(facts.run)]),
     ]

@@ -122,7 +122,7 @@ def _target(facts: Facts) -> str:
 
 def _sealed(facts: Facts) -> Table:
     sealed, rows = facts.sealed, []
-    if sealed and sealed.first_version != facts.version.number:
+    if facts.run and sealed and sealed.first_version != facts.run.measured_version:
         reports = sealed.after.dimensions
         rows = [[name, reports[name].statistic, *_gain(gain)] for name, gain in sealed.gains.items()]
     aligned = ", ".join(sealed.own_gains) if sealed else ""
