@@ -12,14 +12,13 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.nearer.recordings import RecordedJudge, RecordedProposer
-from calibrator.agreement.alignment import mapped
+from calibrator.agreement.alignment import lines_for, mapped
 from calibrator.core.rubric import Rubric
 from calibrator.core.sample import anchor_from
 from calibrator.core.scale import Scale
 from calibrator.core.settings import Judge
 from calibrator.files.rubrics import load_rubric
 from calibrator.files.yaml import dump_yaml
-from calibrator.stats.alignment import fit_lines
 from calibrator.stats.arrays import Floats, Ints
 from calibrator.workbench import Workbench
 
@@ -125,9 +124,10 @@ def aligned(case: Case, rubric: Rubric, rated: int, kept: str = "") -> Result:
     with case.project(rubric) as workbench:
         _, known = case.scored(workbench, range(rated or CALIBRATING))
         tokens, (_, own) = case.tokens, case.scored(workbench, FRESH_ROWS)
-    lines = fit_lines(known, case.people[:rated] if rated else known.mean(axis=1))
+    scale = Scale.of(rubric.dimensions[0])
+    lines = lines_for(known, case.people[:rated] if rated else known.mean(axis=1), scale)
     assert lines is not None
-    return Result(mapped(own, *lines, Scale.of(rubric.dimensions[0])), own, tokens, kept)
+    return Result(mapped(own, *lines, scale), own, tokens, kept)
 
 
 def labelled_examples(case: Case) -> Result:

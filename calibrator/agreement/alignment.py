@@ -48,14 +48,14 @@ def _has_two_scores(scale: Scale) -> bool:
     return scale.bands == ((scale.low,) * 2, (scale.high,) * 2)
 
 
-def _lines(scores: Floats, target: Floats, scale: Scale) -> Floats | None:
+def lines_for(scores: Floats, target: Floats, scale: Scale) -> Floats | None:
     """Stretched to the spread of passes and fails, many chances run off the scale, and cutting them moves the rate."""
     return fit_lines(scores, target, (scale.low, scale.high) if _has_two_scores(scale) else None)
 
 
 def fit(observed: DimensionScores, aim: Aim) -> Alignment | None:
     target = _target(observed, aim)
-    if not _can_be_aligned(observed) or (lines := _lines(observed.judge_scores, target, observed.scale)) is None:
+    if not _can_be_aligned(observed) or (lines := lines_for(observed.judge_scores, target, observed.scale)) is None:
         return None
     by_judge = {name: Line(slope=a, intercept=b) for name, (a, b) in zip(observed.judges, lines.T, strict=True)}
     return Alignment(aim=aim, n=int(np.sum(~np.isnan(target + observed.judge_scores.sum(axis=1)))), lines=by_judge)
@@ -85,6 +85,6 @@ def cross_fitted(observed: DimensionScores, aim: Aim) -> DimensionScores:
     folds = np.unique(observed.units, return_inverse=True)[1] % FOLDS
     for fold in range(FOLDS) if _can_be_aligned(observed) else ():
         held = folds == fold
-        if (lines := _lines(scores[~held], target[~held], observed.scale)) is not None:
+        if (lines := lines_for(scores[~held], target[~held], observed.scale)) is not None:
             slopes[held], intercepts[held] = lines
     return _with_lines(observed, slopes, intercepts)

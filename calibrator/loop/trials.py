@@ -58,7 +58,7 @@ def race(project: OpenProject, base: Rubric, candidates: Sequence[Proposal]) -> 
     # A revision's estimate is for one look.
     spare = [] if earlier else project.splits.spare(base, edited)
     trial, drawn = try_edit(project, base, edited, [name], compared, purpose, looks=1 + bool(spare))[name], []
-    if spare and trial.verdict == "inconclusive" and (trial.gain.gain or 0) > 0:
+    if spare and trial.verdict == "inconclusive" and (trial.gain.gain or 0) > 0 >= (trial.gain.low or 0):
         project.splits.keep_unsealed(spare)
         trial, drawn = try_edit(project, base, edited, [name], compared, purpose, looks=2, drawn=spare)[name], spare
     tried_on = [sample.id for sample in project.splits.of("check", base, edited) + drawn]

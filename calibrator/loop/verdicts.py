@@ -24,6 +24,8 @@ LEAST_PROMISING_GAIN = 0.02
 """Keeping an idle edit costs a few tokens, and missing a real one costs more. So a probable gain may be kept."""
 DOUBTFUL_CHANCE = 0.2
 """An edit is not promising if its gain with people is this unlikely."""
+LOSING_CHANCE = 0.1
+"""Nor is it better, however much more the judges agree, if that gain is as unlikely as this."""
 RATED_WORTH_THE_JUDGES = 20
 """In a heat, so many of people's ratings count as much as the judges' agreement with each other."""
 MIN_MEANING_KEPT = 0.6
@@ -101,6 +103,9 @@ def judge_edit(
     trial.verdict, trial.sentence = ("blocked", objection) if objection else _read_gain(trial.gain)
     if trial.verdict == "inconclusive" and (promise := _promise(*(wider or (before, after)), candidates * looks, seed)):
         trial.verdict, trial.sentence = "promising", promise
+    if trial.verdict == "better" and _is_unlikely(with_people, LOSING_CHANCE):
+        trial.verdict = "inconclusive"
+        trial.sentence = f"The judges agree more with each other, but probably less with {after.standard}."
     count = _fewest_shared(before, after) if trial.is_worth_keeping else len(after.samples)
     if not at_least(count, rules.stop.min_coverage * len(after.samples)):
         cause = next((f" ({error.rstrip('.')})" for error in (*after.errors, *before.errors)), "")
@@ -125,8 +130,12 @@ def _promise(before: DimensionScores, after: DimensionScores, candidates: int, s
         return (
             f"Agreement with {after.standard} probably rises, on {with_people.n} rated samples, but it is not proven."
         )
-    doubted = with_people is not None and with_people.chance is not None and with_people.chance < DOUBTFUL_CHANCE
+    doubted = _is_unlikely(with_people, DOUBTFUL_CHANCE)
     return "Agreement probably rises, but it is not proven." if is_probable(gain) and not doubted else None
+
+
+def _is_unlikely(gain: Gain | None, chance: float) -> bool:
+    return gain is not None and gain.chance is not None and gain.chance < chance
 
 
 def net_of_alignment(trial: Trial, before: DimensionScores, after: DimensionScores, seed: int) -> Trial:
@@ -201,7 +210,8 @@ def _guard(before: DimensionScores, after: DimensionScores, min_spread_kept: flo
     if after.aimed_at_people:
         old = min(old, after.scale.spread(after.reference[rated, None]))
     elif rated.sum() >= FEWEST_SAMPLES and (peoples := after.scale.spread(after.reference[rated, None])) > NOISE:
-        old = min(old, max(peoples, old / 2))
+        # An alignment restores the spread, and their ratings show whether the order has survived.
+        old = min(old, max(peoples, old / 2)) if after.own is None else old / 2
     if new < min_spread_kept * old:
         return (
             f"It flattens the scores: their spread shrinks by {1 - new / old:.0%}, "
