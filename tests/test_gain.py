@@ -157,3 +157,22 @@ def test_agreeing_on_scores_that_people_do_not_give_is_blocked():
     trial = judge_edit(observed(before.scores, people), observed(6 - after.scores, people), candidates=1, rules=Rules())
     assert trial.gain.low > 0
     assert (trial.verdict, "away from people" in trial.sentence) == ("blocked", True)
+
+
+@pytest.mark.parametrize(("kept", "blocked"), [(0.6, False), (0.3, True)])
+def test_an_alignment_with_people_makes_up_for_some_lost_spread(kept, blocked):
+    _, before = mended_in(0)
+    scores, people = before.scores, np.where(np.arange(60)[:, None] % 4, np.nan, before.scores[:, :1])
+    old, new = (replace(observed(scores, people), own=3 + (scores - 3) * share) for share in (1, kept))
+    assert (judge_edit(old, new, candidates=1, rules=Rules()).verdict == "blocked") == blocked
+
+
+@pytest.mark.parametrize(("missed", "verdict"), [(0, "better"), (3, "inconclusive")])
+def test_more_agreement_is_not_better_if_it_probably_loses_with_people(missed, verdict):
+    rng = np.random.default_rng(0)
+    before, after, people = rate(rng, 1.5), rate(rng, 0.1), np.full((60, 1), np.nan)
+    rated = np.arange(0, 60, 5)
+    before[rated] = people[rated] = after[rated, :1]
+    after[rated[:missed]] += 1
+    trial = judge_edit(observed(before, people), observed(after, people), candidates=1, rules=Rules())
+    assert (trial.gain.low > 0, trial.verdict) == (True, verdict)
