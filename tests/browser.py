@@ -36,6 +36,7 @@ def running_app(folder, command=("calibrator", "ui")):
     """Yields the app's address, on a port that the system chose."""
     env = {**os.environ, "STREAMLIT_SERVER_HEADLESS": "true", "STREAMLIT_SERVER_PORT": "0", "PYTHONUNBUFFERED": "1"}
     with TemporaryDirectory() as scratch, (log := Path(scratch, "log")).open("w") as output:
+        env["XDG_STATE_HOME"] = scratch
         process = subprocess.Popen(
             [sys.executable, "-m", *command], cwd=folder, env=env, stdin=subprocess.DEVNULL, stdout=output
         )

@@ -24,6 +24,11 @@ def no_real_keys(request, monkeypatch):
             monkeypatch.delenv(name)
 
 
+@pytest.fixture(autouse=True, scope="session")
+def no_real_list_of_projects(tmp_path_factory):
+    os.environ["XDG_STATE_HOME"] = str(tmp_path_factory.mktemp("state"))
+
+
 @pytest.fixture(autouse=True)
 def quick_retries(monkeypatch):
     monkeypatch.setattr("calibrator.providers.dispatcher.FIRST_BACKOFF_SECONDS", 0.002)

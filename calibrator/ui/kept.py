@@ -21,8 +21,6 @@ from calibrator.core.strict import digest
 from calibrator.core.words import plural
 from calibrator.ui.markup import note
 
-KEPT = "kept"
-
 
 @dataclass
 class _Files:
@@ -44,7 +42,7 @@ class Form:
 
     def __init__(self, name: str) -> None:
         self._key = f"{name}/{digest(str(st.session_state.get('project')))[:8]}"
-        self._held: _Held = st.session_state.setdefault(KEPT, {}).setdefault(self._key, _Held())
+        self._held: _Held = st.session_state.setdefault("kept", {}).setdefault(self._key, _Held())
 
     @property
     def changes(self) -> dict[str, Any]:

@@ -12,7 +12,7 @@ from calibrator.core.process import collect_garbage_rarely
 from calibrator.core.settings import RubricChoice
 from calibrator.core.words import plural
 from calibrator.present import STYLE
-from calibrator.ui import actions, activity, drafting, session
+from calibrator.ui import actions, activity, drafting, navigation, session
 from calibrator.ui.markup import callout, explained, note
 from calibrator.ui.pages import (
     analyze,
@@ -64,43 +64,50 @@ def _prepare_process() -> None:
 
 def main() -> None:
     _prepare_process()
-    st.set_page_config(page_title="Calibrator", page_icon="🎯", layout="wide")
+    folder = session.project_folder()
+    st.set_page_config(page_icon="🎯", layout="wide")
     st.html(f"<style>{_STYLE}</style>")
     st.html(actions.IGNORE_DOUBLE_CLICKS, unsafe_allow_javascript=True)
-    folder = session.project_folder()
-    names = [*(PROJECT_PAGES if folder else ()), "start", "analyze"]
+    # The same pages with a project and without, so that an address always finds its page.
     pages = {
-        name: st.Page(_drawer(name, folder), title=name.capitalize(), url_path=name, default=name == names[0])
-        for name in names
+        path: st.Page(partial(_page, path, folder), title=path.capitalize() or "Home", url_path=path, default=not path)
+        for path in ("", *PROJECT_PAGES, *navigation.WITHOUT_A_PROJECT)
     }
-    chosen = st.navigation(list(pages.values()), position="top")
-    if (target := st.session_state.pop("go to", None)) in pages:
-        st.switch_page(pages[target])
-    # In the address, so that a reload or a second tab opens the same project.
-    if folder and st.query_params.get("project") != str(folder):
-        st.query_params["project"] = str(folder)
+    chosen = st.navigation(list(pages.values()), position="hidden")
+    if target := st.session_state.pop("go to", None):
+        st.switch_page(pages[target], query_params=session.address(folder))
+    name = _name(chosen.url_path, folder)
+    st.set_page_config(page_title=" · ".join([name.capitalize(), *([folder.name] if folder else []), "Calibrator"]))
+    navigation.header(pages, name, folder)
     with actions.reporting():
         chosen.run()
 
 
-def _drawer(name: str, folder: Path | None) -> Callable[[], None]:
-    def draw() -> None:
-        try:
-            if folder and name in PROJECT_PAGES:
-                with session.TURN:
-                    if drafting.is_open(workbench := session.workbench_for(folder)):
-                        drafting.page(workbench)
-                    else:
-                        _project_page(name, PageState(folder))
-            elif name == "analyze":
-                analyze.page()
-            else:
-                start.page()
-        except CalibratorError as error:
-            callout("bad", "Something needs mending first", explained(error))
-            st.button("Check again")
+def _name(path: str, folder: Path | None) -> str:
+    return (path or "overview") if folder or path == "analyze" else "start"
 
-    return draw
+
+def _page(path: str, folder: Path | None) -> None:
+    if folder is None and (named := st.query_params.get("project")):
+        callout("warn", "That project is not there", f"{named} may have been moved or renamed. Open it under Start.")
+    try:
+        _draw(_name(path, folder), folder)
+    except CalibratorError as error:
+        callout("bad", "Something needs mending first", explained(error))
+        st.button("Check again")
+
+
+def _draw(name: str, folder: Path | None) -> None:
+    if folder and name in PROJECT_PAGES:
+        with session.TURN:
+            if drafting.is_open(workbench := session.workbench_for(folder)):
+                drafting.page(workbench)
+            else:
+                _project_page(name, PageState(folder))
+    elif name == "analyze":
+        analyze.page()
+    else:
+        start.page()
 
 
 def _project_page(name: str, project: PageState) -> None:

@@ -9,7 +9,7 @@ from calibrator.core.errors import CalibratorError, Remedy
 from calibrator.files.kept_images import KeptImages
 from calibrator.present.images import with_pictures
 from calibrator.present.markup import Tone, banner, div, text
-from calibrator.ui.uploads import scratch_folder
+from calibrator.ui.uploads import without_folders
 
 WAYS_OUT = {
     Remedy.RESUME: "Then try again: nothing is paid for twice.",
@@ -50,4 +50,4 @@ def literal(label: str) -> str:
 
 
 def explained(error: CalibratorError) -> str:
-    return error.worded(WAYS_OUT).replace(f"{scratch_folder()}/", "")
+    return without_folders(error.worded(WAYS_OUT))

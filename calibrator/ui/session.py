@@ -18,25 +18,43 @@ from calibrator.present.markup import Tone
 from calibrator.ui.markup import callout, explained
 from calibrator.workbench import Workbench, jobs
 from calibrator.workbench.jobs import Job
+from calibrator.workbench.recent import remember_project
 
 # Reading a project takes its lock for a moment. Tabs take turns, or one would mistake another for work under way.
 TURN = threading.RLock()
 
+# What outlasts a change of project. Kept fields are filed by project already.
+_OF_THE_TAB = {"kept", "scratch", "actions"}
+
 
 def project_folder() -> Path | None:
-    """The one opened in this tab, else the one in its address, else the one the app was started on."""
-    if "project" not in st.session_state:
-        named = st.query_params.get("project") or next(iter(sys.argv[1:]), ".")
-        found = (Path(named) / SETTINGS_FILE).is_file()
-        st.session_state["project"] = Path(named).resolve() if found else None
+    """The one in the address, so that Back and a second tab find it, else the one that the app was started on."""
+    # The address is behind while the app is on its way to another page.
+    if "go to" not in st.session_state:
+        named = Path(st.query_params.get("project") or next(iter(sys.argv[1:]), "."))
+        _enter(named.resolve() if (named / SETTINGS_FILE).is_file() else None)
     folder: Path | None = st.session_state["project"]
     return folder
 
 
+def _enter(folder: Path | None) -> None:
+    if st.session_state.get("project", "") == folder:
+        return
+    for key in st.session_state.keys() - _OF_THE_TAB:
+        del st.session_state[key]
+    st.session_state["project"] = folder
+    if folder:
+        remember_project(folder)
+
+
+def address(folder: Path | None) -> dict[str, str]:
+    """The query of every link."""
+    return {"project": str(folder)} if folder else {}
+
+
 def open_project(folder: Path) -> None:
     load_settings(folder)
-    st.session_state.clear()
-    st.session_state["project"] = folder.resolve()
+    _enter(folder.resolve())
     go_to("overview")
 
 

@@ -11,6 +11,7 @@ from streamlit.runtime.uploaded_file_manager import UploadedFile
 
 from calibrator.core.errors import CalibratorError
 from calibrator.core.strict import digest
+from calibrator.files.text import write_atomically
 
 TABLES = ["csv", "tsv", "txt", "xlsx", "json", "jsonl", "parquet"]
 
@@ -23,11 +24,17 @@ def scratch_folder() -> Path:
 
 
 def saved(upload: UploadedFile) -> Path:
-    path = scratch_folder() / re.sub(r"[^\w.-]", "_", upload.name)[-60:]
-    if st.session_state.get(f"saved {path}") != upload.file_id:
-        path.write_bytes(upload.getvalue())
-        st.session_state[f"saved {path}"] = upload.file_id
+    """In a folder of its own, since two uploads may share a name."""
+    path = scratch_folder() / f"upload-{digest(upload.file_id)[:12]}" / re.sub(r"[^\w.-]", "_", upload.name)[-60:]
+    if not path.exists():
+        with write_atomically(path) as temporary:
+            temporary.write_bytes(upload.getvalue())
     return path
+
+
+def without_folders(message: str) -> str:
+    """People know an upload by its name alone."""
+    return re.sub(re.escape(str(scratch_folder())) + r"[/\\](upload-\w+[/\\])?", "", message)
 
 
 def saved_together(documents: Sequence[UploadedFile], role: str) -> Path:

@@ -38,6 +38,13 @@ class Queries(Base):
     def latest_run(self) -> Run | None:
         return self._history.latest_run()
 
+    def standing_run(self) -> Run | None:
+        """Like `current_run`, but quick: waiting edits are not judged again on people's new ratings."""
+        return self._project.evidence.current_run() or self._project.evidence.run_behind_on_ratings()
+
+    def is_out_of_budget(self, run: Run) -> bool:
+        return run.status == "budget"
+
     def rounds(self, run: Run | None) -> list[Round]:
         return self._history.rounds(run.id) if run else []
 
@@ -47,8 +54,8 @@ class Queries(Base):
     def last_measured_version(self) -> int:
         return self._history.last_measured_version() or self._history.latest_number()
 
-    def proposals(self) -> list[Proposal]:
-        return self._history.proposals()
+    def proposals(self, run: Run | None = None) -> list[Proposal]:
+        return self._history.proposals(run.id if run else None)
 
     def warnings(self) -> list[str]:
         from calibrator.loop.readiness import warnings
