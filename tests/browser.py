@@ -159,3 +159,16 @@ def choose(page, label, option):
     field.fill(option)
     page.get_by_role("option").filter(has_text=option).first.click()
     settle(page)
+
+
+def pick(page, label, option):
+    """From a list that cannot be typed into."""
+    settle(page)
+    page.get_by_test_id("stSelectbox").filter(has=page.get_by_text(label, exact=True)).locator("input").click()
+    click(page.get_by_role("option", name=option))
+
+
+def rate_as(page, name):
+    pick(page, "You are", "Someone else")
+    page.get_by_label("Your name").fill(name)
+    press(page, "Use this name")

@@ -334,7 +334,7 @@ def test_a_person_rates_by_keyboard_without_seeing_the_judges_and_is_then_compar
     (tmp_path / "theirs.csv").write_text(f"sample_id,rater,dimension,score\n{ratings[0].sample_id},second,clarity,3\n")
     click(page.get_by_text("Import and download"))
     upload(page, "A table with the columns", tmp_path / "theirs.csv")
-    press(page, "Use these ratings")
+    press(page, "Import these ratings")
     expect(page.get_by_text("12 ratings by people")).to_be_visible()
     with page.expect_download() as download:
         button(page, "Download a summary by sample").click()

@@ -20,7 +20,7 @@ from calibrator.judging.pair_question import read_choice
 from calibrator.judging.pairs import choose_pairs
 from calibrator.providers.families import EMBEDDED_JUDGES
 from calibrator.workbench import Workbench
-from tests.browser import CHROMIUM, button, chromium, fill, running_app, settle
+from tests.browser import CHROMIUM, button, chromium, rate_as, running_app, settle
 from tests.scenarios import agreeing, calibrator, calibrator_json, make_project, read_ratings, truth
 
 
@@ -169,7 +169,7 @@ def test_in_the_app_judges_compare_and_a_person_joins_them_by_keyboard(server, t
         expect(page.get_by_text("Position bias")).to_be_visible()
 
         page.get_by_text("Compare pairs", exact=True).click()
-        fill(page, page.get_by_label("Your name"), "me")
+        rate_as(page, "me")
         for key, count in [("a", 1), ("b", 2), ("u", 1), ("t", 2)]:
             page.keyboard.press(key)
             expect(page.get_by_text(f"You have compared {count} of")).to_be_visible()

@@ -261,4 +261,4 @@ def test_the_page_keeps_what_was_typed_through_an_error_and_a_visit_elsewhere(tm
     app.button_group[0].set_value(3)
     app.text_input[0].input("No.")
     press("Save the rulings")
-    assert [ruling.answer[2:] for ruling in Workbench(project).rulings()] == [("", 3, RULE), (QUESTION, None, "No.")]
+    assert [ruling.answer[2:] for ruling in Workbench(project).rulings()] == [(QUESTION, None, "No."), ("", 3, RULE)]

@@ -2,7 +2,7 @@ import pytest
 from streamlit.testing.v1 import AppTest
 
 from calibrator.workbench import Workbench, jobs
-from calibrator.workbench.starters import create_project, starters
+from calibrator.workbench.starters import starters
 from tests.browser import PATIENCE, wait_until
 from tests.scenarios import make_project
 from tests.test_totals import any_valid_reply, starter_project
@@ -57,17 +57,6 @@ def test_the_proposer_is_chosen_in_settings_and_found_there_again(tmp_path):
     assert save("Same as judge 2", "None: anchor examples only") is None
     writer = save("None: anchor examples only", "Another model", "xai/grok-4.3")
     assert (writer.model, writer.api_base) == ("xai/grok-4.3", None)
-
-
-def test_a_score_of_two_digits_is_typed_whole(tmp_path):
-    create_project(tmp_path, starters()["composite-en"].rubric, starters()["composite-en"].samples, [])
-    app = drawn(tmp_path, "people")
-
-    for typed in ("10", "11", "0"):
-        app.text_input(key="typed score").input(typed).run()
-
-    assert [rating.score for rating in Workbench(tmp_path)._project.people.ratings] == [10, 0]
-    assert not any(button.proto.shortcut.isdigit() for button in app.button)
 
 
 def test_scoring_that_stopped_halfway_can_be_finished(tmp_path, server):

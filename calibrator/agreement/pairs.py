@@ -49,6 +49,8 @@ class PairsReport(NamedTuple):
     agreement_with_totals: list[Accord]
     ranking: Ranking | None
     """None if no comparison has a winner."""
+    unasked: int = 0
+    """The comparisons that the judges have yet to make, if they have begun."""
 
     @property
     def pairs(self) -> int:

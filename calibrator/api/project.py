@@ -14,6 +14,8 @@ from calibrator.api.isolation import Warner, leaving_no_trace, worded_for_python
 from calibrator.core.choice import JudgeChoice
 from calibrator.core.drift import Drift
 from calibrator.core.errors import CalibratorError
+from calibrator.core.imports import RatingsImport
+from calibrator.core.layout import Layout
 from calibrator.core.records import Decision, Proposal, Run
 from calibrator.core.results import Scored
 from calibrator.core.rubric import Dimension, Rubric
@@ -23,9 +25,11 @@ from calibrator.files.anchor_images import read_anchor_images, write_with_images
 from calibrator.files.kept_images import KeptImages
 from calibrator.files.sample_preview import Preview, preview
 from calibrator.files.settings import load_settings
+from calibrator.files.yaml import validate
 from calibrator.present.wording import split_suggestion
 from calibrator.providers.function import JudgeFunction
 from calibrator.workbench import Workbench, person
+from calibrator.workbench.people import PEOPLE_COLUMNS
 from calibrator.workbench.starters import create_project
 
 Review = bool | str | Dimension | None
@@ -192,6 +196,32 @@ class Project:
         """Stores the rulings in a worksheet, and counts the `cases`, `questions`, `blank` rows and `new` rulings."""
         with self._open() as workbench, inputs.as_file(filled) as path:
             return workbench.import_worksheet(path)._asdict()
+
+    def import_ratings(
+        self, ratings: inputs.TableLike, *, rater: str | None = None, dry_run: bool = False, **layout: Any
+    ) -> dict[str, int]:
+        """Merges people's ratings by rater, sample and dimension, and counts the `new`, `changed`, `unchanged` and
+        `unmatched`. `rater` gave them, if the table does not say. Other keywords are the layout options."""
+        with self._open() as workbench, inputs.as_file(ratings) as path:
+            take = workbench.preview_import if dry_run else workbench.import_ratings
+            merge = take(path, validate(layout, Layout, "The options"), rater)
+            for rating, why in merge.unmatched[:1]:
+                workbench.listener.warning(f"{merge.sentence} The first unmatched is of {rating.sample_id!r}. {why}.")
+            return merge.counts
+
+    def imports(self) -> pd.DataFrame:
+        with self._open() as workbench:
+            return pd.DataFrame(workbench.imports(), columns=list(RatingsImport._fields))
+
+    def remove_import(self, number: int) -> None:
+        with self._open() as workbench:
+            workbench.remove_import(int(number))
+
+    def people_ratings(self) -> pd.DataFrame:
+        """Those that count. The table can be corrected and imported again."""
+        with self._open() as workbench:
+            workbench.version()
+            return pd.DataFrame(workbench.people_rows(), columns=list(PEOPLE_COLUMNS))
 
     def try_edit(self, rubric: inputs.RubricLike, *, keep: bool = False) -> pd.DataFrame:
         """A trial of each changed dimension. `keep` makes the edit the current version, whatever the verdict."""

@@ -36,7 +36,14 @@ def _scales(context: click.Context, option: click.Parameter, given: tuple[str, .
 
 def reading_options(command: Callable[..., None]) -> Callable[..., None]:
     """For a command that reads a file of ratings."""
+    command = layout_options(command)
     for option in reversed(_READING):
+        command = option(command)
+    return command
+
+
+def layout_options(command: Callable[..., None]) -> Callable[..., None]:
+    for option in reversed(_LAYOUT):
         command = option(command)
     return command
 
@@ -59,6 +66,8 @@ _READING = (
     click.option(
         "--people", metavar="NAMES", multiple=True, callback=split_names, help="The raters who are people: a,b."
     ),
+)
+_LAYOUT = (
     click.option(
         "--sample-column",
         metavar="NAMES",

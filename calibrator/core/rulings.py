@@ -41,6 +41,7 @@ class Ruling(BaseModel):
     scale: str = ""
     """A ruling on a case lapses if the sample's text or the scale changes."""
     by: str
+    withdrawn: bool = False
     created: str = Field(default_factory=now)
 
 

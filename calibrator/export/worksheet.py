@@ -1,5 +1,6 @@
 """The cases and questions as a table for an expert to fill in, and reading it back."""
 
+import io
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
@@ -8,6 +9,7 @@ from calibrator.core.rubric import Dimension
 from calibrator.core.rulings import Agenda, Answer, Case
 from calibrator.core.sample import Sample, fold
 from calibrator.core.words import column_key, excerpt
+from calibrator.export.workbook import workbook_writer
 from calibrator.files.columns import read_columns
 from calibrator.files.tables import read_table
 from calibrator.present import wording
@@ -38,6 +40,14 @@ def rows(agenda: Agenda) -> list[list[str]]:
         [dimension.name, id_, text, question, "", "", _cell(scores), _cell(_rubric(dimension))]
         for dimension, id_, text, question, scores in table
     ]
+
+
+def as_workbook(agenda: Agenda) -> bytes:
+    file = io.BytesIO()
+    with workbook_writer(file, "The worksheet") as write:
+        for row in (COLUMNS, *rows(agenda)):
+            write(row)
+    return file.getvalue()
 
 
 def _cell(text: str) -> str:

@@ -39,18 +39,18 @@ class Choice(NamedTuple):
     error: str | None = None
 
 
-def _compared_on(rubric: Rubric) -> Sequence[Dimension]:
+def compared_on(rubric: Rubric) -> Sequence[Dimension]:
     return [own for own in rubric.dimensions if own.weight and own.levels] or rubric.dimensions
 
 
 def fields_seen(rubric: Rubric) -> list[str]:
     """One verdict covers every dimension, so it needs whatever any of them sees. None stands for all."""
-    views = [dimension.sees for dimension in _compared_on(rubric)]
+    views = [dimension.sees for dimension in compared_on(rubric)]
     return [field for view in views for field in view] if all(views) else []
 
 
 def frame_for(judge: Judge, rubric: Rubric) -> Frame:
-    dimensions = _compared_on(rubric)
+    dimensions = compared_on(rubric)
     weights = ", ".join(f"{dimension.name} {dimension.weight:g}" for dimension in dimensions)
     parts = [
         rubric.instructions,

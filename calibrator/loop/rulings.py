@@ -58,11 +58,27 @@ def rulings_to_propose(project: OpenProject, measured: Round, warn: bool = False
     return proposals
 
 
+def withdraw(project: OpenProject, number: int) -> list[Proposal]:
+    """With the earlier rulings on its case or question. Returns the edits that held one, as they now stand."""
+    history, rulings = project.history, project.store.rulings.all()
+    subjects = {ruling.answer.subject for ruling in rulings if ruling.id == number}
+    ids = {ruling.id for ruling in rulings if ruling.answer.subject in subjects}
+    with project.store.transaction():
+        project.store.rulings.withdraw(ids)
+        holding = [proposal for proposal in history.proposals() if ids.intersection(proposal.rulings)]
+        for place, proposal in enumerate(holding):
+            if proposal.status in ("drafted", "waiting"):
+                holding[place] = history.save_proposal(proposal, status="superseded")
+                if not any(other.status == "waiting" for other in history.proposals(proposal.run)):
+                    history.save_run(history.run(proposal.run), status=None)
+    return holding
+
+
 def _edited(project: OpenProject, dimension: Dimension, rulings: Sequence[Ruling]) -> Dimension:
     """Whatever the rulings overturn is taken out: an earlier answer's rule, and any anchor on the same text."""
     answers, work = [ruling.answer for ruling in rulings], work_samples(project)
     subjects = {answer.subject for answer in answers}
-    overturned = {r.answer.rule for r in project.store.rulings.all() if r.answer.subject in subjects}
+    overturned = {r.answer.rule for r in project.store.rulings.ever_given() if r.answer.subject in subjects}
     overturned -= {ruling.answer.rule for ruling in standing(project, dimension)}
     rules = [rule for rule in dimension.rules if rule not in overturned] + [a.rule for a in answers if a.reason]
 

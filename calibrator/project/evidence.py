@@ -5,6 +5,7 @@ from functools import cached_property
 
 from calibrator.core.ratings import Ratings
 from calibrator.core.records import Round, Run, Version
+from calibrator.core.sample import Sample
 from calibrator.core.settings import Judge
 from calibrator.core.strict import digest
 from calibrator.judging.panel import Assignment, Panel
@@ -89,12 +90,14 @@ class Evidence:
         return [measured for run in runs for measured in self._history.rounds(run.id)]
 
     def stored_ratings(self, version: Version, names: Sequence[str]) -> Ratings:
+        return self._panel.recall(Assignment(version.rubric, names, self.shown(version))).asked_only()
+
+    def shown(self, version: Version) -> list[Sample]:
         """Without the sealed samples, until they have been opened for this version."""
-        rubric, run = version.rubric, self.current_run()
+        run = self.current_run()
         compared = run and run.sealed and version.number == run.sealed.first_version
         opened = compared or self._history.was_opened(self.look(version))
-        shown = self._inputs.samples if opened else self._splits.unsealed()
-        return self._panel.recall(Assignment(rubric, names, shown)).asked_only()
+        return self._inputs.samples if opened else self._splits.unsealed()
 
     def look(self, version: Version) -> str:
         """Weights and grades change no rating, so a change to them is no new look. A change of samples is."""

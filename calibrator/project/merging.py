@@ -11,7 +11,7 @@ from calibrator.core.ratings import HumanRating
 from calibrator.core.sample import fold
 from calibrator.core.words import column_key
 from calibrator.project.open_project import OpenProject
-from calibrator.project.people import People, check_people
+from calibrator.project.people import People, check_people, scale_of
 
 
 def merge_of(project: OpenProject, path: Path, layout: Layout, rater: str | None) -> Merge:
@@ -22,14 +22,17 @@ def merge_of(project: OpenProject, path: Path, layout: Layout, rater: str | None
     held = {rating[:3]: rating for rating in project.people.counting(rubric, project.samples)}
     raters, ids = {rater for _, rater, _ in held}, {sample.id for sample in project.samples}
     spellings = {column_key(name): name for name in sorted(raters)}
+    scales = {dimension.name: scale_of(dimension) for dimension in rubric.dimensions}
     new, changed, unmatched = [], [], []
     for rating in given:
         if rating.rater not in raters:
             rating = rating._replace(rater=spellings.get(column_key(rating.rater), rating.rater))
         if rating.sample_id not in ids:
             unmatched.append((rating, "No sample has this id"))
-        elif rating.dimension not in rubric.names:
+        elif rating.dimension not in scales:
             unmatched.append((rating, "The rubric has no such dimension"))
+        elif rating.scale != scales[rating.dimension]:
+            unmatched.append((rating, f"It seems to be on an earlier scale, {rating.scale}"))
         elif rating.rater in project.panel.names and rating.rater not in raters:
             unmatched.append((rating, "This is the name of a judge"))
         elif (before := held.get(rating[:3])) is None:

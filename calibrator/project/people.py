@@ -140,6 +140,10 @@ class People:
     def content_hash(self) -> str:
         return digest(sorted((r[:4] for r in self.ratings), key=lambda r: (r[:3], isinstance(r[3], str), r[3])))
 
+    @cached_property
+    def raters(self) -> list[str]:
+        return sorted({rating.rater for rating in self.ratings})
+
     def of(self, dimension: Dimension) -> list[HumanRating]:
         scale, own = scale_of(dimension), self._by_dimension.get(column_key(dimension.name), [])
         return as_named_in(dimension, [rating for rating in own if rating.scale in (None, scale)], self._rubrics)

@@ -12,7 +12,7 @@ from calibrator.files.comparisons import Comparison, pair_label
 from calibrator.files.winners import Winner
 from calibrator.store.database import Database
 
-_LAST_STEP, _IMPORTS = "last step in ratings", "imports of ratings"
+_LAST_STEP, _IMPORTS, _RATERS = "last step in ratings", "imports of ratings", "raters"
 
 
 class PeoplesWork:
@@ -20,6 +20,19 @@ class PeoplesWork:
 
     def __init__(self, database: Database) -> None:
         self._database = database
+
+    def chosen_raters(self) -> list[str]:
+        """The latest first."""
+        return list(json.loads(self._database.note(_RATERS) or "[]"))
+
+    def choose_rater(self, name: str) -> None:
+        with self._database.transaction():
+            self._database.set_note(_RATERS, json.dumps(list(dict.fromkeys([name, *self.chosen_raters()]))))
+
+    def other_raters(self) -> list[str]:
+        """Those who compared pairs or labelled a result."""
+        rows = self._database.query("SELECT rater FROM human_comparisons UNION SELECT rater FROM labels")
+        return [name for (name,) in rows]
 
     def last_step(self) -> int:
         """0 if there never was a rating."""

@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from calibrator.core.records import now
-from calibrator.core.request import Reply, Request
+from calibrator.core.request import Frame, Reply, Request
 from calibrator.core.settings import Judge, Price
 from calibrator.core.spending import DRAFTING, Purpose, Spend, sum_by
 from calibrator.core.strict import digest
@@ -95,6 +95,9 @@ class Replies:
         """Whether any request held one of these texts or, with none given, whether there was any request."""
         holds = " OR ".join(["instr(text, ?)"] * len(texts)) or "1"
         return bool(self._database.query(f"SELECT 1 FROM messages WHERE {holds} LIMIT 1", texts))
+
+    def has_any(self, frame: Frame) -> bool:
+        return bool(self._database.query("SELECT 1 FROM replies WHERE frame = ? LIMIT 1", (frame.hash,)))
 
     def usual_length(self, judge: Judge) -> float | None:
         """In tokens, of the judge's whole replies so far. A drafted rubric says nothing of how long a rating is."""

@@ -1,6 +1,6 @@
 """One sample at a time, with a button for each answer, and nothing of what the judges said."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
 
 import streamlit as st
@@ -8,101 +8,116 @@ import streamlit as st
 from calibrator.core.ratings import NOT_APPLICABLE
 from calibrator.core.rubric import Dimension, Label, Rubric
 from calibrator.core.sample import Sample
-from calibrator.core.strict import digest
-from calibrator.present import figures
-from calibrator.present.markup import card, text
+from calibrator.present import guide
+from calibrator.present.markup import card
 from calibrator.present.samples import sample_view
-from calibrator.ui.markup import callout, literal, show
-from calibrator.ui.session import attempt, tell
-from calibrator.workbench import person
+from calibrator.ui import actions, rater
+from calibrator.ui.desk import Answer, Desk, Step
+from calibrator.ui.kept import Form
+from calibrator.ui.markup import literal, note, show
+from calibrator.workbench import Workbench
 
 MOST_BUTTONS = 21
 
-Record = Callable[[Sample, str, Label | None], object]
-"""Takes the sample, the dimension's name and the answer. None withdraws it."""
+Record = Callable[[Sample, str, Label], Callable[[], object]]
+"""Takes the sample, the dimension's name and the answer. Returns what undoes it."""
 
 
-def choices(rubric: Rubric) -> tuple[str, list[Dimension]]:
-    """Who rates, and on what."""
-    who, which, _ = st.columns([2, 2, 3])
-    rater = who.text_input("Your name", st.session_state.get("rater", person())).strip() or person()
-    st.session_state["rater"] = rater
-    name = which.selectbox("Dimension", rubric.names, index=None, placeholder="All, one after another")
-    return rater, [rubric.dimension(name)] if name else list(rubric.dimensions)
+def withdrawable(record: Callable[[Sample, str, Label | None], object]) -> Record:
+    """For a first answer, where None withdraws it."""
+
+    def give(sample: Sample, name: str, answer: Label) -> Callable[[], object]:
+        record(sample, name, answer)
+        return partial(record, sample, name, None)
+
+    return give
 
 
-def skipped() -> set[tuple[str, str]]:
-    """Samples' ids, with dimensions' names."""
-    pairs: set[tuple[str, str]] = st.session_state.setdefault("skipped", set())
-    return pairs
+def choices(workbench: Workbench, rubric: Rubric) -> tuple[str | None, list[Dimension]]:
+    """Who rates, as from `rater.choose`, and on what."""
+    with st.container(horizontal=True):
+        who = rater.choose(workbench)
+        name = who and Form("rating").field(
+            st.selectbox,
+            "Dimension",
+            "dimension",
+            None,
+            options=rubric.names,
+            optional=True,
+            placeholder="All, one after another",
+            filter_mode=None,
+            width=300,
+        )
+    return who, [rubric.dimension(name)] if name else list(rubric.dimensions)
 
 
-def draw(desk: str, due: tuple[Sample, Dimension] | None, record: Record, may_skip: bool = True) -> None:
-    """Each `desk` has its own steps to undo."""
-    undos: list[Callable[[], object]] = st.session_state.setdefault(f"undo {desk}", [])
+def draw(
+    desk: Desk, due: Iterable[tuple[Sample, Dimension]], record: Record, instructions: str, may_skip: bool = True
+) -> None:
+    """The first of those `due` that was not skipped."""
+    item = desk.first(((sample.id, dimension.name), (sample, dimension)) for sample, dimension in due)
+    if item is None:
+        desk.buttons(None, [])
+        return desk.end("Nothing is left to rate")
+    sample, dimension = item
 
-    def give(sample: Sample, name: str, answer: Label) -> None:
-        if attempt(partial(record, sample, name, answer)):
-            undos.append(partial(record, sample, name, None))
+    def give(answer: Label) -> Step:
+        undo = record(sample, dimension.name, answer)
+        return Step(f"sample {sample.id}, {dimension.name}: {dimension.offered[answer]}", undo)
 
-    def undo() -> None:
-        if undos:
-            attempt(undos.pop())
-
+    is_typed = len(dimension.scores) > MOST_BUTTONS and not dimension.is_worded
+    answers = [
+        Answer(label, keys, partial(give, answer))
+        for answer, label, keys in _answers(dimension)
+        if not is_typed or answer == NOT_APPLICABLE
+    ]
+    skip, box = f"sample {sample.id}" * may_skip, partial(_score_box, desk, dimension, give) if is_typed else None
     # Above the text, so that they are in sight and in one place however long it is.
-    with st.container(horizontal=True, vertical_alignment="center"):
-        if due:
-            sample, dimension = due
-            # Each button belongs to one sample, so a late click cannot land on the next.
-            key = digest([desk, sample.id, dimension.name, st.session_state["rater"]])
-            _answer_buttons(key, dimension, partial(give, sample, dimension.name))
-            if may_skip:
-                skip = partial(skipped().add, (sample.id, dimension.name))
-                st.button("Skip", key=f"{key}-skip", shortcut="S", type="tertiary", on_click=skip)
-        st.button("Undo", shortcut="U", type="tertiary", disabled=not undos, on_click=undo)
-    if due is None:
-        return callout("good", "Nothing is left to rate")
+    desk.buttons((sample.id, dimension.name), answers, skip, box)
     reading, scale = st.columns([3, 2])
     with reading:
-        show(card(sample_view(sample)))
+        show(card(sample_view(sample.showing(dimension.sees))))
+        note(_keys(dimension, may_skip))
     with scale:
-        return show(card(text(dimension.name, "title"), text(dimension.meaning), figures.levels_table(dimension)))
+        return show(guide.instructions_card(instructions), guide.dimension_card(dimension, [sample]))
 
 
-def _answer_buttons(key: str, dimension: Dimension, give: Callable[[Label], None]) -> None:
-    if dimension.is_worded:
-        # A key is a category's place, which would mislead beside names that are numbers. Fail and pass are 0 and 1.
-        has_keys = not any(name.isdigit() for name in dimension.categories)
-        for place, label in enumerate(dimension.answers, bool(dimension.categories)):
-            shortcut = str(place) if has_keys and place <= 9 else None
-            st.button(literal(label), key=f"answer-{key}-{place}", shortcut=shortcut, on_click=give, args=(label,))
-    else:
-        _score_buttons(key, dimension.scores, give)
-    if dimension.not_applicable:
-        st.button("Not applicable", key=f"answer-{key}-none", shortcut="N", on_click=give, args=(NOT_APPLICABLE,))
+def _answers(dimension: Dimension) -> Iterable[tuple[Label, str, str]]:
+    """Each with its button's label and its keys."""
+    # A category's key is its place, which would mislead beside names that are numbers. Fail and pass are 0 and 1.
+    has_keys = not any(name.isdigit() for name in dimension.categories)
+    for place, (answer, word) in enumerate(dimension.offered.items(), 1):
+        keys = str(place if dimension.categories else answer) * has_keys
+        if answer == NOT_APPLICABLE:
+            yield answer, "Not applicable", "n"
+        elif dimension.is_worded:
+            yield answer, literal(word) + f" :gray[({keys})]" * has_keys, keys
+        else:
+            yield answer, f"Give {answer}", keys
 
 
-def _score_buttons(key: str, scores: tuple[int, ...], give: Callable[[Label], None]) -> None:
+def _keys(dimension: Dimension, may_skip: bool) -> str:
+    keys = ["the number in brackets" if dimension.is_worded else "the score"]
+    keys += ["N if it does not apply"] * bool(dimension.not_applicable) + ["S to skip"] * may_skip
+    waits = " After a 1, Enter saves the wait for a second digit." * (10 in dimension.scores[:MOST_BUTTONS])
+    return f"You can type {', '.join(keys)}, or U to undo.{waits * (len(dimension.scores) <= MOST_BUTTONS)}"
+
+
+def _score_box(desk: Desk, dimension: Dimension, give: Callable[[Label], Step]) -> None:
+    # The same box for every sample, so that it keeps the cursor.
+    key = f"typed score {desk.key}"
+
     def give_typed() -> None:
-        typed, st.session_state["typed score"] = st.session_state["typed score"].strip(), ""
-        if typed in map(str, scores):
-            give(int(typed))
-        elif typed:
-            tell("warn", f"{typed} is not a score", f"Give a whole number from {scores[0]} to {scores[-1]}.")
+        typed, st.session_state[key] = st.session_state[key].strip(), ""
+        if typed:
+            actions.attempt(desk.key, lambda: desk.take(lambda: give(dimension.checked_answer(typed))))
 
-    # With a key for each digit, typing 10 would give this sample 1 and the next 0.
-    digits = all(0 <= score <= 9 for score in scores)
-    if not digits:
-        # The same box for every sample, so that it keeps the cursor.
-        st.text_input(
-            "Score",
-            key="typed score",
-            on_change=give_typed,
-            placeholder="Type, then Enter",
-            label_visibility="collapsed",
-            autocomplete="off",
-            width=140,
-        )
-    for score in scores if len(scores) <= MOST_BUTTONS else ():
-        label, shortcut = (f"Give {score}", str(score)) if digits else (str(score), None)
-        st.button(label, key=f"give-{key}-{score}", shortcut=shortcut, on_click=give, args=(score,))
+    st.text_input(
+        "Score",
+        key=key,
+        on_change=give_typed,
+        placeholder="Type, then Enter",
+        label_visibility="collapsed",
+        autocomplete="off",
+        width=140,
+    )

@@ -87,12 +87,12 @@ class Calibrating(Base):
         cases = trial.blind.cases if trial and trial.blind and trial.blind.is_open else []
         return [samples[case.sample_id] for case in cases if case.score is None]
 
-    def rate_changed(self, proposal: int, sample_id: str, score: int | str | None) -> Proposal:
+    def rate_changed(self, proposal: int, sample_id: str, score: int | str | None, by: str | None = None) -> Proposal:
         """Records a blind rating with the proposal, and updates its verdict. A score of None withdraws it."""
         from calibrator.loop import blind
 
         with self._writing():
-            return self._history.save_proposal(blind.rated(self.proposal(proposal), sample_id, score, person()))
+            return self._history.save_proposal(blind.rated(self.proposal(proposal), sample_id, score, by or person()))
 
     def reveal_changed(self, proposal: int) -> Proposal:
         """Ends the blind rating, so that the samples that moved may be shown with their scores."""

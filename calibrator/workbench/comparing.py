@@ -1,6 +1,7 @@
 """Has the judges compare a project's samples, each pair in both orders."""
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
 
 from calibrator.agreement.pairs import PairsReport, report_on
 from calibrator.core.errors import CalibratorError
@@ -12,7 +13,7 @@ from calibrator.core.totals import panel_totals
 from calibrator.files.comparisons import Comparison, pair_label
 from calibrator.judging.asking import Failure
 from calibrator.judging.pair_question import Choice, fields_seen, frame_for, message, read_choice
-from calibrator.judging.pairs import choose_pairs
+from calibrator.judging.pairs import Pair, choose_pairs
 from calibrator.project.open_project import OpenProject
 from calibrator.providers.families import NO_KEY_OFFER
 
@@ -27,10 +28,21 @@ class Comparing:
         self.project = project
         self._version = version
         self.rubric = rubric = version.rubric
-        self.pairs = choose_pairs(
-            project.samples, per_sample or rubric.pairwise.pairs_per_sample, project.settings.seed
-        )
+        self._per_sample = per_sample or rubric.pairwise.pairs_per_sample
         self.judges = [judge for judge in project.panel.judges if judge.can.write]
+
+    @cached_property
+    def pairs(self) -> list[Pair]:
+        return choose_pairs(self.project.samples, self._per_sample, self.project.settings.seed)
+
+    def pairs_for_people(self) -> list[Pair]:
+        """Those with no sample that is sealed at present."""
+        shown = {sample.id for sample in self.project.evidence.shown(self._version)}
+        return [(a, b) for a, b in self.pairs if a.id in shown and b.id in shown]
+
+    def is_begun(self) -> bool:
+        """Whether a judge has compared under this wording."""
+        return any(self.project.store.replies.has_any(frame_for(judge, self.rubric)) for judge in self.judges)
 
     def _check(self) -> None:
         if not self.judges:
@@ -85,7 +97,12 @@ class Comparing:
         """On the judges' comparisons and people's. `scores` is slow, and is called only if there are any."""
         comparisons = [*recalled, *self.project.store.people.choices(self.project.samples)]
         totals = panel_totals(self.rubric, scores()) if comparisons else {}
-        return report_on(comparisons, totals, self.project.panel.names)
+        report, due = report_on(comparisons, totals, self.project.panel.names), 2 * len(self.pairs) * len(self.judges)
+        if not (report.ranking and 0 < len(recalled) < due):
+            return report
+        partial = f"This ranking is partial: the judges have made {len(recalled):,} of {due:,} comparisons."
+        ranking = report.ranking._replace(notes=[partial, *report.ranking.notes])
+        return report._replace(ranking=ranking, unasked=due - len(recalled))
 
 
 class _ChoiceReader:

@@ -8,11 +8,12 @@ from calibrator.core.errors import CalibratorError
 from calibrator.core.imports import Merge, RatingsImport
 from calibrator.core.layout import Layout
 from calibrator.core.measurement import PeopleReport
-from calibrator.core.ratings import HumanRating
-from calibrator.core.records import Version
+from calibrator.core.ratings import PANEL, PEOPLE, HumanRating
+from calibrator.core.records import AUTO, Version
 from calibrator.core.rubric import Dimension
 from calibrator.core.sample import Sample
-from calibrator.export.ratings import COLUMNS, as_csv
+from calibrator.core.words import column_key
+from calibrator.export.ratings import COLUMNS, as_csv, save_table
 from calibrator.files.comparisons import Comparison
 from calibrator.files.winners import OUTCOMES, Winner
 from calibrator.project.people import laid_out_in_settings, rating_rank, scale_of
@@ -21,6 +22,9 @@ from calibrator.workbench.base import Base, person
 
 if TYPE_CHECKING:
     from calibrator.files.ratings import RatingsFile
+
+LONGEST_NAME = 100
+PEOPLE_COLUMNS = (*COLUMNS[:5], "version")
 
 
 class ByPeople(Base):
@@ -36,6 +40,28 @@ class ByPeople(Base):
                 f"{reference.name} is the reference in place of people, so no person's rating would count. "
                 "To use people's ratings, take the reference out of the settings."
             )
+
+    def raters(self) -> list[str]:
+        """Everyone who has rated or has been chosen to, with the one who was chosen last at the head."""
+        rated = () if self.settings.reference else self._project.people.raters
+        others = self._store.people.other_raters()
+        return list(dict.fromkeys([*(self._store.people.chosen_raters() or [person()]), *rated, *others]))
+
+    def choose_rater(self, name: str) -> str:
+        """Puts a name at the head of `raters`, and returns it. One that is there already keeps its spelling."""
+        name, known = " ".join(name.split()), self.raters()
+        if name not in known:
+            name = next((own for own in known if column_key(own) == column_key(name)), name)
+        if not 0 < len(name) <= LONGEST_NAME:
+            raise CalibratorError(f"Give a name, of at most {LONGEST_NAME} characters.")
+        if name not in known and column_key(name) in map(column_key, (*self.judge_names, PEOPLE, PANEL, AUTO)):
+            raise CalibratorError(f"{name!r} is a judge's name, or has another use in results. Choose another.")
+        self._store.people.choose_rater(name)
+        return name
+
+    def ratings_stamp(self) -> int:
+        """Changes with every rating and import, and when one is taken back."""
+        return self._store.people.last_step()
 
     def rate(self, sample_id: str, dimension: str, score: int | str | None, rater: str | None = None) -> int:
         """Records a person's own rating. A score of None withdraws it. Returns the step, for `undo_rating`."""
@@ -97,6 +123,14 @@ class ByPeople(Base):
         aligned = self._project.held_out(version.rubric, version).get(name)
         return against_people(self._project.observe(fair, dimension, aligned), self.settings.seed)
 
+    def latest_against_people(self, name: str) -> tuple[Version, PeopleReport | None]:
+        """Under the version that was last measured if it has the dimension on today's scale, else the current one."""
+        current, measured = self._history.version(), self._history.version(self._history.last_measured_version())
+        dimension = current.rubric.dimension(name)
+        is_alike = any((own.name, scale_of(own)) == (name, scale_of(dimension)) for own in measured.rubric.dimensions)
+        version = measured if is_alike else current
+        return version, self.against_people(name, version)
+
     def aligned(self, version: Version) -> list[str]:
         """The dimensions whose alignment is in force."""
         return list(self._project.alignment(version.rubric, version))
@@ -143,10 +177,17 @@ class ByPeople(Base):
             self._store.people.remove_import(number)
             return imports[number]
 
-    def people_table(self) -> bytes:
-        """As CSV. It names the version, so that it is never read back on another scale."""
+    def people_rows(self) -> list[tuple[str, str, str, float | str, str, int]]:
+        """Under PEOPLE_COLUMNS. They name the version, so that they are never read back on another scale."""
         version = self._history.latest_number()
-        return as_csv((*COLUMNS[:5], "version"), ((*r[:4], r.reason, version) for r in self.people_ratings()))
+        return [(*rating[:4], rating.reason, version) for rating in self.people_ratings()]
+
+    def people_table(self) -> bytes:
+        return as_csv(PEOPLE_COLUMNS, self.people_rows())
+
+    def save_people_ratings(self, out: Path) -> None:
+        self._protect_inputs(out)
+        save_table(out, PEOPLE_COLUMNS, self.people_rows())
 
     def people_summary(self) -> bytes:
         """As CSV: for each sample and dimension with scores, the raters' count, mean, median, deviation and range."""

@@ -57,15 +57,28 @@ class ByTheOwner(Base):
             r for dimension in self._history.version().rubric.dimensions for r in standing(self._project, dimension)
         ]
 
-    def rule(self, answers: Sequence[Answer]) -> int:
+    def rule(self, answers: Sequence[Answer], by: str | None = None) -> int:
         """Stores all of them or none, and returns how many were new."""
-        return self._record([(f"Sample {a.sample_id}" if a.sample_id else repr(a.question), a) for a in answers])
+        return self._record([(f"Sample {a.sample_id}" if a.sample_id else repr(a.question), a) for a in answers], by)
 
-    def _record(self, answers: Sequence[tuple[str, Answer]]) -> int:
+    def _record(self, answers: Sequence[tuple[str, Answer]], by: str | None) -> int:
         from calibrator.project.rulings import record
 
         with self._store.lock.held():
-            return record(self._project, answers, person())
+            return record(self._project, answers, by or person())
+
+    def withdraw_ruling(self, number: int) -> str:
+        """An edit that waits with it is set aside. Returns what the user should know."""
+        from calibrator.loop.rulings import withdraw
+
+        with self._store.lock.held():
+            before = {proposal.id for proposal in self._history.proposals() if proposal.status == "waiting"}
+            holding = withdraw(self._project, number)
+        said = ["The ruling is withdrawn."]
+        said += ["The edit that held it no longer waits for review."] * any(own.id in before for own in holding)
+        if versions := [own.version for own in holding if own.version]:
+            said.append(f"Version {versions[-1]} wrote it into the rubric, where it stays until you take it out.")
+        return " ".join(said)
 
     def worksheet(self, out: Path | None = None, questions: bool = True) -> Agenda:
         """Writes the agenda to `out`. The cases are worth having even if the proposer cannot be asked."""
@@ -93,12 +106,12 @@ class ByTheOwner(Base):
         except CalibratorError as error:
             self.listener.warning(f"The proposer was not asked for questions. {error}")
 
-    def import_worksheet(self, path: Path) -> Imported:
+    def import_worksheet(self, path: Path, by: str | None = None) -> Imported:
         from calibrator.export.worksheet import read_answers
         from calibrator.project.rulings import work_samples
 
         self._catch_up_or_warn()
         answers, blank = read_answers(path, work_samples(self._project))
-        new, subjects = self._record(answers), {answer.subject for _, answer in answers}
+        new, subjects = self._record(answers, by), {answer.subject for _, answer in answers}
         cases = sum(bool(sample_id) for _, sample_id, _ in subjects)
         return Imported(cases, len(subjects) - cases, blank, new)

@@ -12,24 +12,20 @@ from calibrator.core.spending import Estimate
 from calibrator.core.words import plural
 from calibrator.export.ratings import as_csv
 from calibrator.files.comparisons import Comparison
-from calibrator.files.winners import Winner
-from calibrator.judging.pairs import Pair
 from calibrator.present import figures, pair_wording, wording
-from calibrator.present.markup import card, cards, div, table, text
-from calibrator.present.samples import sample_view
+from calibrator.present.markup import card, div, table, text
+from calibrator.ui import actions, pair_desk
 from calibrator.ui.markup import callout, explained, note, show
-from calibrator.ui.session import PageState, attempt
-from calibrator.workbench import Workbench, person
-from calibrator.workbench.comparing import Comparing
+from calibrator.ui.session import PageState
+from calibrator.ui.version_choice import choose_version
+from calibrator.workbench import Workbench
 from calibrator.workbench.jobs import Job
 
 ITEMS_A_PAGE = 25
 
-_BUTTONS: list[tuple[Winner, str, str]] = [("a", "A is better", "A"), ("tie", "Tie", "T"), ("b", "B is better", "B")]
-
 
 def page(project: PageState) -> None:
-    views = {"See the ranking": _results, "Compare pairs": _compare}
+    views = {"See the ranking": _results, "Compare pairs": pair_desk.draw}
     # Not tabs, so that the judges' choices never reach the browser while someone is comparing.
     view = st.segmented_control(
         "View", list(views), default="See the ranking", required=True, label_visibility="collapsed"
@@ -38,26 +34,26 @@ def page(project: PageState) -> None:
 
 
 @st.cache_resource(max_entries=4, show_spinner=False, hash_funcs={Workbench: id})
-def _judging(workbench: Workbench, version: int) -> Comparing:
-    return workbench.pairwise(version)
+def _compared(workbench: Workbench, latest: int, stamp: object) -> list[int]:
+    """The versions under which the judges have compared."""
+    return [number for number in range(1, latest + 1) if workbench.pairwise(number).is_begun()]
 
 
 @st.cache_resource(max_entries=4, show_spinner=False, hash_funcs={Workbench: id})
 def _estimate(workbench: Workbench, version: int, stamp: object) -> Estimate:
-    return _judging(workbench, version).estimate()
+    return pair_desk.comparing(workbench, version).estimate()
 
 
 @st.cache_resource(max_entries=4, show_spinner=False, hash_funcs={Workbench: id})
 def _recalled(workbench: Workbench, version: int, stamp: object) -> list[Comparison]:
-    return _judging(workbench, version).recall()
+    return pair_desk.comparing(workbench, version).recall()
 
 
 @st.cache_resource(max_entries=4, show_spinner=False, hash_funcs={Workbench: id})
-def _report(workbench: Workbench, stamp: object, _project: PageState) -> PairsReport:
+def _report(workbench: Workbench, version: int, stamp: object, _project: PageState) -> PairsReport:
     """From parts that a person's choice leaves in the cache."""
-    version = _project.version.number
     recalled = _recalled(workbench, version, _project.replies_stamp)
-    return _judging(workbench, version).report(recalled, lambda: _project.scores(version))
+    return pair_desk.comparing(workbench, version).report(recalled, lambda: _project.scores(version))
 
 
 def _offer(project: PageState) -> None:
@@ -68,39 +64,43 @@ def _offer(project: PageState) -> None:
         return callout("warn", "The judges cannot compare yet", explained(error))
     if not estimate.first:
         return None
-    pairs = plural(len(_judging(workbench, version).pairs), "pair")
+    pairs = plural(len(pair_desk.comparing(workbench, version).pairs), "pair")
     note(f"Each judge chooses the better sample in {pairs}, in both orders. {wording.estimate_summary(estimate)}")
     if not (project.run and project.run.sealed):
         note(
             "Comparing opens the samples that are sealed for a calibration's final result, so finish calibrating first."
         )
-    if st.button("Have the judges compare", type="primary"):
-        project.start(Job(kind="compare"))
-        st.rerun()
-    return None
+    return actions.button("Have the judges compare", lambda: project.start(Job(kind="compare")), type="primary")
 
 
 def _results(project: PageState) -> None:
     if project.busy:
         return note("The ranking appears when the work has ended.")
-    _offer(project)
-    report = _report(project.workbench, (project.replies_stamp, project.workbench.choices()), project)
+    workbench, current = project.workbench, project.version.number
+    version = choose_version(project, _compared(workbench, current, project.replies_stamp), "ranking").number
+    report = _report(workbench, version, (project.replies_stamp, workbench.choices()), project)
+    if report.ranking and report.unasked:
+        callout("warn", report.ranking.notes[0], "Places may change a good deal once they have made the rest.")
+    if version == current:
+        _offer(project)
     if report.failures:
         callout("warn", "Some comparisons failed", pair_wording.failures(report))
-        if st.button("Ask again for failed comparisons"):
-            project.start(Job(kind="compare", retry_failed=True))
-            st.rerun()
+        if version == current:
+            actions.button(
+                "Ask again for failed comparisons", lambda: project.start(Job(kind="compare", retry_failed=True))
+            )
     if report.ranking is None:
         return callout("plain", "Nothing is ranked yet", "Have the judges compare, or compare pairs yourself.")
     ranking = _ranking(project, report.comparisons, report.ranking)
+    ending = f"-version-{version}{'-partial' * bool(report.unasked)}.csv"
     with st.container(horizontal=True):
         st.download_button(
-            "Download the ranking", lambda: as_csv(Ranked._fields, ranking.items), "ranking.csv", on_click="ignore"
+            "Download the ranking", lambda: as_csv(Ranked._fields, ranking.items), f"ranking{ending}", on_click="ignore"
         )
         st.download_button(
             "Download the comparisons",
             lambda: as_csv(Comparison._fields, report.comparisons),
-            "comparisons.csv",
+            f"comparisons{ending}",
             on_click="ignore",
         )
     sections = pair_wording.sections(report)
@@ -139,50 +139,3 @@ def _bar(item: Ranked, reach: float) -> Markup:
     interval = figures.stretch("range", -reach if low is None else low, reach if high is None else high, scale)
     dot = figures.stretch("dot", item.strength, item.strength, scale)
     return div(interval, dot, css="gauge info", style="min-width: 11rem")
-
-
-def _compare(project: PageState) -> None:
-    rater = st.columns(3)[0].text_input("Your name", st.session_state.get("rater", person())).strip() or person()
-    st.session_state["rater"] = rater
-    if project.busy:
-        return callout("plain", "Comparing waits until the judges have finished", "Or pause them, above.")
-    done = {frozenset(choice[:2]) for choice in project.workbench.choices() if choice.rater == rater}
-    passed = done | st.session_state.setdefault("skipped pairs", set())
-    pairs = _judging(project.workbench, project.version.number).pairs
-    pair = next((pair for pair in pairs if frozenset(sample.id for sample in pair) not in passed), None)
-    if pair is None:
-        callout("good", "No pair is left to compare", "See the ranking, above.")
-    else:
-        sides = zip("AB", pair, strict=True)
-        show(cards((card(text(side, "title"), sample_view(sample)) for side, sample in sides), 300))
-    with st.container(horizontal=True):
-        if pair:
-            _choice_buttons(project, rater, pair)
-        chosen = st.session_state.setdefault("chosen pairs", [])
-        st.button("Undo", shortcut="U", type="tertiary", disabled=not chosen, on_click=_undo, args=(project,))
-    note(f"You have compared {len(done):,} of {plural(len(pairs), 'pair')}. The judges' choices are hidden.")
-    rubric = project.version.rubric
-    if instructions := f"{rubric.instructions}\n{rubric.pairwise.instructions}".strip():
-        show(text(instructions))
-    return show(cards(card(text(d.name, "title"), text(d.meaning), figures.levels_table(d)) for d in rubric.dimensions))
-
-
-def _choice_buttons(project: PageState, rater: str, pair: Pair) -> None:
-    a, b = (sample.id for sample in pair)
-
-    def choose(winner: Winner) -> None:
-        if attempt(lambda: project.workbench.prefer(a, b, winner, rater)):
-            st.session_state["chosen pairs"].append((a, b, rater))
-
-    # Each button belongs to one pair, so a late click cannot land on the next.
-    key = repr((a, b, rater))
-    for winner, label, shortcut in _BUTTONS:
-        st.button(label, key=f"{key}-{winner}", shortcut=shortcut, on_click=choose, args=(winner,))
-    skip = st.session_state["skipped pairs"].add
-    st.button("Skip", key=f"{key}-skip", shortcut="S", type="tertiary", on_click=skip, args=(frozenset((a, b)),))
-
-
-def _undo(project: PageState) -> None:
-    if chosen := st.session_state["chosen pairs"]:
-        a, b, rater = chosen.pop()
-        attempt(lambda: project.workbench.prefer(a, b, None, rater))

@@ -16,6 +16,7 @@ from calibrator.files.sample_preview import Preview
 from calibrator.present import wording
 from calibrator.present.results import results_section
 from calibrator.ui import forms, rating_desk, uploads
+from calibrator.ui.desk import Desk
 from calibrator.ui.markup import callout, note, show
 from calibrator.ui.samples_form import show_preview
 from calibrator.ui.session import PageState, attempt
@@ -133,13 +134,16 @@ def _offer_scoring(project: PageState, tally: "Tally", samples: Path | None, jud
 
 
 def _rate(workbench: Workbench, tally: "Tally", samples: Path | None) -> None:
-    rater, dimensions = rating_desk.choices(tally.version.rubric)
+    rater, dimensions = rating_desk.choices(workbench, tally.version.rubric)
+    if rater is None:
+        return
     done = {(label.sample_id, own.name) for own in dimensions for label in tally.labels(own)}
     due = ((s, own) for s in _order(workbench, samples) for own in dimensions if (s.id, own.name) not in done)
     rating_desk.draw(
-        f"labels {samples}",
-        next(due, None),
-        lambda sample, name, answer: workbench.label(sample, name, answer, rater),
+        Desk(f"labels {samples}", rater),
+        due,
+        rating_desk.withdrawable(lambda sample, name, answer: workbench.label(sample, name, answer, rater)),
+        tally.version.rubric.instructions,
         may_skip=False,
     )
     note(

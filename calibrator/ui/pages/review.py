@@ -5,14 +5,11 @@ import streamlit as st
 from calibrator.core.diff import proposal_changes
 from calibrator.core.errors import CalibratorError
 from calibrator.core.records import Decision, Proposal
-from calibrator.core.rubric import Label
-from calibrator.core.strict import digest
 from calibrator.present import figures
 from calibrator.present.markup import card, div, pill, table, text, verdict_pill
-from calibrator.present.samples import sample_view
+from calibrator.ui import blind_rating
 from calibrator.ui.editor import DimensionEditor
-from calibrator.ui.markup import callout, explained, literal, note, show
-from calibrator.ui.rating_desk import MOST_BUTTONS
+from calibrator.ui.markup import callout, explained, note, show
 from calibrator.ui.session import PageState, attempt, go_to
 from calibrator.workbench import person
 from calibrator.workbench.drafts import dimension_fields, to_dimension
@@ -61,7 +58,7 @@ def _proposal(project: PageState, proposal: Proposal) -> None:
     with effect:
         show(figures.trial_card("Its trial", trial))
     if trial.hides_moves:
-        _rate_blind(project, proposal)
+        blind_rating.draw(project, proposal)
     else:
         with st.expander("Samples that moved most", expanded=trial.blind is not None):
             show(figures.moves_table(trial, project.texts))
@@ -84,59 +81,6 @@ def _proposal(project: PageState, proposal: Proposal) -> None:
         revising = st.toggle("Revise it", key=f"revise-{key}")
     if revising:
         _revise(project, proposal)
-
-
-def _rate_blind(project: PageState, proposal: Proposal) -> None:
-    workbench, dimension, number = project.workbench, proposal.before, proposal.id
-    given, skipped = (st.session_state.setdefault(f"{what}-{number}", []) for what in ("given", "skipped"))
-    # Skipped samples go to the back of the queue.
-    turns = {sample_id: turn for turn, sample_id in enumerate(skipped, 1)}
-    left = sorted(workbench.changed_samples(number), key=lambda sample: turns.get(sample.id, 0))
-
-    def reveal() -> None:
-        attempt(lambda: workbench.reveal_changed(number))
-
-    with st.container(horizontal=True, vertical_alignment="center"):
-        rating = st.toggle("Rate the samples that it changed most, blind", key=f"blind-{number}")
-        st.button(
-            "Show their scores instead",
-            key=f"reveal-{number}",
-            type="tertiary",
-            help="You can then rate no more of them.",
-            disabled=project.busy,
-            on_click=reveal,
-        )
-    if not (rating and left) or project.busy:
-        return
-    sample = left[0]
-
-    def give(score: Label) -> None:
-        if attempt(lambda: workbench.rate_changed(number, sample.id, score)):
-            given.append(sample.id)
-
-    def undo() -> None:
-        if given:
-            attempt(lambda: workbench.rate_changed(number, given.pop(), None))
-
-    # Each button belongs to one sample, so a late click cannot land on the next.
-    key = digest([number, sample.id])
-    with st.container(horizontal=True, vertical_alignment="center"):
-        if len(offered := list(dimension.offered)) > MOST_BUTTONS:
-            st.selectbox(
-                "Score", offered, index=None, key=key, on_change=lambda: give(st.session_state[key]), width=140
-            )
-        else:
-            for score, word in dimension.offered.items():
-                label = literal(word) if dimension.is_worded or isinstance(score, str) else f"Give {score}"
-                st.button(label, key=f"give-{key}-{score}", on_click=give, args=(score,))
-        st.button("Skip", key=f"skip-{key}", type="tertiary", on_click=skipped.append, args=(sample.id,))
-        st.button("Undo", key=f"undo-{key}", type="tertiary", disabled=not given, on_click=undo)
-    reading, scale = st.columns([3, 2])
-    with reading:
-        show(card(sample_view(sample)))
-        note(f"{len(left)} left, and you can stop at any time. These ratings count toward this verdict alone.")
-    with scale:
-        show(card(text(dimension.name, "title"), text(dimension.meaning), figures.levels_table(dimension)))
 
 
 def _reject(project: PageState, proposal: Proposal) -> None:

@@ -1,57 +1,78 @@
 """Settle what a dimension means, on the cases and questions that most need it."""
 
+from functools import partial
+
 import streamlit as st
 
-from calibrator.core.rubric import Label
-from calibrator.core.rulings import Agenda, Answer, Case, Question
+from calibrator.core.errors import CalibratorError
+from calibrator.core.rubric import Rubric
+from calibrator.core.rulings import Agenda, Answer, Case, Question, Ruling
 from calibrator.core.spending import Estimate
 from calibrator.core.strict import digest
 from calibrator.core.words import plural
-from calibrator.present import figures, wording
+from calibrator.export.worksheet import as_workbook
+from calibrator.present import guide, wording
 from calibrator.present.markup import table, text
 from calibrator.present.samples import sample_view
+from calibrator.ui import actions, rater, uploads
+from calibrator.ui.kept import Form
 from calibrator.ui.markup import callout, literal, note, show
-from calibrator.ui.session import PageState, attempt, go_to, show_message, tell
+from calibrator.ui.session import PageState
 from calibrator.workbench import Workbench
 from calibrator.workbench.jobs import Job
 
 MOST_BUTTONS = 11
 
-Typed = dict[tuple[str, str, str], tuple[Case | Question, Answer]]
-"""Unsaved answers, by subject. Streamlit forgets a widget's text whenever the widget is not drawn."""
+Item = Case | Question
 
 
 def page(project: PageState) -> None:
-    workbench, rulings = project.workbench, project.workbench.rulings()
-    typed: Typed = st.session_state.setdefault("typed rulings", {})
+    workbench, rulings, form = project.workbench, project.workbench.rulings(), Form("rulings")
     agenda, estimate = _agenda(workbench, (project.stamp, [r.id for r in rulings], project.job and project.job.state))
-    items: list[Case | Question] = [*agenda.questions, *agenda.cases]
-    items += [item for subject, (item, _) in typed.items() if subject not in {own.subject for own in items}]
     note(
         "Answer as many as you like. At the next drafting, your levels become anchors and your sentences become rules, "
         "in an edit that is tried and reviewed like any other. Rulings never count as ratings."
     )
+    who, items = rater.choose(workbench), _items(agenda, form)
     with st.container():
         _offers(project, agenda, estimate)
+    _worksheet(project, agenda, who)
     if not items:
         callout("plain", "Nothing needs a ruling", "Cases appear here once a run has scored the work samples.")
+    answers = []
     for item in items:
         with st.container(border=True, key=digest(item.subject)):
-            if isinstance(item, Case):
-                _case(item, typed)
-            else:
-                _question(item, typed)
-    if items and st.button("Save the rulings", type="primary", disabled=project.busy):
-        _save(workbench, typed)
+            answer = _case(item, form, project.version.rubric) if isinstance(item, Case) else _question(item, form)
+        answers += [answer] * (answer.score is not None or bool(answer.reason.strip()))
+
+    def save() -> str:
+        if not answers:
+            raise CalibratorError("There is nothing to save. Give a level or an answer first.")
+        workbench.rule(answers, who)
+        form.forget()
+        return f"{plural(len(answers), 'ruling')} saved. The run tries them when it goes on."
+
+    if items:
+        is_held_up = project.busy or who is None
+        actions.button("Save the rulings", save, done=str, then="overview", type="primary", disabled=is_held_up)
     if rulings:
         st.header(f"{plural(len(rulings), 'ruling')} so far", anchor=False)
-        answers = (ruling.answer for ruling in rulings)
-        words = {(d.name, own): word for d in project.version.rubric.dimensions for own, word in d.offered.items()}
-        rows = [
-            (a.dimension, a.sample_id or a.question, "" if a.score is None else words[a.dimension, a.score], a.reason)
-            for a in answers
-        ]
-        show(table(("Dimension", "Sample or question", "Level", "Reason or answer"), rows))
+    for ruling in rulings:
+        _given(project, ruling)
+
+
+def _items(agenda: Agenda, form: Form) -> list[Item]:
+    """One with an unsaved answer stays, even if it has left the agenda."""
+    items: list[Item] = [*agenda.questions, *agenda.cases]
+    begun = {name.partition("/")[0] for name in form.changes}
+    earlier: list[Item] = st.session_state.get(form.key("items"), [])
+    items += [own for own in earlier if _name(own) in begun - set(map(_name, items))]
+    st.session_state[form.key("items")] = items
+    return items
+
+
+def _name(item: Item) -> str:
+    return digest(item.subject)
 
 
 @st.cache_resource(max_entries=4, show_spinner=False, hash_funcs={Workbench: id})
@@ -61,9 +82,8 @@ def _agenda(workbench: Workbench, stamp: object) -> tuple[Agenda, Estimate]:
 
 def _offers(project: PageState, agenda: Agenda, estimate: Estimate) -> None:
     if agenda.cases and project.workbench.settings.writer:
-        if st.button("Ask the proposer for its questions", disabled=project.busy):
-            project.start(Job(kind="questions"))
-            st.rerun()
+        ask = partial(project.start, Job(kind="questions"))
+        actions.button("Ask the proposer for its questions", ask, disabled=project.busy)
         note(wording.estimate_summary(estimate))
     if (job := project.job) and job.kind == "questions" and job.state == "done":
         for line in job.warnings or ([] if agenda.questions else ["The proposer has no open question."]):
@@ -72,42 +92,47 @@ def _offers(project: PageState, agenda: Agenda, estimate: Estimate) -> None:
         callout("info", "A suggestion", wording.split_suggestion(name, suggestion))
 
 
-def _save(workbench: Workbench, typed: Typed) -> None:
-    answers = [answer for _, answer in typed.values()]
-    if not answers:
-        tell("warn", "There is nothing to save", "Give a level or an answer first.")
-    elif attempt(lambda: workbench.rule(answers)):
-        typed.clear()
-        tell("good", f"{plural(len(answers), 'ruling')} saved", "The run tries them when it goes on.")
-        go_to("overview")
-    # Beside the button, since the top of the page is far out of sight.
-    show_message()
+def _worksheet(project: PageState, agenda: Agenda, who: str | None) -> None:
+    form = Form("worksheet")
+    with st.expander("Have an expert answer in a spreadsheet"):
+        note("It holds the cases and questions below. Fill in “level” and “reason”, or leave a row blank.")
+        st.download_button(
+            "Download the worksheet",
+            partial(as_workbook, agenda),
+            "worksheet.xlsx",
+            on_click="ignore",
+            disabled=not (agenda.cases or agenda.questions),
+        )
+        upload = form.upload("The worksheet, filled in", "file", type=uploads.TABLES)
+
+        def take() -> str:
+            assert upload
+            imported = project.workbench.import_worksheet(uploads.saved(upload), who)
+            form.forget()
+            return imported.sentence
+
+        actions.button("Import its rulings", take, done=str, disabled=project.busy or not (upload and who))
+        note(f"They are recorded as {who}'s." if who else "Give your name first, above.")
 
 
-def _key(item: Case | Question, field: str, typed: Typed) -> str:
-    """A widget's key, with what was typed there put back if Streamlit forgot it."""
-    key = f"{field}-{digest([item.subject, list(item.dimension.offered)])}"
-    if key not in st.session_state and item.subject in typed:
-        value = getattr(typed[item.subject][1], field)
-        st.session_state[key] = value if field == "reason" or value in item.dimension.offered else None
-    return key
+def _given(project: PageState, ruling: Ruling) -> None:
+    answer = ruling.answer
+    level = "" if answer.score is None else project.version.rubric.dimension(answer.dimension).offered[answer.score]
+    with st.container(border=True, horizontal=True, vertical_alignment="center"):
+        subject = answer.question or f"sample {answer.sample_id} is {level}"
+        show(text(f"{answer.dimension}: {subject}", "strong"), text(answer.reason), text(f"By {ruling.by}", "soft"))
+        withdraw = partial(project.workbench.withdraw_ruling, ruling.id)
+        actions.button("Withdraw", withdraw, done=str, key=f"withdraw {ruling.id}", disabled=project.busy)
 
 
-def _keep(item: Case | Question, typed: Typed, score: Label | None, reason: str) -> None:
-    if score is None and not reason.strip():
-        typed.pop(item.subject, None)
-    else:
-        typed[item.subject] = item, Answer(*item.subject, score, reason)
-
-
-def _question(question: Question, typed: Typed) -> None:
+def _question(question: Question, form: Form) -> Answer:
     show(text(f"{question.dimension.name}: the proposer asks", "title"), text(question.text, "reading"))
-    _keep(question, typed, None, st.text_input("Your answer", key=_key(question, "reason", typed)))
+    return Answer(*question.subject, None, form.field(st.text_input, "Your answer", f"{_name(question)}/reason", ""))
 
 
-def _case(case: Case, typed: Typed) -> None:
+def _case(case: Case, form: Form, rubric: Rubric) -> Answer:
     dimension = case.dimension
-    scores = [(rater, wording.answer(dimension, given), given.reason) for rater, given in case.outcomes.items()]
+    scores = [(name, wording.answer(dimension, given), given.reason) for name, given in case.outcomes.items()]
     reading, ruling = st.columns([3, 2], gap="large")
     with reading:
         show(text(f"{dimension.name}: sample {case.sample.id}", "title"), sample_view(case.sample))
@@ -115,13 +140,17 @@ def _case(case: Case, typed: Typed) -> None:
         if case.doubt:
             callout("warn", "The proposer doubts a rating", case.doubt)
     with ruling:
-        key = _key(case, "score", typed)
-        offered, label = dimension.offered, "Category" if dimension.categories else "Level"
-        if len(offered) <= MOST_BUTTONS:
-            score = st.segmented_control(label, list(offered), format_func=lambda own: literal(offered[own]), key=key)
-        else:
-            score = st.selectbox(label, list(offered), None, offered.__getitem__, key=key)
-        reason = st.text_input("Why, as a rule for such cases (optional)", key=_key(case, "reason", typed))
-        with st.expander("The levels"):
-            show(text(dimension.meaning), figures.levels_table(dimension))
-    _keep(case, typed, score, reason)
+        offered, has_buttons = dimension.offered, len(dimension.offered) <= MOST_BUTTONS
+        score = form.field(
+            st.segmented_control if has_buttons else st.selectbox,
+            "Category" if dimension.categories else "Level",
+            f"{_name(case)}/score",
+            None,
+            options=offered,
+            format_func=lambda own: literal(offered[own]) if has_buttons else offered[own],
+            optional=True,
+        )
+        reason = form.field(st.text_input, "Why, as a rule for such cases (optional)", f"{_name(case)}/reason", "")
+        with st.expander("What the judges are told"):
+            show(guide.instructions_card(rubric.instructions), guide.dimension_card(dimension, [case.sample]))
+    return Answer(*case.subject, score, reason)
