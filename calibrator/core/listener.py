@@ -20,6 +20,10 @@ class Listener:
         """Whether to go ahead with work that may cost much."""
         return False
 
+    def short_of_budget(self, warning: str) -> None:
+        """The work will stop at the budget before it is done. Raise an error to keep it from beginning."""
+        self.warning(f"{warning} The work will stop when that is spent.")
+
     def measured(self, measured: Round) -> None:
         """A version was measured on the check split."""
 

@@ -44,6 +44,11 @@ class Budget(Strict):
     def is_set(self) -> bool:
         return self.dollars is not None or self.tokens is not None
 
+    def is_above(self, other: "Budget") -> bool:
+        """Whether it raises or removes one of the other's limits."""
+        limits = ((self.dollars, other.dollars), (self.tokens, other.tokens))
+        return any(old is not None and (new is None or new > old) for new, old in limits)
+
 
 class Abilities(NamedTuple):
     """What a model can do."""

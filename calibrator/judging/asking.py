@@ -90,6 +90,10 @@ class Asker:
         """From the store alone, without what was never asked."""
         return self._answer(asked, find or self.caller.replies.find, retry=False, find=find)
 
+    def failed(self, asked: Mapping[Request, Reader[Any]]) -> list[Request]:
+        """Those that were asked, and have a part with no answer."""
+        return [request for request, parts in self.recall(asked).items() if any(p.error for p in parts.values())]
+
     def owed(self, asked: Mapping[Request, Reader[Any]]) -> list[Request]:
         """What `ask` is certain to send."""
         unanswered: list[Request] = []

@@ -42,6 +42,7 @@ def run(project: OpenProject, reviewer: Callable[[Proposal], Decision | None] | 
         return _drive(project, Loop(project, number), number, reviewer)
     except BudgetSpent as spent:
         project.listener.warning(str(spent))
+        project.evidence.note_budget_reached()
         return project.history.save_run(project.history.run(number), status="budget")
 
 

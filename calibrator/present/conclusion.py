@@ -35,7 +35,7 @@ def conclude(run: Run | None, stop: Stop, ran_before: bool = False) -> Conclusio
         if not ran_before:
             why = "A run has the judges score your samples, and shows where they split and what might mend it."
             return Conclusion("info", "The rubric has not been measured yet", why)
-        why = "The rubric, judges, samples, people's ratings, rulings or settings have changed since."
+        why = "The rubric, judges, samples, ratings, rulings or settings have changed since."
         return Conclusion("info", "The last run is out of date", f"{why} Stored replies that still apply are reused.")
     if run.status == "budget":
         return Conclusion("warn", "The budget was reached", f"Stopped at version {run.version}.", Remedy.RAISE_BUDGET)

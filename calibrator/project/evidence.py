@@ -6,7 +6,7 @@ from functools import cached_property
 from calibrator.core.ratings import Ratings
 from calibrator.core.records import Round, Run, Version
 from calibrator.core.sample import Sample
-from calibrator.core.settings import Judge
+from calibrator.core.settings import Budget, Judge
 from calibrator.core.strict import digest
 from calibrator.judging.panel import Assignment, Panel
 from calibrator.judging.prompts import describe
@@ -15,6 +15,7 @@ from calibrator.project.splits import Splits
 from calibrator.providers.identity import one_model_twice
 
 _PACE = {"max_rounds", "patience"}
+_BUDGET_REACHED, _MENDED_AFTER = "budget reached", "ratings mended after run"
 
 
 class Evidence:
@@ -74,7 +75,23 @@ class Evidence:
         # Copies of exposed samples may have been found among the sealed ones since.
         if run.sealed and run.sealed.samples > len(self._splits.of("sealed")):
             return None
-        return None if run.sealed and run.rules_hash != self.rules_hash else run
+        note = self._inputs.store.note
+        if run.sealed and (run.rules_hash != self.rules_hash or note(_MENDED_AFTER) == str(run.id)):
+            return None
+        reached = note(_BUDGET_REACHED) if run.status == "budget" else None
+        if reached and self._settings.budget.is_above(Budget.model_validate_json(reached)):
+            return run.model_copy(update={"status": None})
+        return run
+
+    def note_budget_reached(self) -> None:
+        """Under a larger one, the run is merely unfinished."""
+        self._inputs.store.set_note(_BUDGET_REACHED, self._settings.budget.model_dump_json())
+
+    def note_mended_ratings(self, version: Version) -> None:
+        """A finished run's figures were measured without them, so it is out of date."""
+        run = self.current_run()
+        if run and run.sealed and version.number in (run.version, run.sealed.first_version):
+            self._inputs.store.set_note(_MENDED_AFTER, str(run.id))
 
     def run_behind_on_ratings(self) -> Run | None:
         """The latest run, if edits wait in it and nothing but people's ratings has changed since their trials."""

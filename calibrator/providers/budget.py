@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from calibrator.core.errors import BudgetSpent, CalibratorError, Remedy
 from calibrator.core.request import Reply, Request
 from calibrator.core.settings import Budget, Judge
-from calibrator.core.spending import Spend, sum_by
+from calibrator.core.spending import Spend, sum_by, total
 from calibrator.providers.prices import listed_price, most_prompt_tokens, price_of
 from calibrator.providers.thinking import reply_limit, thinks_beyond_limit
 from calibrator.providers.throttle import POLL_SECONDS, rest
@@ -79,8 +79,8 @@ class Ledger:
         return None
 
     def allows(self, amount: Amount) -> bool:
-        total, budget = sum(self._held.values(), self._spent + amount), self._budget
-        limits = ((total.tokens, budget.tokens), (total.dollars, budget.dollars))
+        whole, budget = sum(self._held.values(), self._spent + amount), self._budget
+        limits = ((whole.tokens, budget.tokens), (whole.dollars, budget.dollars))
         return all(limit is None or used <= limit for used, limit in limits)
 
     async def hold(self, request: Request, stop: asyncio.Event) -> bool:
@@ -111,6 +111,17 @@ class Ledger:
         judge, written = request.frame.judge, reply.completion_tokens or 0
         if self._is_unbounded(judge) or written > reply_limit(judge):
             self._longest[judge.name] = max(written, self._longest.get(judge.name, 0))
+
+    def shortfall(self, foreseen: Sequence[Spend]) -> str | None:
+        """In words, if what is left of the budget does not cover it."""
+        budget, spent, whole = self._budget, self._spent, total(foreseen)
+        if budget.dollars is not None and whole.known_cost > (left := max(0, budget.dollars - spent.dollars)):
+            places = 2 if whole.known_cost - left >= 0.1 else 4
+            needed, has = f"${whole.known_cost:,.{places}f}", f"${left:,.{places}f}"
+            return f"This takes about {needed}, and {has} of the budget is left."
+        if budget.tokens is not None and whole.tokens > (left := max(0, budget.tokens - spent.tokens)):
+            return f"This takes about {whole.tokens:,} tokens, and the budget has {left:,.0f} left."
+        return None
 
     def spent_error(self) -> BudgetSpent:
         budget, spent = self._budget, self._spent

@@ -58,7 +58,7 @@ class Caller:
         self.sight = Sight(backends, listener)
         self._images = store.images
         models = map(keys.resolve, filter(None, (settings.embeddings, settings.writer, *settings.raters)))
-        self.forecast = Forecast(models, settings.budget, store, listener)
+        self.forecast = Forecast(models, settings.budget, self.ledger, store, listener)
         self.served = ServedModels(map(keys.resolve, settings.raters), self.replies)
         self.given_up: set[Request] = set()
         """Requests that got no reply. They cost nothing, so the next process sends them again."""

@@ -1,12 +1,13 @@
 """Says what work will cost before it is paid for, and has a large bill agreed to."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 
 from calibrator.core.errors import CalibratorError, Remedy
 from calibrator.core.listener import Listener
 from calibrator.core.settings import Budget, Judge
 from calibrator.core.spending import Estimate, Spend, total
+from calibrator.providers.budget import Ledger
 from calibrator.providers.identity import address_of
 from calibrator.providers.prices import price_of
 from calibrator.store import Store
@@ -19,9 +20,12 @@ SURPRISE = 0.5
 
 
 class Forecast:
-    def __init__(self, models: Iterable[Judge], budget: Budget, store: Store, listener: Listener) -> None:
+    def __init__(
+        self, models: Iterable[Judge], budget: Budget, ledger: Callable[[], Ledger], store: Store, listener: Listener
+    ) -> None:
         self._models = {model.name: model for model in models}
         self._budget = budget
+        self._ledger = ledger
         self._store = store
         self._listener = listener
         self._estimate = Estimate([], [])
@@ -31,6 +35,12 @@ class Forecast:
     def announce(self, estimate: Estimate, work: str | None = None) -> None:
         """Raises unless it may go ahead. Consent to a named `work` lasts through its pauses."""
         self._estimate, self._work = estimate, work
+        self._tell()
+        if self._budget.is_set and (short := self._ledger().shortfall(estimate.first)):
+            self._listener.short_of_budget(short)
+
+    def _tell(self) -> None:
+        estimate, work = self._estimate, self._work
         self._listener.estimated(estimate)
         if self._budget.is_set:
             return
@@ -81,5 +91,5 @@ class Forecast:
         is_due, self._is_due = self._is_due, False
         if is_due:
             self._listener.warning("The replies are much longer than foreseen, so here is a new estimate.")
-            self.announce(self._estimate, self._work)
+            self._tell()
         return is_due

@@ -111,7 +111,7 @@ def reporting() -> Iterator[None]:
     log.shown.clear()
     yield
     if homeless := [key for key in log.outcomes if key not in log.shown]:
-        with top.container():
+        with top.container(key="in-sight-outcomes"):
             for key in homeless:
                 outcome(key)
     log.outcomes.clear()

@@ -12,7 +12,7 @@ from calibrator.core.process import collect_garbage_rarely
 from calibrator.core.settings import RubricChoice
 from calibrator.core.words import plural
 from calibrator.present import STYLE
-from calibrator.ui import actions, activity, drafting, navigation, session
+from calibrator.ui import actions, drafting, navigation, session, work
 from calibrator.ui.markup import callout, explained, note
 from calibrator.ui.pages import (
     analyze,
@@ -30,7 +30,6 @@ from calibrator.ui.pages import (
     totals,
 )
 from calibrator.ui.session import PageState
-from calibrator.workbench.jobs import Job
 
 _STYLE = STYLE + Path(__file__).with_name("style.css").read_text(encoding="utf-8")
 _FILE_CHOICES: dict[RubricChoice, str] = {"ignore": "Go on with the current version", "use": "Use the file"}
@@ -128,11 +127,8 @@ def _frame(name: str, project: PageState) -> None:
     standard = f" · reference, in place of people: {reference.name}" if reference else ""
     note(f"{version.rubric.name}, version {version.number} · {samples} · judges: {judges}{standard}")
     session.show_message()
+    work.status(name, project)
     with st.container():
-        if project.busy:
-            activity.watch(project.workbench, project.workbench.progress_stamp())
-        elif project.job and project.job.state == "failed" and not _has_moved_on(project):
-            _show_failure(name, project, project.job)
         if project.rubric_file_problem and project.rubric_file_problem.remedy is Remedy.CHOOSE_RUBRIC:
             _ask_about_rubric_file(project)
         elif project.rubric_file_problem:
@@ -141,30 +137,8 @@ def _frame(name: str, project: PageState) -> None:
             drafting.remind(name, project.workbench, project.job)
 
 
-def _show_failure(page: str, project: PageState, job: Job) -> None:
-    """On the page where this tab first meets it, and after that only where the work is resumed."""
-    if page not in (st.session_state.setdefault(f"failure {job.started}", page), "overview"):
-        return
-    message = explained(CalibratorError(job.error, job.remedy))
-    if job.remedy is not Remedy.CONSENT:
-        callout("bad", "The work stopped", message)
-    elif not project.workbench.settings.budget.is_set:
-        callout("warn", "Go ahead at this cost?", message)
-        if st.button("Go ahead"):
-            project.start(job.agreed())
-            st.rerun()
-
-
-def _has_moved_on(project: PageState) -> bool:
-    """A run that failed here may since have been finished from a terminal."""
-    finished = project.run and (project.run.sealed or project.waiting)
-    return bool(finished and project.job and project.job.kind == "run")
-
-
 def _ask_about_rubric_file(project: PageState) -> None:
     callout("warn", "Which rubric should count?", f"{project.rubric_file_problem} Either way, the history keeps them.")
     with st.container(horizontal=True):
         for choice, label in _FILE_CHOICES.items():
-            if st.button(label, disabled=project.busy):
-                session.attempt(partial(project.workbench.read_rubric_file, choice))
-                st.rerun()
+            actions.button(label, partial(project.workbench.read_rubric_file, choice), disabled=project.busy)

@@ -41,7 +41,7 @@ def next_step(workbench: Workbench) -> Step:
         return Step("calibrate again" if workbench.latest_run() else "calibrate the rubric", "overview")
     if waiting := sum(proposal.status == "waiting" for proposal in workbench.proposals(run)):
         return Step(f"review {plural(waiting, 'edit')}", "review")
-    if workbench.is_out_of_budget(run):
+    if run.status == "budget":
         return Step("raise the budget", "settings")
     if run.sealed is None or run.unanswered:
         return Step("resume calibrating", "overview")

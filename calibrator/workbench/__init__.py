@@ -9,11 +9,12 @@ from calibrator.workbench.own_samples import OwnSamples
 from calibrator.workbench.people import ByPeople
 from calibrator.workbench.publishing import Publishing
 from calibrator.workbench.results import Summarizing
+from calibrator.workbench.retrying import Retrying
 from calibrator.workbench.rulings import ByTheOwner
 from calibrator.workbench.versions import Versions
 
 __all__ = ["Workbench", "person"]
 
 
-class Workbench(Drafting, OwnSamples, Summarizing, ByPeople, ByTheOwner, Versions, Publishing):
+class Workbench(Drafting, OwnSamples, Summarizing, Retrying, ByPeople, ByTheOwner, Versions, Publishing):
     """Each job has a module of its own, on the shared base of an open project."""

@@ -64,9 +64,12 @@ class Comparing:
             messages = ((a.id, b.id, message(a.showing(fields).text, b.showing(fields).text)) for a, b in shown)
             yield [(frame.judge.name, a, b, Request(frame, text)) for a, b, text in messages for frame in frames]
 
+    def requests(self) -> Iterator[dict[Request, "_ChoiceReader"]]:
+        return map(_asked, self._parts())
+
     def estimate(self) -> Estimate:
         self._check()
-        spends = self.project.asker.estimate(map(_asked, self._parts()), COMPARING)
+        spends = self.project.asker.estimate(self.requests(), COMPARING)
         return Estimate.exactly(spends)
 
     def ask(self) -> None:
@@ -77,8 +80,8 @@ class Comparing:
             project.listener.warning(f"Only chat models can compare, so these are left out: {', '.join(unable)}.")
         project.store.images.keep_those_of(project.samples)
         project.evidence.open_sealed(self._version, "compare")
-        for part in self._parts():
-            project.asker.ask(_asked(part), COMPARING, "Comparing")
+        for asked in self.requests():
+            project.asker.ask(asked, COMPARING, "Comparing")
 
     def recall(self) -> list[Comparison]:
         """From the store alone, without what was never asked."""

@@ -20,16 +20,20 @@ from calibrator.core.listener import Listener
 from calibrator.core.process import collect_garbage_rarely
 from calibrator.core.records import Decision, JudgeTest, Trial
 from calibrator.core.rubric import Rubric
+from calibrator.core.strict import digest
 from calibrator.providers.keys import Keys
 from calibrator.workbench import Workbench
+from calibrator.workbench.retrying import Retried
 
 SECONDS_TO_START = 180
 SECONDS_FOR_THE_LOCK = 30
 SECONDS_BETWEEN_REPORTS = 0.25
 
 _JOB, _PAUSE = "job", "pause"
-_ASKED = ("kind", "approve", "decision", "rubric", "about", "samples", "judge", "retry_failed")
+_ASKED = ("kind", "approve", "decision", "rubric", "about", "samples", "judge", "version", "dimension", "retry_failed")
 _DIED = "The work stopped unexpectedly. Every reply so far is stored, so just resume."
+_KEYS_GIVEN: dict[Path, tuple[float, dict[str, str]]] = {}
+"""By project, when its latest job started, and the typed keys that it got. No trace of a key is stored."""
 
 
 class Step(BaseModel):
@@ -48,9 +52,13 @@ class Job(BaseModel):
     samples: Path | None = None
     judge: str | None = None
     """The file to score and the one judge to use, in place of the project's own."""
+    version: int | None = None
+    dimension: str | None = None
+    """Those whose failed ratings are retried, in place of the latest version and every dimension."""
     retry_failed: bool = False
+    """A comparison then asks for its failures alone, as "retry" does for ratings."""
     yes: bool = False
-    """Go ahead even if the estimate is large."""
+    """Go ahead even if the estimate is large, or more than the budget has left."""
 
     started: float = Field(default_factory=time.time)
     state: Literal["starting", "working", "done", "paused", "failed"] = "starting"
@@ -59,15 +67,24 @@ class Job(BaseModel):
     warnings: list[str] = []
     error: str = ""
     remedy: Remedy | None = None
+    is_short_of_budget: bool = False
+    """It did not begin, because the budget would not have seen it through."""
+    retried: Retried | None = None
+    left: str = ""
+    """A stamp of the project as the job left it."""
     trials: dict[str, Trial] = {}
     tried_against: int | None = None
     tests: list[JudgeTest] = []
     notes: list[str] = []
     """What to check in a drafted rubric."""
 
-    def agreed(self) -> "Job":
+    def again(self, yes: bool = False) -> "Job":
         """The same work, to start again."""
-        return Job(yes=True, **{name: getattr(self, name) for name in _ASKED})
+        return Job(yes=yes, **{name: getattr(self, name) for name in _ASKED})
+
+    def without_remarks(self) -> "Job":
+        remarks = ("error", "remedy", "is_short_of_budget", "warnings", "retried")
+        return self.model_copy(update={name: Job.model_fields[name].get_default() for name in remarks})
 
     @property
     def is_active(self) -> bool:
@@ -79,11 +96,33 @@ def _stored(workbench: Workbench) -> Job | None:
     return Job.model_validate_json(text) if text else None
 
 
+def _stamp(workbench: Workbench) -> str:
+    """Changes with whatever might mend an error."""
+    env_file = workbench.folder / ".env"
+    try:
+        evidence = workbench.evidence_stamp()
+    except CalibratorError as error:
+        evidence = type(error).__name__
+    stored = repr((workbench.mark(), workbench.progress_stamp()))
+    return digest(
+        [workbench.settings.model_dump_json(), evidence, stored, env_file.is_file() and env_file.stat().st_mtime]
+    )
+
+
+def _is_overtaken(workbench: Workbench, job: Job) -> bool:
+    started, keys = _KEYS_GIVEN.get(workbench.folder.resolve(), (None, {}))
+    has_new_keys = started == job.started and keys != Keys(workbench.folder).typed
+    return has_new_keys or job.left not in ("", _stamp(workbench))
+
+
 def latest_job(workbench: Workbench) -> Job | None:
-    """A job whose worker died is given as failed."""
+    """A job whose worker died is given as failed. Its error and warnings are left out once the project has changed."""
     job = _stored(workbench)
-    if job is None or not job.is_active:
-        return job
+    if job is None:
+        return None
+    if not job.is_active:
+        quiet = job.without_remarks()
+        return quiet if quiet == job or _is_overtaken(workbench, job) else job
     if job.state == "starting" and time.time() - job.started < SECONDS_TO_START:
         return job
     if workbench._store.lock.is_taken():
@@ -106,6 +145,7 @@ def start(workbench: Workbench, job: Job) -> bool:
         if earlier and earlier.state == "working" and workbench._store.lock.is_taken():
             return False
         workbench._store.set_note(_JOB, job.model_dump_json())
+    _KEYS_GIVEN[workbench.folder.resolve()] = job.started, keys
     worker = subprocess.Popen(
         [sys.executable, "-P", "-m", __spec__.name, str(workbench.folder.resolve())],
         stdin=subprocess.PIPE,
@@ -126,6 +166,13 @@ def _await_end(workbench: Workbench, job: Job, worker: subprocess.Popen[bytes], 
             if _stored(workbench) == job:
                 failed = job.model_copy(update={"state": "failed", "error": _DIED})
                 workbench._store.set_note(_JOB, failed.model_dump_json())
+
+
+def dismiss(workbench: Workbench, job: Job) -> None:
+    """Forgets what an ended job had to say, unless another has begun since."""
+    with workbench._store.transaction():
+        if (stored := _stored(workbench)) and stored.started == job.started:
+            workbench._store.set_note(_JOB, job.without_remarks().model_dump_json())
 
 
 def pause(workbench: Workbench) -> None:
@@ -167,6 +214,11 @@ class _Worker(Listener):
     def agrees(self, warning: str) -> bool:
         return self._job.yes
 
+    def short_of_budget(self, warning: str) -> None:
+        if not self._job.yes:
+            self._job.is_short_of_budget = True
+            raise CalibratorError(warning, Remedy.RAISE_BUDGET)
+
     def _report(self, **changes: object) -> None:
         self._job = self._job.model_copy(update=changes)
         self._workbench._store.set_note(_JOB, self._job.model_dump_json())
@@ -176,7 +228,7 @@ class _Worker(Listener):
         try:
             with self._workbench._store.lock.held(wait=SECONDS_FOR_THE_LOCK):
                 self._report(state="working")
-                self._report(**self._outcome())
+                self._report(**self._outcome(), left=_stamp(self._workbench))
         except ProjectBusy as error:
             self._report(state="failed", error=str(error))
         finally:
@@ -194,9 +246,13 @@ class _Worker(Listener):
         return {"state": "done"}
 
     def _do(self, workbench: Workbench, job: Job) -> None:
-        if job.retry_failed or job.kind == "retry":
+        if job.retry_failed:
             workbench.retry_failed()
-        if job.kind == "test":
+        if job.kind == "retry":
+            self._report(retried=workbench.retry_ratings(job.version, job.samples, job.judge, job.dimension))
+        elif job.kind == "compare" and job.retry_failed:
+            self._report(retried=workbench.retry_comparisons(job.version))
+        elif job.kind == "test":
             self._report(tests=workbench.test_judges())
         elif job.kind == "draft":
             self._report(notes=workbench.draft_rubric(workbench.brief()).notes)

@@ -7,6 +7,7 @@ from calibrator.core.ratings import Ratings
 from calibrator.core.records import Proposal, Round, Run
 from calibrator.core.rubric import Dimension, Rubric
 from calibrator.core.sample import Sample, Split
+from calibrator.core.spending import Spend
 from calibrator.workbench.base import Base
 
 if TYPE_CHECKING:
@@ -42,8 +43,9 @@ class Queries(Base):
         """Like `current_run`, but quick: waiting edits are not judged again on people's new ratings."""
         return self._project.evidence.current_run() or self._project.evidence.run_behind_on_ratings()
 
-    def is_out_of_budget(self, run: Run) -> bool:
-        return run.status == "budget"
+    def shortfall(self, foreseen: Sequence[Spend]) -> str | None:
+        """In words, if what is left of the budget does not cover it."""
+        return self._project.caller.ledger().shortfall(foreseen)
 
     def rounds(self, run: Run | None) -> list[Round]:
         return self._history.rounds(run.id) if run else []

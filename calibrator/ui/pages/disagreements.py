@@ -12,8 +12,10 @@ from calibrator.judging.panel import Exchange
 from calibrator.present import figures, wording
 from calibrator.present.markup import card, cards, div, pill, tag, text
 from calibrator.present.samples import sample_view
+from calibrator.ui import actions
 from calibrator.ui.explorer import Explorer
-from calibrator.ui.markup import callout, note, show
+from calibrator.ui.kept import Form
+from calibrator.ui.markup import callout, literal, note, show
 from calibrator.ui.session import PageState, go_to, tell
 from calibrator.workbench import Workbench
 from calibrator.workbench.jobs import Job
@@ -40,13 +42,13 @@ def _explored(workbench: Workbench, number: int, name: str, stamp: object) -> tu
 
 
 def page(project: PageState) -> None:
-    first, second, _ = st.columns([3, 1, 3])
+    form, (first, second, _) = Form("disagreements"), st.columns([3, 1, 3])
     numbers = [version.number for version in reversed(project.versions)]
     measured = project.workbench.last_measured_version()
-    version = project.versions[second.selectbox("Version", numbers, index=numbers.index(measured)) - 1]
-    findings = _findings(project, version)
-    names = version.rubric.names
-    name = first.selectbox("Dimension", names, index=next((i for i, n in enumerate(names) if findings.get(n)), 0))
+    version = project.versions[form.field(second.selectbox, "Version", "version", measured, options=numbers) - 1]
+    findings, names = _findings(project, version), version.rubric.names
+    worst = next(filter(findings.get, names), names[0])
+    name = form.field(first.selectbox, "Dimension", "dimension", worst, options=names)
 
     workbench = project.workbench
     ratings, explorer = _explored(workbench, version.number, name, project.stamp)
@@ -62,13 +64,10 @@ def page(project: PageState) -> None:
     note(f"{plural(len(ratings.samples), 'scored sample')}.{failed}{hidden}")
     if name in workbench.aligned(version):
         note("These are the judges' own scores, before this version's alignment.")
-    if (
-        ratings.errors(name)
-        and version == project.version
-        and st.button("Ask again for failed ratings", disabled=project.busy, help="The run then goes on from there.")
-    ):
-        project.start(Job(kind="retry"))
-        st.rerun()
+    if failures:
+        retry = Job(kind="retry", version=version.number, dimension=name)
+        label = f"Ask again for {plural(failures, 'failed rating')}"
+        actions.button(label, lambda: project.start(retry), disabled=project.busy, help="Nothing else is asked.")
     if own := findings.get(name):
         scope = text("The run's diagnosis, from the check samples alone. Below are all the scored samples.", "soft")
         show(div(*map(figures.finding_line, own), scope, css="callout warn stack"))
@@ -117,9 +116,9 @@ def _sample(
         for judge in project.workbench.settings.judges
         if judge.can.explain_later and judge.name not in reasons and outcomes[judge.name].is_answer
     ]
-    if silent and st.button(f"Ask {' and '.join(silent)} why", disabled=project.busy, help=_WHY_HELP):
-        project.start(Job(kind="explain", about=about))
-        st.rerun()
+    if silent:
+        label, job = f"Ask {' and '.join(map(literal, silent))} why", Job(kind="explain", about=about)
+        actions.button(label, lambda: project.start(job), key=f"why {about}", disabled=project.busy, help=_WHY_HELP)
     with st.expander("Make it an anchor"):
         note("An anchor is an example that the judges see in the rubric, with the score that you give it.")
         show(figures.levels_table(dimension))

@@ -9,7 +9,8 @@ from calibrator.core.words import plural
 from calibrator.present import figures, wording
 from calibrator.present.charts import agreement_over_rounds
 from calibrator.present.markup import card, table, text
-from calibrator.ui import forms
+from calibrator.ui import actions, forms, work
+from calibrator.ui.kept import Form
 from calibrator.ui.markup import WAYS_OUT, callout, explained, note, show
 from calibrator.ui.session import PageState, go_to
 from calibrator.workbench import Workbench
@@ -73,19 +74,24 @@ def _next_action(project: PageState) -> None:
     if forms.ask_for_missing_keys(project.workbench):
         return None
     show(banner)
-    if conclusion.remedy is Remedy.RAISE_BUDGET and st.button("Raise the budget"):
+    asks_already = bool(project.job and project.job.remedy in (Remedy.RAISE_BUDGET, Remedy.CONSENT))
+    if conclusion.remedy is Remedy.RAISE_BUDGET and not asks_already and st.button("Raise the budget"):
         go_to("settings")
-    with st.container(horizontal=True, vertical_alignment="center", gap="medium"):
-        clicked = st.button("Resume" if run else "Run again" if last else "Start calibrating", type="primary")
+    row, outcome = st.container(horizontal=True, vertical_alignment="center", gap="medium"), st.container()
+    with row:
+        place = st.container(width="content")
         resumed_auto = bool(run and project.job and project.job.approve == "auto")
-        automatic = st.checkbox("Approve edits for me when they measure better or promising", value=resumed_auto)
+        about = "Approve edits for me when they measure better or promising"
+        automatic = Form("overview").field(st.checkbox, about, "automatic", resumed_auto)
+        job = Job(kind="run", approve="auto" if automatic else "later")
+        with place:
+            label = "Resume" if run else "Run again" if last else "Start calibrating"
+            actions.button(label, lambda: project.start(job), outcome_in=outcome, type="primary")
     try:
-        note(wording.estimate_summary(_estimate(project.workbench, project.stamp)))
+        if not asks_already:
+            work.show_estimate(project.workbench, _estimate(project.workbench, project.stamp))
     except CalibratorError as error:
         callout("warn", "It cannot run yet", explained(error))
-    if clicked:
-        project.start(Job(kind="run", approve="auto" if automatic else "later"))
-        st.rerun()
     return None
 
 
@@ -109,11 +115,12 @@ def _finished(project: PageState, run: Run) -> None:
             go_to("disagreements")
         if run.status != "converged":
             _offer_rulings()
+        elif st.button("Score your samples", type="primary"):
+            go_to("results")
         st.download_button(
             "Download the rubric",
             project.workbench.export(run.version),
             f"rubric-v{run.version}.yaml",
-            type="primary" if run.status == "converged" else "secondary",
             on_click="ignore",
         )
         st.download_button(

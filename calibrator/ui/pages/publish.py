@@ -1,10 +1,13 @@
 """Which judge to ship, and what a paper needs: tables, methods and a replication folder."""
 
+from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from calibrator.core.choice import JudgeChoice
 from calibrator.core.errors import CalibratorError
@@ -15,6 +18,7 @@ from calibrator.present.choice import judges_table
 from calibrator.present.markup import text
 from calibrator.present.tables import Table, table_card
 from calibrator.ui.downloads import offer_tables
+from calibrator.ui.kept import Form
 from calibrator.ui.markup import callout, explained, note, show
 from calibrator.ui.session import PageState
 from calibrator.workbench import Workbench
@@ -31,12 +35,16 @@ def _paper(workbench: Workbench, scored: Scored, stamp: object) -> tuple[list[Ta
 
 
 def _which_result(workbench: Workbench) -> Scored:
+    form = Form("publish")
+
+    def choose(column: DeltaGenerator, label: str, options: Sequence[Any], unset: str, **more: Any) -> Any:
+        return form.field(column.selectbox, label, label, None, options=options, placeholder=unset, **more)
+
     which, who, compared = st.columns(3)
-    samples = which.selectbox(
-        "Results of", workbench.kept_files(), None, lambda path: path.name, placeholder="The project's own samples"
-    )
-    judge = who.selectbox("Judges", workbench.judge_names, index=None, placeholder="All that scored them")
-    by = compared.selectbox("Compare by", workbench.attribute_names(samples), index=None, placeholder="Nothing")
+    files = workbench.kept_files()
+    samples = choose(which, "Results of", files, "The project's own samples", format_func=lambda path: path.name)
+    judge = choose(who, "Judges", workbench.judge_names, "All that scored them")
+    by = choose(compared, "Compare by", workbench.attribute_names(samples), "Nothing")
     return Scored(samples, judge, by)
 
 
@@ -51,7 +59,7 @@ def page(project: PageState) -> None:
     callout("good" if choice.recommended else "info", title, choice.sentence)
     show(table_card(judges_table(choice)), *(text(line, "soft") for line in choice.notes))
     if choice.recommended not in (None, PANEL):
-        note("To use it alone, choose it under Results, or give its name to --judge when you score at a terminal.")
+        note("To use it alone, choose it under Results.")
 
     st.header("Tables", anchor=False)
     scored = _which_result(workbench)
