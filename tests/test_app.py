@@ -5,7 +5,7 @@ import subprocess
 import sys
 import threading
 from pathlib import Path
-from urllib.parse import quote, urlsplit
+from urllib.parse import quote, urlencode, urlsplit
 
 import pytest
 from playwright.sync_api import expect
@@ -487,3 +487,24 @@ def test_a_rubric_with_all_three_kinds_of_scale_is_calibrated_rated_and_edited(t
     kept = workbench.version().rubric.dimensions[0]
     assert (kept.choices, kept.anchors[0].score) == (["fail", "pass", "not applicable"], "pass")
     expect(page.get_by_test_id("stException")).to_have_count(0)
+
+
+def test_links_and_back_keep_the_project_and_a_small_budget_is_told_before_any_call(tab, server, tmp_path):
+    first, second = (make_project(tmp_path / name, server.url, 30, budget={"tokens": 900}) for name in ("作文", "b"))
+    tab(second).close()
+    page = tab(first, "settings")
+    expect(page).to_have_title("Settings · 作文 · Calibrator")
+    links = page.get_by_test_id("stPageLink-NavLink").evaluate_all("links => links.map(link => link.href)")
+    assert len(links) == 14 and all(link.endswith(urlencode({"project": first})) for link in links)
+
+    go(page, "Next: calibrate the rubric")
+    press(page, "Start calibrating")
+    expect(button(page, "Start anyway, and stop at the budget")).to_be_visible()
+    assert not server.calls
+
+    go(page, "Start")
+    press(page, "b")
+    expect(page).to_have_title("Overview · b · Calibrator")
+    for title in ("Start · b", "Start · 作文", "Overview · 作文"):
+        page.go_back()
+        expect(page).to_have_title(f"{title} · Calibrator")

@@ -1,6 +1,16 @@
 """The pieces that every page of the app stands on."""
 
+import ast
+import re
+import shutil
+from pathlib import Path
+
 from streamlit.testing.v1 import AppTest
+
+import calibrator
+from calibrator.ui.app_words import REWORDED
+from calibrator.workbench.recent import recent_projects, remember_project
+from tests.scenarios import make_project
 
 
 def _form_page():
@@ -90,3 +100,53 @@ def test_an_action_sees_what_was_just_typed_and_its_outcome_goes_once_stale():
     assert "It is saved." in said(app) and not app.button
     run(app)
     assert not said(app)
+
+
+def _strings(files):
+    """Each written as it would come out, but for what is filled in at the time."""
+
+    def written(node):
+        if isinstance(node, ast.FormattedValue):
+            return "calibrator.yaml" if ast.unparse(node.value) == "SETTINGS_FILE" else "…"
+        return "".join(map(written, node.values)) if isinstance(node, ast.JoinedStr) else str(node.value)
+
+    nodes = (node for file in files for node in ast.walk(ast.parse(file.read_text(encoding="utf-8"))))
+    return "\n".join(written(node) for node in nodes if isinstance(node, ast.JoinedStr | ast.Constant))
+
+
+def test_reworded_phrases_are_in_messages_and_their_labels_are_in_the_app():
+    files = [file for file in Path(calibrator.__file__).parent.rglob("*.py") if file.name != "app_words.py"]
+    messages = _strings(file for file in files if "ui" not in file.parts[-3:])
+    app = _strings(file for file in files if "ui" in file.parts[-3:])
+    assert [phrase for phrase in REWORDED if phrase.rstrip(".") not in messages] == []
+    assert [label for label in re.findall("“(.*?)”", " ".join(REWORDED.values())) if label not in app] == []
+
+
+def _uploads_page():
+    import streamlit as st
+
+    from calibrator.core.errors import CalibratorError
+    from calibrator.ui.markup import explained
+    from calibrator.ui.uploads import saved
+
+    paths = [saved(file) for label in "ab" if (file := st.file_uploader(label))]
+    st.session_state["read"] = [(path.read_bytes(), explained(CalibratorError(f"{path} is bad."))) for path in paths]
+
+
+def test_two_uploads_of_one_name_stay_apart():
+    app = AppTest.from_function(_uploads_page, default_timeout=60)
+    run(app)
+    for uploader, content in zip(app.file_uploader, (b"ratings", b"samples"), strict=True):
+        uploader.set_value(("Sheet1.csv", content, "text/csv"))
+    assert run(app)["read"] == [(b"ratings", "Sheet1.csv is bad."), (b"samples", "Sheet1.csv is bad.")]
+
+
+def test_projects_opened_before_are_listed_latest_first_while_they_exist(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path))
+    first, second, gone = (make_project(tmp_path / name, "http://127.0.0.1:1", 1) for name in ("作文", "b", "c"))
+    for folder in (first, second, gone, first):
+        remember_project(folder)
+    shutil.rmtree(gone)
+    assert recent_projects() == [first, second]
+    (tmp_path / "calibrator" / "projects.json").write_text("[1")
+    assert recent_projects() == []

@@ -9,6 +9,7 @@ from calibrator.core.errors import CalibratorError, Remedy
 from calibrator.files.kept_images import KeptImages
 from calibrator.present.images import with_pictures
 from calibrator.present.markup import Tone, banner, div, text
+from calibrator.ui.app_words import in_app_words
 from calibrator.ui.uploads import without_folders
 
 WAYS_OUT = {
@@ -50,4 +51,4 @@ def literal(label: str) -> str:
 
 
 def explained(error: CalibratorError) -> str:
-    return without_folders(error.worded(WAYS_OUT))
+    return in_app_words(without_folders(error.worded(WAYS_OUT)))

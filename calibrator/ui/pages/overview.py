@@ -10,6 +10,7 @@ from calibrator.present import figures, wording
 from calibrator.present.charts import agreement_over_rounds
 from calibrator.present.markup import card, table, text
 from calibrator.ui import actions, forms, work
+from calibrator.ui.app_words import in_app_words
 from calibrator.ui.kept import Form
 from calibrator.ui.markup import WAYS_OUT, callout, explained, note, show
 from calibrator.ui.session import PageState, go_to
@@ -28,7 +29,7 @@ def page(project: PageState) -> None:
         if not project.busy:
             _next_action(project)
         for warning in dict.fromkeys([*project.workbench.warnings(), *(project.job.warnings if project.job else [])]):
-            note(f"Note: {warning}")
+            note(f"Note: {in_app_words(warning)}")
     run = project.run
     rounds = project.workbench.rounds(run)
     if run and run.sealed:

@@ -17,6 +17,7 @@ from calibrator.core.results import Scored
 from calibrator.present.choice import judges_table
 from calibrator.present.markup import text
 from calibrator.present.tables import Table, table_card
+from calibrator.ui.app_words import in_app_words
 from calibrator.ui.downloads import offer_tables
 from calibrator.ui.kept import Form
 from calibrator.ui.markup import callout, explained, note, show
@@ -57,7 +58,7 @@ def page(project: PageState) -> None:
     st.header("Which judge to ship", anchor=False)
     title = "No judge can be recommended yet" if choice.recommended is None else f"Recommended: {choice.recommended}"
     callout("good" if choice.recommended else "info", title, choice.sentence)
-    show(table_card(judges_table(choice)), *(text(line, "soft") for line in choice.notes))
+    show(table_card(judges_table(choice)), *(text(in_app_words(line), "soft") for line in choice.notes))
     if choice.recommended not in (None, PANEL):
         note("To use it alone, choose it under Results.")
 
