@@ -49,7 +49,7 @@ def test_the_proposer_is_chosen_in_settings_and_found_there_again(tmp_path):
         assert proposer.value == shown
         proposer.select(chosen).run()
         if model:
-            app.selectbox(key="settings proposer model").select(model).run()
+            next(box for box in app.selectbox if box.label == "The proposer's model").select(model).run()
         next(button for button in app.button if button.label == "Save").click().run()
         return Workbench(tmp_path).settings.writer
 

@@ -7,11 +7,17 @@ from streamlit.runtime.uploaded_file_manager import UploadedFile
 
 from calibrator.core.brief import DraftBrief, Marks, Material
 from calibrator.core.errors import CalibratorError, Remedy
+from calibrator.core.settings import Settings
 from calibrator.files.briefs import MATERIAL_SUFFIXES, read_marks, read_material
 from calibrator.files.folders import SAMPLE_SUFFIXES
+from calibrator.files.settings_edits import stated
 from calibrator.present import wording
 from calibrator.present.markup import card, table
-from calibrator.ui import activity, forms, session, uploads
+from calibrator.providers.keys import Keys
+from calibrator.ui import actions, activity, forms, session, uploads
+from calibrator.ui.forms import CheckedForm, Place
+from calibrator.ui.goals_form import budget_form
+from calibrator.ui.judges_form import proposer_form
 from calibrator.ui.markup import callout, explained, literal, note, show
 from calibrator.workbench import Workbench, jobs
 from calibrator.workbench.drafts import RubricDraft
@@ -39,27 +45,26 @@ def _uploaded_marks(files: list[UploadedFile]) -> Marks:
     return _marks(uploads.saved(files[0]), files[0].file_id)
 
 
-def brief_form(old: DraftBrief) -> DraftBrief:
+def brief_form(form: CheckedForm, old: DraftBrief) -> DraftBrief:
     """The files in `old` stay until others are uploaded."""
     example = "Such as: Does the reply solve the customer's problem, without promising what we do not offer?"
-    about = st.text_area("What matters, in a sentence or two", old.about, placeholder=example, height=80)
+    label = "What matters, in a sentence or two"
+    about = form.field(st.text_area, label, "about", old.about, placeholder=example, height=80)
     left, right = st.columns(2)
-    files = left.file_uploader(
-        "An assignment, a judge prompt or a promptfoo config", MATERIAL_SUFFIXES, accept_multiple_files=True
-    )
-    marks = right.file_uploader(
-        "Your marks and comments (optional): a table, or marked copies",
-        list(dict.fromkeys([*uploads.TABLES, *SAMPLE_SUFFIXES])),
-        accept_multiple_files=True,
-    )
-    earlier = [own.name for own in (*old.materials, old.marks) if own]
-    if earlier and not st.checkbox(f"Use the files given before: {', '.join(map(literal, earlier))}", True):
+    with left:
+        files = form.uploads("An assignment, a judge prompt or a promptfoo config", "material", type=MATERIAL_SUFFIXES)
+    with right:
+        kinds = list(dict.fromkeys([*uploads.TABLES, *SAMPLE_SUFFIXES]))
+        marked = form.uploads("Your marks and comments (optional): a table, or marked copies", "marks", type=kinds)
+    earlier = ", ".join(literal(own.name) for own in (*old.materials, old.marks) if own)
+    if earlier and not form.field(st.checkbox, f"Use the files given before: {earlier}", "earlier files", True):
         old = DraftBrief()
-    return DraftBrief(
-        about=about.strip(),
-        materials=[_material(uploads.saved(file), file.file_id) for file in files] or old.materials,
-        marks=_uploaded_marks(marks) if marks else old.marks,
-    )
+    materials, marks = old.materials, old.marks
+    with form.catching(Place("The assignment or prompt", left)):
+        materials = [_material(uploads.saved(file), file.file_id) for file in files] or materials
+    with form.catching(Place("Your marks", right)):
+        marks = _uploaded_marks(marked) if marked else marks
+    return DraftBrief(about=about.strip(), materials=materials, marks=marks)
 
 
 def is_open(workbench: Workbench) -> bool:
@@ -70,7 +75,6 @@ def is_open(workbench: Workbench) -> bool:
 def page(workbench: Workbench) -> None:
     st.title("A first rubric", anchor=False)
     note("The proposer drafts it from what you give here and a few samples. You edit it before anything is scored.")
-    session.show_message()
     st.session_state.setdefault(_OPEN, None)
     job = jobs.latest_job(workbench)
     if job and job.is_active:
@@ -84,33 +88,47 @@ def page(workbench: Workbench) -> None:
     asks_consent = bool(job and job.remedy is Remedy.CONSENT)
     if job and job.error:
         callout("bad", "There is no new draft", explained(CalibratorError(job.error, job.remedy)))
+    form = CheckedForm("draft")
+    brief = brief_form(form, workbench.brief())
+    is_saved = _choose_proposer(workbench)
+    if form.problems:
+        return None
     try:
-        brief = brief_form(workbench.brief())
-        _choose_proposer(workbench)
         read, estimate = workbench.preview_draft(brief)
     except CalibratorError as error:
         return callout("warn", "Mend this to go on", explained(error))
     show(card(table(("What was read", ""), list(read.items()))))
     if forms.ask_for_missing_keys(workbench):
         return None
-    note(wording.estimate_summary(estimate))
-    if st.button("Go ahead at this cost" if asks_consent else "Draft the rubric", type="primary"):
+    note(wording.estimate_summary(estimate) if is_saved else "First save the proposer and the budget, above.")
+
+    def draft() -> None:
+        if not is_saved:
+            raise CalibratorError("The proposer or the budget was changed. Save that first.")
         workbench.save_brief(brief)
         if jobs.start(workbench, job := Job(kind="draft", yes=asks_consent)):
             st.session_state[_OPEN] = job.started
-        st.rerun()
-    return None
+        form.forget()
+
+    label = "Go ahead at this cost" if asks_consent else "Draft the rubric"
+    return actions.button(label, draft, type="primary", disabled=not is_saved)
 
 
-def _choose_proposer(workbench: Workbench) -> None:
-    """Here, since Settings opens only once there is a rubric."""
-    old = workbench.settings
+def _choose_proposer(workbench: Workbench) -> bool:
+    """Here, since Settings opens only once there is a rubric. True unless a change waits to be saved."""
+    form, old = CheckedForm("draft settings"), workbench.settings
     with st.expander("The proposer and the budget", expanded=old.writer is None):
-        chosen = forms.proposer_form("draft", old.judges, old, workbench.folder)
-        budget = forms.budget_form("draft", old.budget)
-        if st.button("Save"):
-            session.attempt(lambda: workbench.change_settings(budget=budget, **chosen))
-            st.rerun()
+        judges = [(f"Judge {number}", judge, judge) for number, judge in enumerate(old.judges, 1)]
+        fields = stated(old) | proposer_form(form, judges, old, Keys(workbench.folder))
+        fields["budget"] = budget_form(form, old.budget)
+        new = None if form.problems else form.checked(Settings, fields, {"": Place("The settings", st.container())})
+
+        def save() -> None:
+            workbench.edit_settings(new or old, workbench.judge_names)
+            form.forget()
+
+        form.button("Save", save, done="The settings are saved.")
+    return new is not None and (new.writer, new.budget) == (old.writer, old.budget)
 
 
 def remind(page_name: str, workbench: Workbench, job: Job | None) -> None:
@@ -130,15 +148,18 @@ def remind(page_name: str, workbench: Workbench, job: Job | None) -> None:
         callout("info", "This rubric is a model's draft", advice)
     for line in job.notes if job else ():
         note(f"To check: {line}")
-    with st.container(horizontal=True):
+
+    def keep() -> None:
+        workbench.keep(edit.rubric())
+        workbench.save_draft(None)
+
+    buttons, outcome = st.container(horizontal=True), st.container()
+    with buttons:
         if page_name == "overview" and st.button("Edit the draft"):
             session.go_to("rubric")
         # Always drawn, so that a click that also leaves a text box still lands.
-        if (is_edited or page_name == "rubric") and st.button("Keep my changes and go on"):
-            if session.attempt(lambda: workbench.keep(edit.rubric())):
-                workbench.save_draft(None)
-                session.go_to("overview")
-            st.rerun()
+        if is_edited or page_name == "rubric":
+            actions.button("Keep my changes and go on", keep, then="overview", outcome_in=outcome)
         if not is_edited and st.button("Draft another"):
             st.session_state[_OPEN] = None
             st.rerun()

@@ -4,12 +4,12 @@ import shutil
 from collections import Counter
 from contextlib import suppress
 from copy import copy
-from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
 
 from calibrator.core.errors import CalibratorError
 from calibrator.core.sample import SampleSource, Split, text_key
+from calibrator.core.sample_change import SamplesChange
 from calibrator.core.spending import Estimate
 from calibrator.files.added_samples import join_samples
 from calibrator.files.samples import named_images
@@ -18,31 +18,6 @@ from calibrator.files.text import write_atomically
 from calibrator.workbench.calibrating import Calibrating
 from calibrator.workbench.rating import RatingSamples
 from calibrator.workbench.starters import place
-
-
-@dataclass(frozen=True)
-class SamplesChange:
-    """What other samples would mean for a project."""
-
-    same: int
-    reworded: int
-    """Samples whose id stays, while what judges read changes."""
-    new: int
-    removed: int
-    splits_before: Counter[Split | None]
-    splits: Counter[Split | None]
-    is_split_fixed: bool
-    ratings: int
-    """How many of people's count today."""
-    ratings_lapsed: int
-    ratings_moved: int
-    """Those in the `human_ratings` file go by id alone, and so would be taken for ratings of another text."""
-    comparisons_lapsed: int
-    result_lapses: bool
-    scoring: Estimate | None
-    """Of every sample. None in a project with no judges."""
-    calibrating: Estimate | str
-    """Or why the samples cannot be calibrated on."""
 
 
 class _Rehearsed(Exception):
@@ -123,12 +98,8 @@ class OwnSamples(Calibrating, RatingSamples):
         texts, people = {sample.id: sample.text for sample in self.samples}, self._project.people
         dimensions = self._history.version().rubric.dimensions
         rated = {(r.sample_id, r.rater, d.name) for d in dimensions for r in people.of(d) if r.sample_id in texts}
-        labels = (own for own in self._store.labels.all() if own.sample_id in texts)
-        return rated | {
-            (own.sample_id, own.rater, own.dimension)
-            for own in labels
-            if own.text_key == text_key(texts[own.sample_id])
-        }
+        labels = (own for own in self._store.labels.all() if own.text_key == text_key(texts.get(own.sample_id, "")))
+        return rated | {(own.sample_id, own.rater, own.dimension) for own in labels}
 
     def use_samples(self, source: SampleSource) -> None:
         """Copies them into a new folder of the project, unless they are in it or are its present ones. Open the

@@ -1,0 +1,30 @@
+"""What other samples would mean for a project."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+from calibrator.core.sample import Split
+from calibrator.core.spending import Estimate
+
+
+@dataclass(frozen=True)
+class SamplesChange:
+    same: int
+    reworded: int
+    """Samples whose id stays, while what judges read changes."""
+    new: int
+    removed: int
+    splits_before: Counter[Split | None]
+    splits: Counter[Split | None]
+    is_split_fixed: bool
+    ratings: int
+    """How many of people's count today."""
+    ratings_lapsed: int
+    ratings_moved: int
+    """Those in the `human_ratings` file go by id alone, and so would be taken for ratings of another text."""
+    comparisons_lapsed: int
+    result_lapses: bool
+    scoring: Estimate | None
+    """Of every sample. None in a project with no judges."""
+    calibrating: Estimate | str
+    """Or why the samples cannot be calibrated on."""
