@@ -4,9 +4,10 @@ import random
 
 import pytest
 
+from calibrator import Project
 from calibrator.core.errors import CalibratorError
 from calibrator.workbench import Workbench
-from tests.scenarios import make_project
+from tests.scenarios import calibrator, calibrator_json, make_project
 
 NOWHERE = "http://127.0.0.1:9/v1"
 HEADER = "sample_id,rater,dimension,score"
@@ -106,3 +107,19 @@ def test_after_any_steps_the_latest_that_was_not_undone_counts(workbench, file):
         elif workbench.import_ratings(file(f"{cell[0]},{cell[1]},clarity,{score}")).taken:
             steps[workbench.imports()[-1].number] = workbench.remove_import, {cell: score}
         assert held(workbench) == replayed()
+
+
+def test_the_command_and_python_share_the_imports(workbench, file, tmp_path):
+    folder, given = workbench.folder, file("000,3", "001,4", header="Poem,Q7")
+    options = ("--import", given, "--rater", "ann", "--sample-column", "Poem", "--score-columns", "Q7")
+    assert "Nothing was stored. It has 2 new ratings" in calibrator("people", folder, *options, "--dry-run").stdout
+    assert calibrator_json("people", folder, *options)[1]["new"] == 2
+
+    project = Project(folder)
+    table = project.people_ratings()
+    table.loc[0, "score"] = 5
+    assert project.import_ratings(table) == {"new": 0, "changed": 1, "unchanged": 1, "unmatched": 0}
+    project.remove_import(project.imports()["number"][0])
+    calibrator("people", folder, "--out", tmp_path / "all.xlsx")
+    assert project.import_ratings(tmp_path / "all.xlsx", dry_run=True)["unchanged"] == 1
+    assert calibrator_json("people", folder, "--remove", 2)[1]["ratings"] == 0

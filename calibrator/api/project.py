@@ -201,7 +201,7 @@ class Project:
         self, ratings: inputs.TableLike, *, rater: str | None = None, dry_run: bool = False, **layout: Any
     ) -> dict[str, int]:
         """Merges people's ratings by rater, sample and dimension, and counts the `new`, `changed`, `unchanged` and
-        `unmatched`. `rater` gave them, if the table does not say. Other keywords are the layout options."""
+        `unmatched`. `rater` names the person, if there is only one. Other keywords are the layout options."""
         with self._open() as workbench, inputs.as_file(ratings) as path:
             take = workbench.preview_import if dry_run else workbench.import_ratings
             merge = take(path, validate(layout, Layout, "The options"), rater)

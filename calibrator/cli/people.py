@@ -15,7 +15,7 @@ from calibrator.core.words import plural
 @project_argument
 @click.option("--import", "file", type=PATH, help="Merge a file of people's ratings into the project.")
 @click.option("--dry-run", is_flag=True, help="Say what the import would do, and store nothing.")
-@click.option("--rater", metavar="NAME", help="Who gave the ratings, if the file does not say.")
+@click.option("--rater", metavar="NAME", help="Who gave the ratings, if they are all one person's.")
 @layout_options
 @click.option("--remove", type=int, metavar="NUMBER", help="Take an import back.")
 @click.option("--out", type=PATH, help="Write every rating that counts: .csv, .tsv, .xlsx, .jsonl or .parquet.")

@@ -15,7 +15,7 @@ from calibrator.project.people import People, check_people, scale_of
 
 
 def merge_of(project: OpenProject, path: Path, layout: Layout, rater: str | None) -> Merge:
-    """`rater` gave the ratings, if the file does not say who did."""
+    """`rater` gave the ratings, if they are all one person's, whatever the file calls them."""
     rubric = project.history.version().rubric
     given = _with_rater(project.ratings_in(path, layout), path, rater)
     check_people(People(given, Path(path.name)), rubric, project.samples)
@@ -46,12 +46,12 @@ def _with_rater(ratings: Sequence[HumanRating], path: Path, rater: str | None) -
     """Or two people's unnamed files would be taken for one person's, and the second would replace the first."""
     from calibrator.files.rating_layout import ONLY_RATER
 
-    is_unnamed = {rating.rater for rating in ratings} == {ONLY_RATER}
-    if is_unnamed and not (rater and rater.strip()):
+    names, rater = sorted({rating.rater for rating in ratings}), " ".join((rater or "").split())
+    if names == [ONLY_RATER] and not rater:
         raise CalibratorError(f"{path.name} does not say who gave its ratings.", Remedy.NAME_RATER)
-    if rater and ratings and not is_unnamed:
-        raise CalibratorError(f"{path.name} names its raters, such as {ratings[0].rater!r}. Give no other name.")
-    return [rating._replace(rater=rater.strip()) for rating in ratings] if rater else ratings
+    if rater and names[1:]:
+        raise CalibratorError(f"{path.name} has several raters, such as {names[0]!r} and {names[1]!r}. Give no name.")
+    return [rating._replace(rater=rater) for rating in ratings] if rater else ratings
 
 
 def _corrects(rating: HumanRating, before: HumanRating) -> bool:

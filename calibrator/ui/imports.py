@@ -65,8 +65,10 @@ def _import(project: PageState, form: Form, path: Path, stamp: str) -> None:
         layout = layout_form(path, stamp)
         with read:
             show_read(file := _read(workbench, path, layout, (stamp, project.version.number)))
-        if file.names("rater") == [ONLY_RATER]:
-            rater = form.field(st.text_input, "Whose ratings are these?", f"rater {stamp}", "", width=300)
+        if len(names := file.names("rater")) == 1:
+            # A lone column's header, such as "grade", is read as its rater.
+            named = "" if names == [ONLY_RATER] else names[0]
+            rater = form.field(st.text_input, "Whose ratings are these?", f"rater {stamp}", named, width=300)
         merge = _preview(workbench, path, layout, rater, (stamp, project.version.number, workbench.ratings_stamp()))
     except CalibratorError as error:
         return show_refusal(error, stamp)

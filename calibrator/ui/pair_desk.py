@@ -44,7 +44,7 @@ def draw(project: PageState) -> None:
         f"earlier {who}",
         None,
         options=reversed(done),
-        format_func=lambda ids: _said(*ids, done[ids]),
+        format_func=lambda ids: _said(ids[0], ids[1], done[ids]),
         optional=True,
         placeholder="The latest first",
         filter_mode=None,

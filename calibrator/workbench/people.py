@@ -149,7 +149,7 @@ class ByPeople(Base):
             return self.read_ratings(self.folder / name, self.settings.human_ratings_layout).read
 
     def preview_import(self, path: Path, layout: Layout | None = None, rater: str | None = None) -> Merge:
-        """What importing a file of people's ratings would do. `rater` gave them, if the file does not say who did."""
+        """What importing a file of people's ratings would do. `rater` names the person, if it has only one."""
         from calibrator.project.merging import merge_of
 
         self._refuse_if_replaced()

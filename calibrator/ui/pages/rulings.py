@@ -1,5 +1,6 @@
 """Settle what a dimension means, on the cases and questions that most need it."""
 
+from collections.abc import Callable
 from functools import partial
 
 import streamlit as st
@@ -141,8 +142,9 @@ def _case(case: Case, form: Form, rubric: Rubric) -> Answer:
             callout("warn", "The proposer doubts a rating", case.doubt)
     with ruling:
         offered, has_buttons = dimension.offered, len(dimension.offered) <= MOST_BUTTONS
+        widget: Callable[..., object] = st.segmented_control if has_buttons else st.selectbox
         score = form.field(
-            st.segmented_control if has_buttons else st.selectbox,
+            widget,
             "Category" if dimension.categories else "Level",
             f"{_name(case)}/score",
             None,
