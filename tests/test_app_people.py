@@ -152,7 +152,7 @@ def test_an_anchor_is_known_as_the_sample_by_its_id_or_its_text(anchor, is_shown
 
 def test_ratings_of_a_dimension_that_judges_have_not_scored_are_not_called_none(tmp_path, server):
     server.answer = scenarios.agreeing
-    Workbench(make_project(tmp_path, server.url, 40)).run("later")
+    Workbench(make_project(tmp_path, server.url, 30)).run("later")
     rewrite(tmp_path, {}, {"name": "tone"})
     Workbench(tmp_path).rate("000", "tone", 3)
 

@@ -80,15 +80,15 @@ def _import(project: PageState, form: Form, path: Path, stamp: str) -> None:
 
     title = "What importing would do" if merge.taken else "Importing this would change nothing"
     callout("warn" if merge.unmatched or merge.changed else "info", title, merge.sentence)
-    parts = import_wording.sections(merge, project.version.rubric)
-    show(*(card(text(own.title, "strong"), table(own.columns, own.rows)) for own in parts))
-    return actions.button(
+    actions.button(
         "Import these ratings",
         take,
         done=lambda merged: f"Imported {path.name}: {merged.sentence}",
         type="primary",
         disabled=project.busy or not merge.taken,
     )
+    parts = import_wording.sections(merge, project.version.rubric)
+    return show(*(card(text(own.title, "strong"), table(own.columns, own.rows)) for own in parts))
 
 
 def _sources(project: PageState) -> None:

@@ -11,7 +11,7 @@ from calibrator.core.strict import digest
 from calibrator.core.words import plural
 from calibrator.present import guide, wording
 from calibrator.present.import_wording import answer_of
-from calibrator.present.markup import card, text
+from calibrator.present.markup import card, tag, text
 from calibrator.present.samples import sample_view
 from calibrator.ui import actions, rating_desk
 from calibrator.ui.desk import Desk, Step
@@ -24,9 +24,7 @@ RATINGS_A_PAGE = 15
 
 def draw(project: PageState) -> None:
     workbench, form = project.workbench, Form("own ratings")
-    with st.container(horizontal=True):
-        rater, dimensions = rating_desk.choices(workbench, project.version.rubric)
-        wanted = form.field(st.text_input, "Find an id or a word", "find", "", width=260).strip().casefold()
+    rater, dimensions = rating_desk.choices(workbench, project.version.rubric)
     if rater is None:
         return None
     samples = {sample.id: sample for sample in workbench.samples}
@@ -36,13 +34,15 @@ def draw(project: PageState) -> None:
     desk.buttons(None, [])
     if not own:
         return callout("plain", f"{rater} has no rating here yet")
+    narrowing = st.container(horizontal=True)
+    wanted = form.field(narrowing.text_input, "Find an id or a word", "find", "", width=240).strip().casefold()
     found = [(r, d) for r, d in own if wanted in r.sample_id.casefold() or wanted in samples[r[0]].text.casefold()]
     found.sort(key=lambda pair: (len(pair[0].sample_id), pair[0].sample_id))
     note(f"{len(found):,} of {plural(len(own), 'rating')} by {rater}, in order of id. A change is saved at once.")
     starts, start = range(0, len(found), RATINGS_A_PAGE), 0
     if len(starts) > 1:
         places = {first: f"{first + 1} to {min(first + RATINGS_A_PAGE, len(found))}" for first in starts}
-        start = form.field(st.selectbox, "Ratings", "page", 0, options=starts, format_func=places.get, width=240)
+        start = form.field(narrowing.selectbox, "Ratings", "page", 0, options=starts, format_func=places.get, width=240)
     for rating, dimension in found[start : start + RATINGS_A_PAGE]:
         _row(project, desk, rating, dimension, samples[rating.sample_id])
     return None
@@ -62,10 +62,10 @@ def _row(project: PageState, desk: Desk, rating: HumanRating, dimension: Dimensi
         actions.attempt(place, lambda: desk.take(partial(change, answer)))
 
     reading, answering, withdrawing = st.columns([5, 2, 1.2])
-    heading = f"{sample.id} · {dimension.name} · {wording.snippet(sample.judged, 50)}"
-    with reading, st.expander(literal(heading)):
-        show(card(sample_view(sample.showing(dimension.sees))), text(rating.reason, "soft"))
-        show(guide.dimension_card(dimension, [sample]))
+    heading = tag("summary", f"{sample.id} · {dimension.name} · {wording.snippet(sample.judged, 60)}")
+    in_full = card(sample_view(sample.showing(dimension.sees))), text(rating.reason, "soft")
+    with reading:
+        show(tag("details", heading, *in_full, guide.dimension_card(dimension, [sample]), css="stack"))
     # An imported score may lie between the levels.
     offered: dict[float | str, str] = dict([*dimension.offered.items(), (rating.score, said)])
     key = f"own {place} {said}"

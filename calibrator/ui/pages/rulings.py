@@ -113,7 +113,7 @@ def _worksheet(project: PageState, agenda: Agenda, who: str | None) -> None:
             return imported.sentence
 
         actions.button("Import its rulings", take, done=str, disabled=project.busy or not (upload and who))
-        note(f"They are recorded as {who}'s." if who else "Give your name first, above.")
+        note(f"They are recorded under the name {who}." if who else "Give your name first, above.")
 
 
 def _given(project: PageState, ruling: Ruling) -> None:
