@@ -10,6 +10,7 @@ from calibrator.core.settings import Judge, Settings
 from calibrator.files.settings import load_settings
 from calibrator.files.settings_edits import stated
 from calibrator.providers.keys import NO_KEY, Keys
+from calibrator.store.history import SPLIT_FIXED
 from calibrator.workbench import Workbench, jobs
 from tests import scenarios
 from tests.browser import PATIENCE, wait_until
@@ -98,6 +99,7 @@ def on_start(tmp_path, monkeypatch):
         ("Or a folder", "nowhere.csv", "", "nowhere.csv"),
         ("Server address", "localhost:8000", "", "Write a whole address"),
         ("Server address", "http://localhost:port", "", "Write a whole address"),
+        ("Server address", "http://me:pw@localhost", "", "Paste the key under"),
         ("Proposer", "Another model", "Same as judge 1", "Choose a model"),
         ("Name", "SmolLM3", "", "has this name too"),
         ("Folder for the project", " ", "my-project", "Name a folder"),
@@ -263,3 +265,20 @@ def test_samples_are_replaced_in_settings_after_a_preview(project, tmp_path):
     scenarios.write_samples(tmp_path / "more.csv", 55)
     tab.enter("Samples", "Add more").enter("Or a folder", str(tmp_path / "more.csv")).press("Add these samples")
     assert len(Workbench(project).samples) == 55
+
+
+def test_columns_are_changed_but_not_so_that_a_used_split_loses_its_samples(project):
+    rows = "".join(f"{n},c{n},Essay {n} is here.,Topic {n % 3}\n" for n in range(40))
+    (project / "samples.csv").write_text(f"id,code,text,topic\n{rows}")
+    workbench = Workbench(project)
+    workbench.version()
+    workbench.split("work")
+    workbench._store.set_note(SPLIT_FIXED, "yes")
+
+    tab = Tab(project).enter("Samples", "Change their columns").enter("Columns that judges read", ["topic", "text"])
+    assert "40 with other text under the same id" in tab.text
+    assert "Change the id column first" in tab.enter("Id column", "code").text
+    tab.enter("Id column", None).press("Use these columns")
+
+    samples = load_settings(project).samples
+    assert (samples.path, samples.text, samples.id) == ("samples.csv", ("topic", "text"), None)

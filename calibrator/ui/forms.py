@@ -37,10 +37,11 @@ class CheckedForm(Form):
         super().__init__(name)
         self.problems: list[str] = []
 
-    def problem(self, place: Place, message: str) -> None:
+    def problem(self, place: Place, cause: str | CalibratorError) -> None:
+        error = CalibratorError(cause[:1].upper() + cause[1:]) if isinstance(cause, str) else cause
         self.problems.append(place.label)
         with place.box:
-            callout("warn", "Mend this to go on", message[:1].upper() + message[1:])
+            callout("warn", "Mend this to go on", explained(error))
 
     @contextmanager
     def catching(self, place: Place) -> Iterator[None]:
@@ -48,9 +49,7 @@ class CheckedForm(Form):
         try:
             yield
         except CalibratorError as error:
-            self.problems.append(place.label)
-            with place.box:
-                callout("warn", "Mend this to go on", explained(error))
+            self.problem(place, error)
 
     def checked(self, model: type[M], fields: Mapping[str, Any], places: Mapping[str, Place]) -> M | None:
         """`places` are by field, as in "price.input". The first also takes the problems of any other field."""
