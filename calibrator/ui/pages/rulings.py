@@ -1,7 +1,7 @@
 """Settle what a dimension means, on the cases and questions that most need it."""
 
-from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 import streamlit as st
 
@@ -142,7 +142,7 @@ def _case(case: Case, form: Form, rubric: Rubric) -> Answer:
             callout("warn", "The proposer doubts a rating", case.doubt)
     with ruling:
         offered, has_buttons = dimension.offered, len(dimension.offered) <= MOST_BUTTONS
-        widget: Callable[..., object] = st.segmented_control if has_buttons else st.selectbox
+        widget: Any = st.segmented_control if has_buttons else st.selectbox
         score = form.field(
             widget,
             "Category" if dimension.categories else "Level",
