@@ -14,6 +14,7 @@ from calibrator.store.history import SPLIT_FIXED
 from calibrator.workbench import Workbench, jobs
 from tests import scenarios
 from tests.browser import PATIENCE, wait_until
+from tests.test_first_rubric import drafting_page
 
 KEY = "sk-typed-0123456789"
 SERVER = "http://127.0.0.1:9/v1"
@@ -282,3 +283,13 @@ def test_columns_are_changed_but_not_so_that_a_used_split_loses_its_samples(proj
 
     samples = load_settings(project).samples
     assert (samples.path, samples.text, samples.id) == ("samples.csv", ("topic", "text"), None)
+
+
+def test_a_wrong_key_can_be_taken_back_before_there_is_a_rubric(project):
+    (project / "rubric.yaml").unlink()
+    keys, judge = Keys(project), load_settings(project).writer
+    keys.hold(judge, KEY)
+    app = AppTest.from_function(drafting_page, args=(str(project),), default_timeout=PATIENCE).run()
+
+    next(button for button in app.button if button.label == "Remove the key").click().run()
+    assert not keys.is_typed(judge)

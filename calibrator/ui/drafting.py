@@ -116,10 +116,10 @@ def page(workbench: Workbench) -> None:
 
 def _choose_proposer(workbench: Workbench) -> bool:
     """Here, since Settings opens only once there is a rubric. True unless a change waits to be saved."""
-    form, old = CheckedForm("draft settings"), workbench.settings
+    form, old, keys = CheckedForm("draft settings"), workbench.settings, Keys(workbench.folder)
     with st.expander("The proposer and the budget", expanded=old.writer is None):
         judges = [(f"Judge {number}", judge, judge) for number, judge in enumerate(old.judges, 1)]
-        fields = stated(old) | proposer_form(form, judges, old, Keys(workbench.folder))
+        fields = stated(old) | proposer_form(form, judges, old, keys)
         fields["budget"] = budget_form(form, old.budget)
         new = None if form.problems else form.checked(Settings, fields, {"": Place("The settings", st.container())})
 
@@ -128,6 +128,8 @@ def _choose_proposer(workbench: Workbench) -> bool:
             form.forget()
 
         form.button("Save", save, done="The settings are saved.")
+        if old.writer in old.judges and (writer := old.writer) and keys.is_typed(writer):
+            actions.button("Remove the key", lambda: keys.remove(writer), done="The key is removed.", type="tertiary")
     return new is not None and (new.writer, new.budget) == (old.writer, old.budget)
 
 
