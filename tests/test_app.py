@@ -476,7 +476,7 @@ def test_a_rubric_with_all_three_kinds_of_scale_is_calibrated_rated_and_edited(t
     go(page, "People")
     for name in ("Give 3", "Not applicable", "bug", "Give 2", "fail"):
         click(page.get_by_role("button", name=name))
-    assert [rating.score for rating in workbench.people_ratings()] == [3, "not applicable", "bug", 2, 0]
+    assert [rating.score for rating in workbench.people_ratings()] == [3, 2, "not applicable", 0, "bug"]
 
     go(page, "Rubric")
     click(page.get_by_text("Pass or fail", exact=True))
