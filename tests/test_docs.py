@@ -24,7 +24,7 @@ BLOCK = re.compile(r"^```(\w*)\n(.*?)^```", re.S | re.M)
 # Setting up is what runs these tests; the app and the demo have tests of their own.
 TESTED_ELSEWHERE = ("make ", ". .venv", "pip install", "calibrator ui", "calibrator demo", "python -m benchmarks")
 # Only their links are checked. Any other page fails unless it has an example that runs.
-WITHOUT_EXAMPLES = ("architecture.md", "benchmarks.md", "method.md", "people.md")
+WITHOUT_EXAMPLES = ("app.md", "architecture.md", "benchmarks.md", "method.md", "people.md")
 
 
 def any_answer(call):

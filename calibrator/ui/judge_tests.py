@@ -12,7 +12,8 @@ from calibrator.present import wording
 from calibrator.present.markup import card, cards, div, pill, text
 from calibrator.providers.keys import Keys
 from calibrator.ui import activity
-from calibrator.ui.markup import callout, note, show
+from calibrator.ui.app_words import in_app_words
+from calibrator.ui.markup import callout, explained, note, show
 from calibrator.workbench import Workbench, jobs
 from calibrator.workbench.jobs import Job
 
@@ -50,7 +51,7 @@ def results(workbench: Workbench, raters: Sequence[Judge], proposer: Judge | Non
     if job.is_active:
         activity.watch(workbench, workbench.progress_stamp())
     elif job.error and now == tested:
-        callout("bad", "The test could not run", job.error)
+        callout("bad", "The test could not run", explained(CalibratorError(job.error, job.remedy)))
     elif job.tests:
         found = dict(zip(tested, job.tests, strict=False))
         show(cards((_card(model, found.get(own)) for model, own in zip(models, now, strict=True)), 260))
@@ -67,4 +68,4 @@ def _card(model: Judge, test: JudgeTest | None) -> object:
         name, status = test.judge, pill("Failed", "bad") if test.error else pill("Works", "good")
         scored = f"It gave a sample {wording.scores([test.score])}. {wording.snippet(test.reason, 200)}"
         said = test.error or ("It replied." if test.score is None else scored)
-    return card(div(text(name, "strong"), status, css="row"), text(said, "soft"))
+    return card(div(text(name, "strong"), status, css="row"), text(in_app_words(said), "soft"))

@@ -33,9 +33,11 @@ def status(page: str, project: PageState) -> None:
 def _status(page: str, project: PageState, job: Job | None) -> None:
     if project.busy:
         activity.watch(project.workbench, project.workbench.progress_stamp())
-    elif job and job.error and _is_told_here(page, job) and not _has_moved_on(project, job):
+    elif job is None or job.kind == "test":  # A test's result stands under the judges that it is about.
+        return
+    elif job.error and _is_told_here(page, job) and not _has_moved_on(project, job):
         _stopped(project, job)
-    elif job and job.retried and _is_told_here(page, job):
+    elif job.retried and _is_told_here(page, job):
         failed, mended = job.retried
         left = f"{failed - mended:,} failed again." if mended < failed else ""
         callout("warn" if left else "good", f"{mended:,} of {plural(failed, 'failed call')} now answered", left)

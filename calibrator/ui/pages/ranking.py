@@ -18,6 +18,7 @@ from calibrator.ui import actions, pair_desk
 from calibrator.ui.markup import callout, explained, note, show
 from calibrator.ui.session import PageState
 from calibrator.ui.version_choice import choose_version
+from calibrator.ui.work import show_estimate
 from calibrator.workbench import Workbench
 from calibrator.workbench.jobs import Job
 
@@ -65,7 +66,8 @@ def _offer(project: PageState) -> None:
     if not estimate.first:
         return None
     pairs = plural(len(pair_desk.comparing(workbench, version).pairs), "pair")
-    note(f"Each judge chooses the better sample in {pairs}, in both orders. {wording.estimate_summary(estimate)}")
+    note(f"Each judge chooses the better sample in {pairs}, in both orders.")
+    show_estimate(workbench, estimate)
     if not (project.run and project.run.sealed):
         note(
             "Comparing opens the samples that are sealed for a calibration's final result, so finish calibrating first."

@@ -19,6 +19,7 @@ from calibrator.ui import actions, rater, uploads
 from calibrator.ui.kept import Form
 from calibrator.ui.markup import callout, literal, note, show
 from calibrator.ui.session import PageState
+from calibrator.ui.work import show_estimate
 from calibrator.workbench import Workbench
 from calibrator.workbench.jobs import Job
 
@@ -85,7 +86,7 @@ def _offers(project: PageState, agenda: Agenda, estimate: Estimate) -> None:
     if agenda.cases and project.workbench.settings.writer:
         ask = partial(project.start, Job(kind="questions"))
         actions.button("Ask the proposer for its questions", ask, disabled=project.busy)
-        note(wording.estimate_summary(estimate))
+        show_estimate(project.workbench, estimate)
     if (job := project.job) and job.kind == "questions" and job.state == "done":
         for line in job.warnings or ([] if agenda.questions else ["The proposer has no open question."]):
             note(line)
