@@ -54,11 +54,12 @@ def test_peoples_ratings_are_not_carried_over_to_a_longer_scale(tmp_path, server
     project = with_people(tmp_path, server.url)
     write_rubric(project)
     write_rubric(project, levels=TEN_POINTS)
-    assert "seem to be on a scale of 1 to 5" in calibrator("run", project).stderr
-    assert not server.calls
+    assert "102 ratings of clarity by people are set aside" in " ".join(Workbench(project).warnings())
+    assert not Workbench(project).people_ratings()
     people = project / "people.csv"
     people.write_text(people.read_text().replace("score", "version,score").replace("clarity,", "clarity,2,"))
     assert calibrator("run", project).exit_code == 0
+    assert len(Workbench(project).people_ratings()) == 102
 
 
 def test_peoples_mean_is_no_person(tmp_path, server):

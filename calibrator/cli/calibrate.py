@@ -179,6 +179,8 @@ def try_rubric(paths: tuple[Path, ...], keep: bool, yes: bool, as_json: bool) ->
         if not trials:
             terminal.say("Judges would see no difference from the current version, so there is nothing to try.")
         terminal.spend(workbench.spend(mark))
+        for sentence in workbench.lapses(rubric, trials):
+            terminal.warning(sentence if keep else f"If you keep it: {sentence}")
         if keep:
             terminal.say(f"It is now version {workbench.keep(rubric, trials).number}.")
         elif trials:

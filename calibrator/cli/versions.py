@@ -53,6 +53,8 @@ def revert(words: tuple[str, ...], as_json: bool) -> None:
     """Go back to an earlier version, keeping the history."""
     project, [number] = _project_and_versions(words, 1, 1)
     with opened(project, as_json) as (workbench, terminal):
+        for sentence in workbench.lapses(workbench.version(number)):
+            terminal.warning(sentence)
         version = workbench.revert(number)
         terminal.say(f"The current version is {version.number}, which is the same as version {number}.")
         terminal.document({"version": version.number})

@@ -1,6 +1,7 @@
 """What changed between two rubrics, place by place and word by word."""
 
 import re
+from collections import defaultdict
 from difflib import SequenceMatcher
 from typing import Literal, NamedTuple
 
@@ -8,12 +9,26 @@ from pydantic import BaseModel
 
 from calibrator.core.images import MARK
 from calibrator.core.levels import Level
+from calibrator.core.lineage import Origins, origins
 from calibrator.core.records import Alignment, Proposal, Version
 from calibrator.core.rubric import Anchor, Dimension, Rubric
 
 # Chinese and Japanese have no spaces, so each of their characters counts as a word.
 _UNSPACED = "\u3040-\u30ff\u3400-\u9fff"
 _WORD = re.compile(rf"{MARK.pattern}|[^\W{_UNSPACED}]+|\s+|.", re.DOTALL)
+
+_DEEDS = {
+    "weight": "changed the weight of",
+    "sees": "changed what judges see for",
+    "statements": "changed the statements of",
+}
+_PARTS = {
+    "name": "the rubric's name",
+    "instructions": "the instructions",
+    "total": "the total",
+    "pairwise": "how pairs are compared",
+    "order": "the order of the dimensions",
+}
 
 Segment = tuple[Literal["same", "removed", "added"], str]
 
@@ -42,21 +57,64 @@ class Change(NamedTuple):
         return [segment for segment in segments if segment[1]]
 
 
-def rubric_changes(before: Rubric, after: Rubric) -> list[Change]:
+def rubric_changes(before: Rubric, after: Rubric, known: Origins | None = None) -> list[Change]:
     changes = _differences("", _rubric_places(before), _rubric_places(after))
-    old, new = ({d.name: d for d in rubric.dimensions} for rubric in (before, after))
-    for name in old | new:
-        changes += dimension_changes(old.get(name), new.get(name))
-    if old.keys() == new.keys():
-        changes += _differences("", *({"order": ", ".join(names)} for names in (old, new)))
+    pairs = _side_by_side(before, after, known)
+    for old, new in pairs:
+        if old and new:
+            changes += _differences(new.name, {"name": old.name}, {"name": new.name})
+        changes += dimension_changes(old, new)
+    if all(old and new for old, new in pairs):
+        as_before = [new.name for _, new in pairs if new]
+        changes += _differences("", *({"order": ", ".join(names)} for names in (as_before, after.names)))
     return changes
+
+
+def _side_by_side(
+    before: Rubric, after: Rubric, known: Origins | None
+) -> list[tuple[Dimension | None, Dimension | None]]:
+    came_from = origins(before, after, known)
+    became = {old: after.dimension(new) for new, old in came_from.items()}
+    added = [(None, dimension) for dimension in after.dimensions if dimension.name not in came_from]
+    return [*((dimension, became.get(dimension.name)) for dimension in before.dimensions), *added]
+
+
+def summary(before: Rubric, after: Rubric, known: Origins | None = None) -> str:
+    """Such as "Added depth; reworded clarity and style"."""
+    done: dict[str, dict[str, None]] = defaultdict(dict)
+    for old, new in _side_by_side(before, after, known):
+        if old and new:
+            if old.name != new.name:
+                done["renamed"][f"{old.name} to {new.name}"] = None
+            for change in dimension_changes(old, new):
+                done[_deed(change, old.choices == new.choices)][new.name] = None
+        elif one := old or new:
+            done["added" if new else "removed"][one.name] = None
+    for change in rubric_changes(before, after, known):
+        if not change.dimension:
+            done["changed"][_PARTS.get(change.place, change.place)] = None
+    said = "; ".join(f"{deed} {' and '.join(names)}" for deed, names in done.items())
+    return said[:1].upper() + said[1:]
+
+
+def _deed(change: Change, same_answers: bool) -> str:
+    part = change.place.split()[0]
+    if part in ("rule", "anchor"):
+        return f"removed {part}s from" if change.before else f"added {part}s to"
+    if part in ("level", "category", "not") and not same_answers:
+        return "changed the categories of" if part == "category" else "changed the levels of"
+    if part == "order":
+        return f"changed the {change.place} in"
+    return _DEEDS.get(part, "reworded")
 
 
 def version_changes(before: Version, after: Version) -> list[Change]:
     lines = (
         alignment_changes(name, before.alignment.get(name), after.alignment.get(name)) for name in after.rubric.names
     )
-    return rubric_changes(before.rubric, after.rubric) + [change for changes in lines for change in changes]
+    keys = {before.key(name): name for name in before.rubric.names}
+    known = {name: keys[after.key(name)] for name in after.rubric.names if after.key(name) in keys}
+    return rubric_changes(before.rubric, after.rubric, known) + [change for changes in lines for change in changes]
 
 
 def proposal_changes(proposal: Proposal) -> list[Change]:

@@ -213,7 +213,13 @@ class Version(BaseModel):
     """True when a person kept an edit whose trial was neither `better` nor `promising`."""
     alignment: dict[str, Alignment] = {}
     """By dimension."""
+    rated_as: dict[str, str] = Field(default={}, exclude_if=lambda keys: not keys)
+    """For each dimension that was renamed, the key under which people's work on it is stored."""
     created: str = Field(default_factory=now)
+
+    def key(self, dimension: str) -> str:
+        """The same in every version, whatever the dimension is called there."""
+        return self.rated_as.get(dimension, dimension)
 
     @property
     def is_drafted(self) -> bool:
@@ -275,6 +281,11 @@ class Run(AgainstAStandard):
     @property
     def measured_version(self) -> int:
         return self.carried_from or self.version
+
+    def holds_for(self, then: Version, now: Version) -> bool:
+        """Whether what it found under one version speaks for the other."""
+        # An open proposal replaces its whole dimension, and would bring the old weight back.
+        return now.rates_like(then) and bool(self.sealed or now.rubric.dimensions == then.rubric.dimensions)
 
     def carried_to(self, number: int) -> Self:
         carried = {"version": number, "carried_from": self.measured_version}

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import combinations
 from typing import Literal, NamedTuple, Self
 
 from pydantic import Field, field_validator, model_validator
@@ -62,6 +63,11 @@ class Sample:
         """The text without its context."""
         return "\n".join(turn.text for turn in self.turns if turn.judged) if self.turns else self.words
 
+    @property
+    def fields(self) -> list[str]:
+        """What a dimension can choose to see."""
+        return [*dict(self.images), *dict(self.parts), *((*ROLES, "judged") if self.turns else ())]
+
     def shortened(self, limit: int = MAX_ANCHOR_CHARACTERS) -> str:
         return below_images(self.images, shortened(self.turns, limit) if self.turns else excerpt(self.words, limit))
 
@@ -69,7 +75,7 @@ class Sample:
         """As a dimension sees it that names these columns, roles or `judged`. Naming none shows everything."""
         if not fields or not (self.parts or self.images) or ("judged" in fields and not self.turns):
             return self
-        known = [*dict(self.images), *dict(self.parts), *(ROLES if self.turns else ()), "judged"]
+        known = [*dict.fromkeys([*self.fields, "judged"])]
         if unknown := [name for name in fields if column_key(name) not in map(column_key, known)]:
             raise CalibratorError(
                 f"The rubric has a dimension that sees {unknown[0]!r}, but sample {self.id[:60]!r} offers only: "
@@ -161,6 +167,24 @@ def text_key(text: str) -> str:
 def label_rank(sample_id: str, seed: int) -> str:
     """Sorts samples into the random order in which they are labelled for a result."""
     return digest(f"label/{seed}/{sample_id}")
+
+
+def contradict(one: Anchor, other: Anchor) -> bool:
+    """Whether they have one example and cannot both hold."""
+    same_score = one.score == other.score
+    at_odds = same_score if one.kind != other.kind else one.kind == "positive" and not same_score
+    return at_odds and (fold(one.text), one.images) == (fold(other.text), other.images)
+
+
+def contradiction(anchors: Sequence[Anchor]) -> str:
+    """A sentence on the first two that contradict each other, if any do."""
+    for (first, one), (second, other) in combinations(enumerate(anchors, 1), 2):
+        if contradict(one, other):
+            return (
+                f"anchors {first} and {second} have the same example, and say that it {one.claim} and that it "
+                f"{other.claim}. Remove one, or change its example."
+            )
+    return ""
 
 
 def anchor_from(sample: Sample, score: Label, **details: object) -> Anchor:

@@ -7,11 +7,14 @@ from calibrator.agreement.diagnosis import ADVISED_SAMPLES
 from calibrator.core.errors import CalibratorError
 from calibrator.core.ratings import PANEL, PEOPLE, standard_name
 from calibrator.core.rubric import Rubric
+from calibrator.core.sample import contradiction
 from calibrator.core.settings import SETTINGS_FILE
 from calibrator.core.words import column_key
 from calibrator.project.dealing import SHARES
+from calibrator.project.lapses import ratings_set_aside
 from calibrator.project.open_project import OpenProject
-from calibrator.project.people import check_people, laid_out_in_settings
+from calibrator.project.people import check_people
+from calibrator.project.people_file import laid_out_in_settings
 from calibrator.providers.budget import check_measurable
 from calibrator.providers.families import family
 from calibrator.stats.bootstrap import MIN_UNITS
@@ -70,7 +73,7 @@ def _short_of_ratings(project: OpenProject, rubric: Rubric) -> list[str]:
                     f"`target: humans` needs {standard_name(project.reference_model)}'s ratings of "
                     f"{dimension.name} on at least {MIN_SAMPLES} "
                     f"{split} samples, and has {count}. Rate about 40 samples or more, in the app or in a "
-                    "`human_ratings` file."
+                    f"`human_ratings` file. {ratings_set_aside(project, dimension)}".strip()
                 )
     return list(sentences.values())
 
@@ -85,6 +88,8 @@ def warnings(project: OpenProject) -> list[str]:
     rubric = project.history.version().rubric
     if len(short := _short_of_ratings(project, rubric)) < len(rubric.dimensions):
         texts += [f"{sentence} Until then it is set aside." for sentence in short]
+    texts += [sentence for dimension in rubric.dimensions if (sentence := ratings_set_aside(project, dimension))]
+    texts += [f"{d.name}: {clash}" for d in rubric.dimensions if (clash := contradiction(d.anchors))]
     standard = standard_name(project.reference_model)
     is_subset = len(project.splits.subset) < len(project.samples)
     if is_subset:

@@ -110,9 +110,16 @@ def decide(project: OpenProject, decision: Decision) -> Proposal:
     decision = decision.model_copy(update={"seen": decision.seen or (stored and stored.verdict)})
     take_in_ratings(project)
     current = _check(project, project.evidence.current_run(), decision)
-    Loop(project, current.id).decide(decision)
-    if not steps.with_status(project, current, "waiting"):
-        project.history.save_run(project.history.run(current.id), status=None)
+    status = None
+    try:
+        Loop(project, current.id).decide(decision)
+    except BudgetSpent:
+        status = "budget"
+        raise
+    finally:
+        # Also when a revision's trial is cut short, so that the run is there to resume.
+        if not steps.with_status(project, current, "waiting"):
+            project.history.save_run(project.history.run(current.id), status=status)
     decided = next(proposal for proposal in project.history.proposals(current.id) if proposal.id == decision.proposal)
     if decided.status == "superseded":
         raise CalibratorError(

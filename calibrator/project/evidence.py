@@ -37,6 +37,11 @@ class Evidence:
         return self._settings.model_dump(include=goals, exclude={"stop": _PACE | unset})
 
     @property
+    def terms(self) -> list[object]:
+        """The settings, other than the input files, that a run's measurements rest on."""
+        return [self._panel_hash, self._panel.names, self._goals]
+
+    @property
     def hash(self) -> str:
         people = self._inputs.people.content_hash
         return digest([self._panel_hash, self._panel.names, self._splits.subset_hash, self._goals, people])
@@ -61,9 +66,7 @@ class Evidence:
         if run is None or run.version == self._history.latest_number():
             return run
         then, now = self._history.version(run.version), self._history.version()
-        # An open proposal replaces its whole dimension, and would bring the old weight back.
-        holds = now.rates_like(then) and (run.sealed or now.rubric.dimensions == then.rubric.dimensions)
-        return run.carried_to(now.number) if holds else None
+        return run.carried_to(now.number) if run.holds_for(then, now) else None
 
     def current_run(self) -> Run | None:
         """The latest run, if it still speaks for today's rubric, judges, samples and settings."""

@@ -6,6 +6,7 @@ from pathlib import Path
 from calibrator.core.errors import CalibratorError
 from calibrator.core.layout import Layout
 from calibrator.core.ratings import HumanRating
+from calibrator.core.rubric import Rubric
 from calibrator.core.sample import Sample, SampleSource
 from calibrator.core.settings import SETTINGS_FILE, Settings
 from calibrator.core.strict import digest
@@ -18,7 +19,8 @@ from calibrator.files.samples import (
     with_another_file,
 )
 from calibrator.project.encodings import as_scored_before, check_read_as_before
-from calibrator.project.people import People, laid_out_in_settings, ratings_in_file
+from calibrator.project.people import People
+from calibrator.project.people_file import laid_out_in_settings, ratings_in_file, standing_file
 from calibrator.store import Store
 
 
@@ -28,6 +30,7 @@ class Inputs:
         self.settings = settings
         self.store = store
         self._people: tuple[object, People] | None = None
+        self._people_file: tuple[int, tuple[Rubric, list[HumanRating]]] | None = None
 
     @cached_property
     def source(self) -> SampleSource:
@@ -56,27 +59,33 @@ class Inputs:
         samples = vars(self).get("samples") or iter_samples(self.source, self.folder)
         return sum(int(digest(sample.text), 16) for sample in samples)
 
-    @cached_property
-    def _ratings_in_file(self) -> list[HumanRating]:
-        name = self.settings.human_ratings
-        with laid_out_in_settings():
-            return self.ratings_in(self.folder / name, self.settings.human_ratings_layout) if name else []
+    def people_file(self, name: str) -> tuple[Rubric, list[HumanRating]]:
+        """The ratings in the file that `human_ratings` names, and the rubric that it is read with."""
+        number = self.store.history.latest_number()
+        if self._people_file is None or self._people_file[0] != number:
+            self._need_ids(path := self.folder / name)
+            with laid_out_in_settings():
+                self._people_file = number, standing_file(self.store, path, self.settings.human_ratings_layout)
+        return self._people_file[1]
 
     def ratings_in(self, path: Path, layout: Layout) -> list[HumanRating]:
+        self._need_ids(path)
+        return ratings_in_file(path, self.store.history.lineage(), layout)
+
+    def _need_ids(self, path: Path) -> None:
         source = self.source
         if is_numbered_by_row(source, self.folder):
             raise CalibratorError(
                 f"{self.folder / source.path} has no column 'id', so the ratings in {path.name} could be matched to "
                 f"the wrong samples. Add one, or name the column of ids in {SETTINGS_FILE}, as `id` under `samples`."
             )
-        return ratings_in_file(path, [version.rubric for version in self.store.history.versions()], layout)
 
     @property
     def people(self) -> People:
         """Read again whenever someone has rated a sample or imported ratings, or the rubric has changed."""
         stamp = self.store.people.last_step(), self.store.history.latest_number()
         if self._people is None or self._people[0] != stamp:
-            ratings = [*self._ratings_in_file, *self.store.people.ratings(self.samples)]
-            rubrics = [version.rubric for version in self.store.history.versions()] if ratings else []
-            self._people = stamp, People(ratings, self.folder / (self.settings.human_ratings or ""), rubrics=rubrics)
+            name, lineage = self.settings.human_ratings, self.store.history.lineage()
+            ratings = [*(self.people_file(name)[1] if name else ()), *self.store.people.ratings(self.samples)]
+            self._people = stamp, People(ratings, self.folder / (name or ""), lineage=lineage)
         return self._people[1]

@@ -10,7 +10,7 @@ from calibrator.core.records import Version
 from calibrator.core.rubric import Dimension
 from calibrator.project.arrivals import arrivals_of
 from calibrator.project.open_project import OpenProject
-from calibrator.project.people import as_named_in, code_of, scale_of
+from calibrator.project.people import code_of, fitting, scale_of
 
 
 def unused_ratings(project: OpenProject, version: Version, dimension: Dimension) -> tuple[list[HumanRating], int]:
@@ -34,13 +34,14 @@ def unused_ratings(project: OpenProject, version: Version, dimension: Dimension)
 
 def result_labels(project: OpenProject, dimension: Dimension) -> list[tuple[HumanRating, str]]:
     """Those given for results alone, on any file's samples, each with the key of the text that was read."""
-    rubrics = [version.rubric for version in project.history.versions()] if dimension.categories else []
+    lineage = project.history.lineage()
+    forms = lineage.forms(name := lineage.name_of(dimension))
     return [
         (rating, label.text_key)
         for label in ([] if project.reference else project.store.labels.all())
-        if (label.dimension, label.scale) == (dimension.name, scale_of(dimension))
+        if (label.dimension, label.scale) == (name, scale_of(dimension))
         for given in [HumanRating(label.sample_id, label.rater, dimension.name, label.answer)]
-        for rating in as_named_in(dimension, [given], rubrics)
+        for rating in fitting(dimension, [given], forms)
     ]
 
 

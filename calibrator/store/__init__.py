@@ -26,8 +26,10 @@ class Store:
         self.images = KeptImages(project)
         self.history = History(database, self.images)
         self.lock, self.replies = ProjectLock(database), Replies(database)
-        self.batches, self.splits, self.labels = Batches(database), SavedSplits(database), Labels(database)
-        self.people, self.rulings, self.vectors = PeoplesWork(database), Rulings(database), Vectors(database)
+        self.batches, self.splits, self.vectors = Batches(database), SavedSplits(database), Vectors(database)
+        # These take and give a dimension's latest name, and store its key.
+        self.people, self.labels = PeoplesWork(database, self.history), Labels(database, self.history)
+        self.rulings = Rulings(database, self.history)
         self.note, self.set_note, self.transaction = database.note, database.set_note, database.transaction
         self.close, self.is_in_place = database.close, database.is_in_place
         self.require_writable, self.passing_on = database.require_writable, PassingOn(database)

@@ -3,6 +3,7 @@
 from typing import Any
 
 from calibrator.core.errors import CalibratorError
+from calibrator.core.lineage import Lineage, Origins
 from calibrator.core.records import Proposal, Round, Run, Version, now
 from calibrator.core.rubric import Rubric
 from calibrator.files.kept_images import KeptImages
@@ -14,6 +15,7 @@ class History:
     def __init__(self, database: Database, images: KeptImages) -> None:
         self._database = database
         self._images = images
+        self._lineage = Lineage()
 
     def versions(self) -> list[Version]:
         rows = self._database.query("SELECT json FROM versions ORDER BY number")
@@ -31,17 +33,28 @@ class History:
         [(text,)] = self._database.query("SELECT json FROM versions WHERE number = ?", (number,))
         return Version.model_validate_json(text)
 
+    def lineage(self) -> Lineage:
+        if len(self._lineage.rubrics) != self.latest_number():
+            versions = self.versions()
+            self._lineage = Lineage([own.rubric for own in versions], [own.rated_as for own in versions])
+        return self._lineage
+
+    def next_version(self, rubric: Rubric, origins: Origins | None = None, **details: Any) -> Version:
+        """As it would be added. `origins` are for dimensions whose earlier names are known and need no guess."""
+        parent = self.latest_number()
+        trials = details.get("evidence", {})
+        fitted = {name: alignment for trial in trials.values() for name, alignment in trial.refitted.items()}
+        fitted |= {name: trial.alignment for name, trial in trials.items() if trial.alignment}
+        inherited = self.version(parent).alignment if parent else {}
+        kept = {name: alignment for name, alignment in (inherited | fitted).items() if name in rubric.names}
+        derived = {"alignment": kept, "rated_as": self.lineage().next_keys(rubric, origins)}
+        return Version(number=parent + 1, parent=parent or None, rubric=rubric, **(derived | details))
+
     def add_version(self, rubric: Rubric, **details: Any) -> Version:
         for image in () if self._database.read_only else rubric.images:
             self._images.keep(image)
         with self._database.transaction() as connection:
-            parent = self.latest_number()
-            trials = details.get("evidence", {})
-            fitted = {name: alignment for trial in trials.values() for name, alignment in trial.refitted.items()}
-            fitted |= {name: trial.alignment for name, trial in trials.items() if trial.alignment}
-            inherited = self.version(parent).alignment if parent else {}
-            kept = {name: alignment for name, alignment in (inherited | fitted).items() if name in rubric.names}
-            version = Version(number=parent + 1, parent=parent or None, rubric=rubric, **{"alignment": kept, **details})
+            version = self.next_version(rubric, **details)
             connection.execute("INSERT INTO versions VALUES (?, ?)", (version.number, version.model_dump_json()))
         return version
 

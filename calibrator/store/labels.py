@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from calibrator.core.records import now
 from calibrator.store.database import Database
+from calibrator.store.history import History
 
 _ARRIVALS = "ratings arrived"
 
@@ -23,21 +24,26 @@ class Label(NamedTuple):
 class Labels:
     """Apart from people's other ratings, so that no edit or alignment can be drawn from them."""
 
-    def __init__(self, database: Database) -> None:
+    def __init__(self, database: Database, history: History) -> None:
         self._database = database
+        self._lineage = history.lineage
+
+    def _subject(self, label: Label) -> tuple[str, ...]:
+        return (*label[:3], self._lineage().key(label.dimension), label.scale)
 
     def add(self, label: Label) -> None:
-        row = (*label[:5], json.dumps(label.answer), now())
+        row = (*self._subject(label), json.dumps(label.answer), now())
         self._database.query("INSERT OR REPLACE INTO labels VALUES (?, ?, ?, ?, ?, ?, ?)", row)
 
     def withdraw(self, label: Label) -> None:
         self._database.query(
-            "DELETE FROM labels WHERE (sample, text, rater, dimension, scale) = (?, ?, ?, ?, ?)", label[:5]
+            "DELETE FROM labels WHERE (sample, text, rater, dimension, scale) = (?, ?, ?, ?, ?)", self._subject(label)
         )
 
     def all(self) -> list[Label]:
         rows = self._database.query("SELECT sample, text, rater, dimension, scale, answer FROM labels ORDER BY rowid")
-        return [Label._make((*row, json.loads(answer))) for *row, answer in rows]
+        name = self._lineage().name
+        return [Label._make((*row, name(key), scale, json.loads(answer))) for *row, key, scale, answer in rows]
 
     def arrivals(self) -> dict[str, int]:
         """By sample id, the version that was the latest when a rating of it was first read."""

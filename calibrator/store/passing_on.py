@@ -13,7 +13,7 @@ from calibrator.store.database import Database
 
 _RECORDS = ("versions", "runs", "rounds", "proposals")
 _NO_RESULTS = ("batches", "batch_lines", "embeddings")
-_PASSING_NOTES = ("job", "pause", "draft", "draft brief", "served %", "room %", "agreed to %", "batch%")
+_PASSING_NOTES = ("job", "pause", "draft", "draft brief", "draft of %", "served %", "room %", "agreed to %", "batch%")
 _HASH = re.compile(r"\b[0-9a-f]{32}\b")
 
 

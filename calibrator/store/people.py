@@ -11,6 +11,7 @@ from calibrator.core.sample import Sample, text_key
 from calibrator.files.comparisons import Comparison, pair_label
 from calibrator.files.winners import Winner
 from calibrator.store.database import Database
+from calibrator.store.history import History
 
 _LAST_STEP, _IMPORTS, _RATERS = "last step in ratings", "imports of ratings", "raters"
 
@@ -18,8 +19,9 @@ _LAST_STEP, _IMPORTS, _RATERS = "last step in ratings", "imports of ratings", "r
 class PeoplesWork:
     """A rating, an import and the undoing of either are steps. They are numbered together, and the later counts."""
 
-    def __init__(self, database: Database) -> None:
+    def __init__(self, database: Database, history: History) -> None:
         self._database = database
+        self._lineage = history.lineage
 
     def chosen_raters(self) -> list[str]:
         """The latest first."""
@@ -49,7 +51,8 @@ class PeoplesWork:
         # In quotes, or SQLite would make a number of the category 07.
         stored = json.dumps(score) if isinstance(score, str) else score
         with self._database.transaction():
-            row = (self._next_step(), sample.id, text_key(sample.text), rater, dimension, scale, stored, now())
+            key = self._lineage().key(dimension)
+            row = (self._next_step(), sample.id, text_key(sample.text), rater, key, scale, stored, now())
             self._database.query("INSERT INTO human_ratings VALUES (?, ?, ?, ?, ?, ?, ?, ?)", row)
         return row[0]
 
@@ -62,9 +65,11 @@ class PeoplesWork:
         return [RatingsImport(**fields) for fields in json.loads(self._database.note(_IMPORTS) or "[]")]
 
     def add_import(self, file: str, merge: Merge, samples: Iterable[Sample], version: int) -> None:
-        ratings = merge.taken
+        ratings, key = merge.taken, self._lineage().key
         texts, raters = _texts(samples, {r.sample_id for r in ratings}), sorted({r.rater for r in ratings})
-        rows = [(r.sample_id, texts[r.sample_id], r.rater, r.dimension, r.scale, r.score, r.reason) for r in ratings]
+        rows = [
+            (r.sample_id, texts[r.sample_id], r.rater, key(r.dimension), r.scale, r.score, r.reason) for r in ratings
+        ]
         with self._database.transaction():
             added = RatingsImport(self._next_step(), file, raters, len(merge.new), len(merge.changed), version, now())
             self._set_imports([*self.imports(), added])
@@ -90,11 +95,11 @@ class PeoplesWork:
 
     def ratings(self, samples: Iterable[Sample]) -> list[HumanRating]:
         """Each person's latest word."""
-        rows = self._given()
+        rows, name = self._given(), self._lineage().name
         texts = _texts(samples, {row[0] for row in rows})
         latest = {
-            (id_, rater, name, scale): HumanRating(id_, rater, name, score, None, scale, reason)
-            for id_, text, rater, name, scale, score, reason in rows
+            (id_, rater, key, scale): HumanRating(id_, rater, name(key), score, None, scale, reason)
+            for id_, text, rater, key, scale, score, reason in rows
             if texts.get(id_) == text
         }
         return [rating for rating in latest.values() if rating.score is not None]

@@ -1,5 +1,6 @@
 """Asks what a first rubric should be drafted from, and has it drafted."""
 
+from contextlib import suppress
 from pathlib import Path
 
 import streamlit as st
@@ -18,7 +19,7 @@ from calibrator.ui import actions, activity, forms, session, uploads
 from calibrator.ui.forms import CheckedForm, Place
 from calibrator.ui.goals_form import budget_form
 from calibrator.ui.judges_form import proposer_form
-from calibrator.ui.markup import callout, explained, literal, note, show
+from calibrator.ui.markup import callout, explained, literal, note, show, show_lapses
 from calibrator.workbench import Workbench, jobs
 from calibrator.workbench.drafts import RubricDraft
 from calibrator.workbench.jobs import Job
@@ -141,19 +142,17 @@ def remind(page_name: str, workbench: Workbench, job: Job | None) -> None:
         "Read it, change what is not what you mean, and keep your changes. Then start calibrating from the overview."
     )
     edit = workbench.draft()
-    is_edited = edit != RubricDraft.of(workbench.version())
+    is_edited = edit.differs_from(RubricDraft.of(workbench.version()))
     if is_edited and page_name == "overview":
         callout(
             "warn", "Your changes to the draft are not kept yet", "Keep them, or the judges get the draft as it was."
         )
+        with suppress(CalibratorError):  # Keeping an unfinished edit says what it lacks.
+            show_lapses("If you keep them", workbench.lapses(edit))
     else:
         callout("info", "This rubric is a model's draft", advice)
     for line in job.notes if job else ():
         note(f"To check: {line}")
-
-    def keep() -> None:
-        workbench.keep(edit.rubric())
-        workbench.save_draft(None)
 
     buttons, outcome = st.container(horizontal=True), st.container()
     with buttons:
@@ -161,7 +160,9 @@ def remind(page_name: str, workbench: Workbench, job: Job | None) -> None:
             session.go_to("rubric")
         # Always drawn, so that a click that also leaves a text box still lands.
         if is_edited or page_name == "rubric":
-            actions.button("Keep my changes and go on", keep, then="overview", outcome_in=outcome)
+            actions.button(
+                "Keep my changes and go on", lambda: workbench.keep_draft(edit), then="overview", outcome_in=outcome
+            )
         if not is_edited and st.button("Draft another"):
             st.session_state[_OPEN] = None
             st.rerun()

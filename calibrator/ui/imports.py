@@ -15,7 +15,7 @@ from calibrator.present import import_wording
 from calibrator.present.markup import card, table, text
 from calibrator.ui import actions, uploads
 from calibrator.ui.kept import Form
-from calibrator.ui.markup import callout, note, show
+from calibrator.ui.markup import callout, note, show, show_lapses
 from calibrator.ui.ratings_file import layout_form, show_read, show_refusal
 from calibrator.ui.session import PageState
 from calibrator.workbench import Workbench
@@ -87,6 +87,7 @@ def _import(project: PageState, form: Form, path: Path, stamp: str) -> None:
         type="primary",
         disabled=project.busy or not merge.taken,
     )
+    show_lapses("If you import them", workbench.lapses(merge))
     parts = import_wording.sections(merge, project.version.rubric)
     return show(*(card(text(own.title, "strong"), table(own.columns, own.rows)) for own in parts))
 

@@ -21,6 +21,22 @@ from calibrator.core.strict import digest
 from calibrator.core.words import plural
 from calibrator.ui.markup import note
 
+# Streamlit sends a text area when it loses the focus, and has no `live` for it. Back and a reload take no focus away.
+SEND_TEXT_AS_TYPED = """<script>
+if (!window.calibratorTyping) {
+    const typing = window.calibratorTyping = {};
+    const send = box => box.dispatchEvent(new FocusEvent("focusout", {bubbles: true}));
+    const typed = event => {
+        clearTimeout(typing.pause);
+        // Half a Chinese word is no text yet.
+        if (!event.isComposing && event.target.matches('[data-testid="stTextArea"] textarea'))
+            typing.pause = setTimeout(send, 250, event.target);
+    };
+    for (const kind of ["input", "compositionend"]) document.addEventListener(kind, typed, true);
+    window.addEventListener("beforeunload", () => send(document.activeElement));
+}
+</script>"""
+
 
 @dataclass
 class _Files:

@@ -12,8 +12,8 @@ from calibrator.core.process import collect_garbage_rarely
 from calibrator.core.settings import RubricChoice
 from calibrator.core.words import plural
 from calibrator.present import STYLE
-from calibrator.ui import actions, drafting, navigation, session, work
-from calibrator.ui.markup import callout, explained, note
+from calibrator.ui import actions, drafting, kept, navigation, session, work
+from calibrator.ui.markup import callout, explained, note, show_lapses
 from calibrator.ui.pages import (
     analyze,
     disagreements,
@@ -66,7 +66,7 @@ def main() -> None:
     folder = session.project_folder()
     st.set_page_config(page_icon="🎯", layout="wide")
     st.html(f"<style>{_STYLE}</style>")
-    st.html(actions.IGNORE_DOUBLE_CLICKS, unsafe_allow_javascript=True)
+    st.html(actions.IGNORE_DOUBLE_CLICKS + kept.SEND_TEXT_AS_TYPED, unsafe_allow_javascript=True)
     # The same pages with a project and without, so that an address always finds its page.
     pages = {
         path: st.Page(partial(_page, path, folder), title=path.capitalize() or "Home", url_path=path, default=not path)
@@ -139,6 +139,7 @@ def _frame(name: str, project: PageState) -> None:
 
 def _ask_about_rubric_file(project: PageState) -> None:
     callout("warn", "Which rubric should count?", f"{project.rubric_file_problem} Either way, the history keeps them.")
+    show_lapses("If you use the file", project.workbench.lapses(project.workbench.rubric_in_file()))
     with st.container(horizontal=True):
         for choice, label in _FILE_CHOICES.items():
             actions.button(label, partial(project.workbench.read_rubric_file, choice), disabled=project.busy)

@@ -1,6 +1,7 @@
 """Puts HTML on a page. Streamlit reads most strings as Markdown, which would fetch an image named in a sample,
 so all text from users and models goes through here, where everything that is not Markup is escaped."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import streamlit as st
@@ -43,6 +44,12 @@ def note(content: object) -> None:
 
 def callout(tone: Tone, title: str, body: object = "") -> None:
     show(banner(tone, title, body))
+
+
+def show_lapses(title: str, sentences: Sequence[str]) -> None:
+    """What `Workbench.lapses` says, beside the button that would bring it about."""
+    if sentences:
+        show(div(text(title, "strong"), *map(text, sentences), css="callout warn"))
 
 
 def literal(label: str) -> str:

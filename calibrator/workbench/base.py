@@ -91,7 +91,7 @@ class Base:
     def _writing(self, own_edit: Rubric | None = None) -> Iterator[None]:
         """An `own_edit` that was made in the rubric file itself is not taken in ahead of its trial."""
         with self._store.lock.held():
-            if not (own_edit and self._history.latest_number() and own_edit == self._rubric_in_file()):
+            if not (own_edit and self._history.latest_number() and own_edit == self.rubric_in_file()):
                 self.read_rubric_file()
             yield
 
@@ -115,7 +115,7 @@ class Base:
                 "`- {name: gpt, model: openai/gpt-5.4-mini}`, there or in the app's Settings. " + NO_KEY_OFFER
             )
 
-    def _rubric_in_file(self) -> Rubric:
+    def rubric_in_file(self) -> Rubric:
         return load_rubric(self.folder / self.settings.rubric)
 
     def catch_up(self) -> CalibratorError | None:

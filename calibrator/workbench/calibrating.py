@@ -75,6 +75,12 @@ class Calibrating(Base):
         run = self.current_run()
         return [p for p in self._history.proposals(run.id) if p.status == "waiting"] if run else []
 
+    def untried_revisions(self) -> list[Proposal]:
+        """Those whose trial has not ended. Running goes on with it."""
+        run = self.current_run()
+        proposals = self._history.proposals(run.id) if run else []
+        return [p for p in proposals if (p.kind, p.status) == ("revision", "drafted")]
+
     def proposal(self, number: int) -> Proposal:
         """A waiting proposal."""
         from calibrator.loop import runs

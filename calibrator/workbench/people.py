@@ -16,7 +16,7 @@ from calibrator.core.words import column_key
 from calibrator.export.ratings import COLUMNS, as_csv, save_table
 from calibrator.files.comparisons import Comparison
 from calibrator.files.winners import OUTCOMES, Winner
-from calibrator.project.people import laid_out_in_settings, rating_rank, scale_of
+from calibrator.project.people import rating_rank, scale_of
 from calibrator.stats.summary import Summary, summarise
 from calibrator.workbench.base import Base, person
 
@@ -143,10 +143,12 @@ class ByPeople(Base):
 
     def people_read(self) -> list[str]:
         """What is read from the project's `human_ratings`, if it has any."""
+        from calibrator.files.ratings import read_ratings_file
+
         if not (name := self.settings.human_ratings):
             return []
-        with laid_out_in_settings():
-            return self.read_ratings(self.folder / name, self.settings.human_ratings_layout).read
+        rubric, _ = self._project.people_file(name)
+        return read_ratings_file(self.folder / name, rubric, self.settings.human_ratings_layout).read
 
     def preview_import(self, path: Path, layout: Layout | None = None, rater: str | None = None) -> Merge:
         """What importing a file of people's ratings would do. `rater` names the person, if it has only one."""

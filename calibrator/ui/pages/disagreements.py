@@ -1,7 +1,10 @@
 """Where the judges split, down to the exact prompt and reply."""
 
+from typing import Any
+
 import streamlit as st
 
+from calibrator.core.errors import CalibratorError
 from calibrator.core.measurement import Finding
 from calibrator.core.ratings import Outcome, Ratings
 from calibrator.core.records import Version
@@ -16,7 +19,8 @@ from calibrator.ui import actions
 from calibrator.ui.explorer import Explorer
 from calibrator.ui.kept import Form
 from calibrator.ui.markup import callout, literal, note, show
-from calibrator.ui.session import PageState, go_to, tell
+from calibrator.ui.pages.rubric import CHOSEN
+from calibrator.ui.session import PageState, go_to
 from calibrator.workbench import Workbench
 from calibrator.workbench.jobs import Job
 
@@ -122,7 +126,7 @@ def _sample(
     with st.expander("Make it an anchor"):
         note("An anchor is an example that the judges see in the rubric, with the score that you give it.")
         show(figures.levels_table(dimension))
-        _anchor_form(project, dimension, sample, measured=split in ("check", "sealed"))
+        _anchor_form(project, version, dimension, sample, measured=split in ("check", "sealed"))
     with st.expander("Exact prompts and raw replies"):
         show(*map(_exchange, project.workbench.exchanges(version.rubric, dimension.name, sample)))
 
@@ -141,28 +145,28 @@ def _exchange(exchange: Exchange) -> object:
     return card(div(text(exchange.judge + again, "strong"), cost, css="row"), cards([asked, answered], 300))
 
 
-def _anchor_form(project: PageState, dimension: Dimension, sample: Sample, measured: bool) -> None:
+def _anchor_form(project: PageState, version: Version, dimension: Dimension, sample: Sample, measured: bool) -> None:
     offered, article = dimension.offered, "" if dimension.is_worded else " a"
-    with st.form(f"anchor {dimension.name} {sample.id}", border=False):
-        claim, level, why = st.columns([1, 1, 4])
-        claims = {"positive": "is", "negative": "is not"}
-        kind = claim.selectbox("This sample", list(claims), format_func=lambda own: claims[own] + article)
-        score = level.selectbox("Score", list(offered), None, offered.__getitem__, placeholder="Choose")
-        reason = why.text_input("Why (optional)")
-        if measured:
-            note("Once it is an anchor, this sample is left out of all figures, since the rubric gives its score away.")
-        if not st.form_submit_button("Add it to my edit of the rubric", type="primary"):
-            return None
-    draft = project.workbench.draft()
-    names = [fields["name"] for fields in draft.fields["dimensions"]]
-    if score is None or dimension.name not in names:
-        return callout("warn", "Choose a score first" if score is None else "The rubric no longer has this dimension")
-    label = offered[score] if dimension.is_worded else score
-    anchor = anchor_from(sample.showing(dimension.sees), label, kind=kind, why=reason).model_dump()
-    anchors = draft.fields["dimensions"][names.index(dimension.name)]["anchors"]
-    if anchor not in anchors:
-        anchors.append(anchor)
-    project.workbench.save_draft(draft)
-    st.session_state["dimension being edited"] = names.index(dimension.name)
-    tell("good", "The anchor is in your edit", "Try the edit, at the foot of this page, to see whether it helps.")
-    return go_to("rubric")
+    form = Form(key := f"anchor {dimension.name} {sample.id}")
+    claim, level, why = st.columns([1, 1, 4])
+    claims = {"positive": f"is{article}", "negative": f"is not{article}"}
+    kind = form.field(claim.selectbox, "This sample", "kind", "positive", options=claims, format_func=claims.get)
+    scores: dict[str, Any] = {"options": offered, "format_func": offered.get, "placeholder": "Choose"}
+    score = form.field(level.selectbox, "Score", "score", None, optional=True, **scores)
+    reason = form.field(why.text_input, "Why (optional)", "why", "")
+    if measured:
+        note("Once it is an anchor, this sample is left out of all figures, since the rubric gives its score away.")
+
+    def add() -> str:
+        if score is None:
+            raise CalibratorError("Choose a score first.")
+        label, draft = offered[score] if dimension.is_worded else score, project.workbench.draft()
+        anchor = anchor_from(sample.showing(dimension.sees), label, kind=kind, why=reason)
+        replaced = draft.add_anchor(version.key(dimension.name), anchor)
+        project.workbench.save_draft(draft)
+        form.forget()
+        st.session_state[CHOSEN] = draft.last_edited
+        instead = f", in place of saying that it {' and '.join(old.claim for old in replaced)}" if replaced else ""
+        return f"The anchor is in your edit{instead}. Try the edit, at the foot of this page, to see whether it helps."
+
+    actions.button("Add it to my edit of the rubric", add, done=str, then="rubric", key=key, type="primary")

@@ -1,19 +1,30 @@
 """Edit the rubric, try the edit, and look through its versions."""
 
+from typing import Any
+
 import streamlit as st
 
 from calibrator.core.diff import rubric_changes
 from calibrator.core.errors import CalibratorError
 from calibrator.core.records import Trial, Version
 from calibrator.core.rubric import Rubric
+from calibrator.core.strict import digest
 from calibrator.export.rubrics import FORMATS
 from calibrator.present import figures, wording
 from calibrator.present.markup import card, cards, div, table, text, verdict_pill
-from calibrator.ui.editor import DimensionEditor, Editor, new_level
-from calibrator.ui.markup import callout, explained, note, show
-from calibrator.ui.session import PageState, attempt
-from calibrator.workbench.drafts import Fields, RubricDraft
+from calibrator.ui import actions
+from calibrator.ui.editor import DimensionEditor, Editor
+from calibrator.ui.kept import Form
+from calibrator.ui.markup import callout, explained, literal, note, show, show_lapses
+from calibrator.ui.session import PageState
+from calibrator.workbench import Workbench
+from calibrator.workbench.draft_merging import Fields
+from calibrator.workbench.drafts import RubricDraft, new_dimension, remove
 from calibrator.workbench.jobs import Job
+
+CHOSEN = "dimension being edited"
+"""In the session state, its id."""
+_DRAWN = "draft as drawn"
 
 
 def page(project: PageState) -> None:
@@ -21,99 +32,120 @@ def page(project: PageState) -> None:
     with editing:
         draft = project.workbench.draft()
         _edit(project, draft)
-        _try_or_keep(project, draft)
+        _try_or_keep(project, draft, seen=st.session_state.get(_DRAWN, draft))
+        st.session_state[_DRAWN] = draft
     with history:
         _history(project)
 
 
 def _edit(project: PageState, draft: RubricDraft) -> None:
-    def save() -> None:
-        attempt(lambda: project.workbench.save_draft(draft))
-
-    fields, dimensions = draft.fields, draft.fields["dimensions"]
-    editor = Editor("rubric", fields, save)
+    editor = Editor(project.workbench, draft)
+    editor.clashes()
     name, instructions = st.columns([1, 3])
     with name:
-        editor.field(st.text_input, "Rubric name", fields, "name")
+        editor.field(st.text_input, "Rubric name", draft.fields, "name")
     with instructions:
-        editor.field(st.text_area, "What the samples are", fields, "instructions", height="content")
+        editor.field(st.text_area, "What the samples are", draft.fields, "instructions", height="content")
 
-    position = min(st.session_state.get("dimension being edited", 0), len(dimensions) - 1)
+    def add() -> None:
+        draft.dimensions.append(added := new_dimension(draft.dimensions))
+        st.session_state[CHOSEN] = draft.last_edited = added["id"]
+
     with st.container(border=True):
-        chooser, rename, weight, add, remove = st.columns([3, 3, 1.4, 1.8, 1.8], vertical_alignment="bottom")
-        labels = [f"{number}. {dimension['name']}" for number, dimension in enumerate(dimensions, 1)]
-        position = labels.index(chooser.selectbox("Dimension", labels, index=position))
-        st.session_state["dimension being edited"] = position
-        dimension = dimensions[position]
-        own = DimensionEditor(f"dimension {position}", dimension, save)
-        with rename:
+        # Two tabs may each have removed one of the last two.
+        if not draft.dimensions:
+            return editor.button("New dimension", add)
+        with st.container(horizontal=True, vertical_alignment="bottom"):
+            dimension = _choose_dimension(draft)
+            id_, own = dimension["id"], DimensionEditor(project.workbench, draft, dimension)
             own.field(st.text_input, "Its name", dimension, "name")
-        with weight:
-            own.field(st.number_input, "Weight", dimension, "weight", step=0.05, disabled=dimension["unordered"])
-        with add:
-            editor.button("New dimension", lambda: _add_dimension(dimensions), width="stretch")
-        with remove:
-            editor.button(
-                "Remove this one", lambda: dimensions.pop(position), disabled=len(dimensions) < 2, width="stretch"
-            )
-        own.draw()
+            weight = {"step": 0.05, "format": "%g", "width": 130, "disabled": dimension["unordered"]}
+            own.field(st.number_input, "Weight", dimension, "weight", **weight)
+            editor.button("New dimension", add)
+            with st.popover("Remove this one", disabled=len(draft.dimensions) < 2, key=f"remove {id_}"):
+                label = f"Remove {literal(dimension['name'])} from my edit"
+                editor.button(label, lambda: remove(draft.dimensions, id_), id_)
+        return own.draw()
 
 
-def _add_dimension(dimensions: list[Fields]) -> None:
-    levels = [new_level(score) for score in range(1, 6)]
-    name = f"dimension {len(dimensions) + 1}"
-    blank: Fields = {"definition": "", "rules": "", "not_applicable": None, "unordered": False, "anchors": []}
-    dimensions.append({**blank, "name": name, "weight": 1.0, "levels": levels})
-    st.session_state["dimension being edited"] = len(dimensions) - 1
+def _choose_dimension(draft: RubricDraft) -> Fields:
+    """After a reload, it is the one that was last changed."""
+    dimensions = {own["id"]: own for own in draft.dimensions}
+    labels = {id_: f"{number}. {own['name']}" for number, (id_, own) in enumerate(dimensions.items(), 1)}
+    chosen = next(id_ for id_ in (st.session_state.get(CHOSEN), draft.last_edited, *labels) if id_ in labels)
+    st.session_state[CHOSEN], form = chosen, Form("dimension")
+
+    def choose(id_: str) -> None:
+        st.session_state[CHOSEN] = id_
+        form.forget()
+
+    # A browser knows a choice by its wording, so other wording makes another widget.
+    name = digest(list(labels.items()))
+    form.field(st.selectbox, "Dimension", name, chosen, options=labels, format_func=labels.get, on_change=choose)
+    return dimensions[chosen]
 
 
-def _try_or_keep(project: PageState, draft: RubricDraft) -> None:
+def _try_or_keep(project: PageState, draft: RubricDraft, seen: RubricDraft) -> None:
+    """`seen` is the draft as this tab showed it before the click, with what was typed there."""
+    workbench, start = project.workbench, RubricDraft.of(project.version)
+    try:
+        rubric, problem = draft.rubric(), ""
+    except CalibratorError as error:
+        rubric, problem = project.version.rubric, explained(error)
+    changes = rubric_changes(project.version.rubric, rubric, draft.origins(project.version))
+    trials = _trials_of(project, rubric) if changes else None
+
+    def changed_rubric() -> Rubric:
+        if draft.rubric() == project.version.rubric:
+            raise CalibratorError("You have changed nothing yet. Change anything above first.")
+        return rubric
+
+    def keep() -> Version:
+        changed_rubric()
+        return workbench.keep_draft(seen, trials)
+
     st.header("Your changes", anchor=False)
     # The buttons come first and never move, so a click that also leaves a text box still lands.
-    with st.container(horizontal=True):
-        try_it = st.button("Try this edit", type="primary", disabled=project.busy)
-        keep = st.button("Keep it as a new version", disabled=project.busy)
-        if st.button("Discard", type="tertiary"):
-            attempt(lambda: project.workbench.save_draft(None))
-            st.rerun()
-    try:
-        rubric = draft.rubric()
-    except CalibratorError as error:
-        return callout("warn", "Not finished yet", explained(error))
-    changes = rubric_changes(project.version.rubric, rubric)
+    buttons, outcome = st.container(horizontal=True), st.container()
+    with buttons:
+        shared: dict[str, Any] = {"disabled": project.busy, "outcome_in": outcome}
+        actions.button(
+            "Try this edit", lambda: project.start(Job(kind="try", rubric=changed_rubric())), type="primary", **shared
+        )
+        actions.button(
+            "Keep it as a new version",
+            keep,
+            done=lambda kept: f"Kept as version {kept.number}. Measure it from the overview.",
+            **shared,
+        )
+        is_edited = draft.differs_from(start)
+        with st.popover("Discard", type="tertiary", key=f"discard {is_edited}", disabled=not is_edited):
+            note(f"Every change since version {project.version.number} will be gone, on every dimension.")
+            Editor(workbench, draft).button("Discard my changes", lambda: draft.go_back_to(start))
+    if problem:
+        return callout("warn", "Not finished yet", problem)
     if not changes:
         return note("None yet. Change anything above, then try it: the judges score the check samples both ways.")
-    if draft.based_on != project.version.number:
-        callout(
-            "warn", f"Your edit began at version {draft.based_on}", "Keeping it undoes later changes, as shown below."
-        )
+    show_lapses("If you keep it", workbench.lapses(draft, trials))
     show(card(figures.changes_table(changes)))
-    trials = _trials_of(project, rubric)
     if project.busy:
         note("The judges are at work. Progress is shown at the top of the page.")
     elif trials is None:
-        aside = " Keeping it sets the waiting proposals aside." if project.waiting else ""
-        note(f"Not tried yet. {wording.estimate_summary(project.workbench.estimate_trial(rubric))}{aside}")
+        note(f"Not tried yet. {_estimate(workbench, rubric.model_dump_json(), project.stamp)}")
     elif not trials:
         note("Judges would see no difference, so there is nothing to measure.")
     for name, trial in (trials or {}).items():
-        show(
-            cards(
-                [figures.trial_card(name, trial), card(div(figures.moves_table(trial, project.texts), css="reading"))]
-            )
-        )
-
-    if try_it:
-        project.start(Job(kind="try", rubric=rubric))
-        st.rerun()
-    if keep:
-        number = project.version.number + 1
-        if attempt(
-            lambda: project.workbench.keep(rubric, trials), f"Kept as version {number}. Measure it from the overview."
-        ):
-            attempt(lambda: project.workbench.save_draft(None))
-        st.rerun()
+        moves = card(div(figures.moves_table(trial, project.texts), css="reading"))
+        show(cards([figures.trial_card(name, trial), moves]))
     return None
+
+
+@st.cache_resource(max_entries=4, show_spinner=False, hash_funcs={Workbench: id})
+def _estimate(workbench: Workbench, rubric: str, stamp: object) -> str:
+    try:
+        return wording.estimate_summary(workbench.estimate_trial(Rubric.model_validate_json(rubric)))
+    except CalibratorError as error:
+        return explained(error)
 
 
 def _trials_of(project: PageState, rubric: Rubric) -> dict[str, Trial] | None:
@@ -141,7 +173,8 @@ def _history(project: PageState) -> None:
     latest = project.version.number
     numbers = list(range(latest, 0, -1))
     st.header("Download or go back", anchor=False)
-    with st.container(horizontal=True, vertical_alignment="bottom"):
+    row, outcome = st.container(horizontal=True, vertical_alignment="bottom"), st.container()
+    with row:
         number = st.selectbox("Version", numbers, width=130, key=f"version of {latest}")
         format_ = st.selectbox("Format", list(FORMATS), width=160)
         try:
@@ -149,9 +182,16 @@ def _history(project: PageState) -> None:
         except CalibratorError as error:
             file_name, data, remarks = "", b"", [explained(error)]
         st.download_button("Download", data, file_name, type="primary", on_click="ignore", disabled=not data)
-        if st.button(f"Go back to version {number}", disabled=project.busy or number == latest):
-            attempt(lambda: project.workbench.revert(number), f"The rubric is as in version {number} again.")
-            st.rerun()
+        actions.button(
+            f"Go back to version {number}",
+            lambda: project.workbench.revert(number),
+            done=f"The rubric is as in version {number} again.",
+            key=f"go back to {number}",
+            disabled=project.busy or number == latest,
+            outcome_in=outcome,
+        )
+    if number != latest:
+        show_lapses("If you go back", project.workbench.lapses(project.versions[number - 1]))
     for remark in remarks:
         note(remark)
 

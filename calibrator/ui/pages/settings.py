@@ -9,7 +9,7 @@ from calibrator.ui import judge_tests, samples_change
 from calibrator.ui.forms import CheckedForm, Place
 from calibrator.ui.goals_form import budget_form, thresholds_form
 from calibrator.ui.judges_form import as_choices, judges_form, proposer_form, reference_form
-from calibrator.ui.markup import note
+from calibrator.ui.markup import note, show_lapses
 from calibrator.ui.session import PageState, workbench_for
 
 
@@ -53,6 +53,8 @@ def _settings(project: PageState) -> None:
         form.button("Save and test the judges", save_and_test, project.busy or not judges, done=str, outcome_in=outcome)
         st.button("Undo my changes", on_click=form.forget, disabled=not form.changes, type="tertiary")
     with st.container():
+        if new and new != old:
+            show_lapses("If you save", workbench.lapses(new))
         if new and not project.busy:
             judge_tests.results(workbench, new.raters, new.writer, keys)
     note(
