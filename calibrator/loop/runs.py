@@ -115,6 +115,7 @@ def decide(project: OpenProject, decision: Decision) -> Proposal:
         Loop(project, current.id).decide(decision)
     except BudgetSpent:
         status = "budget"
+        project.evidence.note_budget_reached()
         raise
     finally:
         # Also when a revision's trial is cut short, so that the run is there to resume.

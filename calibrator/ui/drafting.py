@@ -12,7 +12,6 @@ from calibrator.core.settings import Settings
 from calibrator.files.briefs import MATERIAL_SUFFIXES, read_marks, read_material
 from calibrator.files.folders import SAMPLE_SUFFIXES
 from calibrator.files.settings_edits import stated
-from calibrator.present import wording
 from calibrator.present.markup import card, table
 from calibrator.providers.keys import Keys
 from calibrator.ui import actions, activity, forms, session, uploads
@@ -20,6 +19,7 @@ from calibrator.ui.forms import CheckedForm, Place
 from calibrator.ui.goals_form import budget_form
 from calibrator.ui.judges_form import proposer_form
 from calibrator.ui.markup import callout, explained, literal, note, show, show_lapses
+from calibrator.ui.work import show_estimate
 from calibrator.workbench import Workbench, jobs
 from calibrator.workbench.drafts import RubricDraft
 from calibrator.workbench.jobs import Job
@@ -101,7 +101,10 @@ def page(workbench: Workbench) -> None:
     show(card(table(("What was read", ""), list(read.items()))))
     if forms.ask_for_missing_keys(workbench):
         return None
-    note(wording.estimate_summary(estimate) if is_saved else "First save the proposer and the budget, above.")
+    if is_saved:
+        show_estimate(workbench, estimate)
+    else:
+        note("First save the proposer and the budget, above.")
 
     def draft() -> None:
         if not is_saved:

@@ -1,4 +1,4 @@
-"""The app's frame: navigation, and what every page shows above its own content."""
+"""The app's frame: and what every page shows above its own content."""
 
 from collections.abc import Callable
 from functools import partial
@@ -12,8 +12,9 @@ from calibrator.core.process import collect_garbage_rarely
 from calibrator.core.settings import RubricChoice
 from calibrator.core.words import plural
 from calibrator.present import STYLE
-from calibrator.ui import actions, drafting, kept, navigation, session, work
+from calibrator.ui import actions, drafting, kept, session, work
 from calibrator.ui.markup import callout, explained, note, show_lapses
+from calibrator.ui.navigation import WITHOUT_A_PROJECT, Header, Step, next_step
 from calibrator.ui.pages import (
     analyze,
     disagreements,
@@ -67,42 +68,41 @@ def main() -> None:
     st.set_page_config(page_icon="🎯", layout="wide")
     st.html(f"<style>{_STYLE}</style>")
     st.html(actions.IGNORE_DOUBLE_CLICKS + kept.SEND_TEXT_AS_TYPED, unsafe_allow_javascript=True)
+
+    def draw() -> None:
+        name = (chosen.url_path or "overview") if folder or chosen.url_path == "analyze" else "start"
+        st.set_page_config(page_title=" · ".join([name.capitalize(), *([folder.name] if folder else []), "Calibrator"]))
+        header = Header(pages, name, folder)
+        with actions.reporting():
+            try:
+                _page(name, folder, header)
+            except CalibratorError as error:
+                callout("bad", "Something needs mending first", explained(error))
+                st.button("Check again")
+
     # The same pages with a project and without, so that an address always finds its page.
     pages = {
-        path: st.Page(partial(_page, path, folder), title=path.capitalize() or "Home", url_path=path, default=not path)
-        for path in ("", *PROJECT_PAGES, *navigation.WITHOUT_A_PROJECT)
+        path: st.Page(draw, title=path.capitalize() or "Home", url_path=path, default=not path)
+        for path in ("", *PROJECT_PAGES, *WITHOUT_A_PROJECT)
     }
     chosen = st.navigation(list(pages.values()), position="hidden")
     if target := st.session_state.pop("go to", None):
         st.switch_page(pages[target], query_params=session.address(folder))
-    name = _name(chosen.url_path, folder)
-    st.set_page_config(page_title=" · ".join([name.capitalize(), *([folder.name] if folder else []), "Calibrator"]))
-    navigation.header(pages, name, folder)
-    with actions.reporting():
-        chosen.run()
+    chosen.run()
 
 
-def _name(path: str, folder: Path | None) -> str:
-    return (path or "overview") if folder or path == "analyze" else "start"
-
-
-def _page(path: str, folder: Path | None) -> None:
+def _page(name: str, folder: Path | None, header: Header) -> None:
     if folder is None and (named := st.query_params.get("project")):
         callout("warn", "That project is not there", f"{named} may have been moved or renamed. Open it under Start.")
-    try:
-        _draw(_name(path, folder), folder)
-    except CalibratorError as error:
-        callout("bad", "Something needs mending first", explained(error))
-        st.button("Check again")
-
-
-def _draw(name: str, folder: Path | None) -> None:
     if folder and name in PROJECT_PAGES:
         with session.TURN:
             if drafting.is_open(workbench := session.workbench_for(folder)):
+                header.point_to(Step("draft a rubric", "rubric"))
                 drafting.page(workbench)
             else:
-                _project_page(name, PageState(folder))
+                project = PageState(folder)
+                header.point_to(next_step(project.workbench, project.busy))
+                _project_page(name, project)
     elif name == "analyze":
         analyze.page()
     else:

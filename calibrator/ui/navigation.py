@@ -3,18 +3,17 @@
 Streamlit's own menu would drop the project from its links, and so from Back and from a new tab.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
 from pathlib import Path
 from typing import NamedTuple
 
 import streamlit as st
 
-from calibrator.core.errors import CalibratorError
 from calibrator.core.words import plural
 from calibrator.present.markup import div, text
 from calibrator.ui import session
-from calibrator.workbench import Workbench, jobs
+from calibrator.workbench import Workbench
 
 STAGES = {
     "1. Prepare": ("rubric", "settings"),
@@ -29,12 +28,10 @@ class Step(NamedTuple):
     page: str
 
 
-def next_step(workbench: Workbench) -> Step:
-    if not workbench.has_rubric():
-        return Step("draft a rubric", "rubric")
+def next_step(workbench: Workbench, busy: bool = False) -> Step:
     if not workbench.judge_names:
         return Step("choose judges", "settings")
-    if ((job := jobs.latest_job(workbench)) and job.is_active) or workbench.is_busy():
+    if busy:
         return Step("wait for the work to end", "overview")
     run = workbench.standing_run()
     if run is None:
@@ -52,37 +49,28 @@ def next_step(workbench: Workbench) -> Step:
     return Step("see where the judges still split", "disagreements")
 
 
-def header(pages: Mapping[str, st.Page], current: str, folder: Path | None) -> None:
-    def link(name: str) -> None:
-        with st.container(key="here", width="content") if name == current else nullcontext():
-            st.page_link(pages[name], query_params=session.address(folder))
+class Header:
+    def __init__(self, pages: Mapping[str, st.Page], current: str, folder: Path | None) -> None:
+        self._pages, self._current, self._address = pages, current, session.address(folder)
+        with st.container(key="header", gap="xsmall"):
+            with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
+                st.html(str(text(folder.name if folder else "Calibrator", "title")), width="content")
+                self._next = st.container(key="next", width="content")
+                st.space("stretch")
+                self._links(WITHOUT_A_PROJECT)
+            if folder:
+                with st.container(horizontal=True, key="stages"):
+                    for title, names in STAGES.items():
+                        with st.container(gap=None, width="content"):
+                            st.html(str(div(title, css="stage")))
+                            with st.container(horizontal=True, gap=None, width="content"):
+                                self._links(names)
 
-    with st.container(key="header", gap="xsmall"):
-        with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
-            st.html(str(text(folder.name if folder else "Calibrator", "title")), width="content")
-            if folder and (step := _step(folder)):
-                with st.container(key="next", width="content"):
-                    st.page_link(pages[step.page], label=f"Next: {step.what}", query_params=session.address(folder))
-            st.space("stretch")
-            for name in WITHOUT_A_PROJECT:
-                link(name)
-        if folder:
-            with st.container(horizontal=True, key="stages"):
-                for title, names in STAGES.items():
-                    with st.container(gap=None, width="content"):
-                        st.html(str(div(title, css="stage")))
-                        with st.container(horizontal=True, gap=None, width="content"):
-                            for name in names:
-                                link(name)
+    def _links(self, names: Sequence[str]) -> None:
+        for name in names:
+            with st.container(key="here", width="content") if name == self._current else nullcontext():
+                st.page_link(self._pages[name], query_params=self._address)
 
-
-def _step(folder: Path) -> Step | None:
-    """The page itself says what is wrong with a project that cannot be read."""
-    try:
-        with session.TURN:
-            workbench = session.workbench_for(folder)
-            if workbench.has_rubric():
-                workbench.catch_up()
-            return next_step(workbench)
-    except CalibratorError:
-        return None
+    def point_to(self, step: Step) -> None:
+        """Left to the page, so that both go by one look at the project."""
+        self._next.page_link(self._pages[step.page], label=f"Next: {step.what}", query_params=self._address)

@@ -25,22 +25,19 @@ def show_estimate(workbench: Workbench, estimate: Estimate) -> None:
 
 
 def status(page: str, project: PageState) -> None:
-    """It stays in sight as the page scrolls, since the button that began the work may be far down."""
+    job = project.job
+    # It stays in sight as the page scrolls, since the button that began the work may be far down.
     with st.container(key="in-sight-work"):
-        _status(page, project, project.job)
-
-
-def _status(page: str, project: PageState, job: Job | None) -> None:
-    if project.busy:
-        activity.watch(project.workbench, project.workbench.progress_stamp())
-    elif job is None or job.kind == "test":  # A test's result stands under the judges that it is about.
-        return
-    elif job.error and _is_told_here(page, job) and not _has_moved_on(project, job):
-        _stopped(project, job)
-    elif job.retried and _is_told_here(page, job):
+        if project.busy:
+            activity.watch(project.workbench, project.workbench.progress_stamp())
+        # A test's error stands under the judges that it is about.
+        elif job and job.error and job.kind != "test" and _is_told_here(page, job) and not _has_moved_on(project, job):
+            _stopped(project, job)
+    if job and job.retried and not project.busy and not st.session_state.get(told := f"told {job.started}"):
         failed, mended = job.retried
         left = f"{failed - mended:,} failed again." if mended < failed else ""
-        callout("warn" if left else "good", f"{mended:,} of {plural(failed, 'failed call')} now answered", left)
+        actions.say(told, "warn" if left else "good", f"{mended:,} of {plural(failed, 'failed call')} mended", left)
+        st.session_state[told] = True
 
 
 def _is_told_here(page: str, job: Job) -> bool:

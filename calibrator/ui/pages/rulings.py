@@ -88,7 +88,7 @@ def _offers(project: PageState, agenda: Agenda, estimate: Estimate) -> None:
         actions.button("Ask the proposer for its questions", ask, disabled=project.busy)
         show_estimate(project.workbench, estimate)
     if (job := project.job) and job.kind == "questions" and job.state == "done":
-        for line in job.warnings or ([] if agenda.questions else ["The proposer has no open question."]):
+        for line in job.warnings or ([] if agenda.questions else ["There is no open question from the proposer."]):
             note(line)
     for name, suggestion in agenda.splits.items():
         callout("info", "A suggestion", wording.split_suggestion(name, suggestion))
