@@ -86,6 +86,7 @@ def fill_project(folder: Path, size: Size, seed: int) -> None:
     names = [*"abc"[: size.judges], "writer"]
     *judges, writer = models = [{"name": name, "model": f"openai/simulated-{name}"} for name in names]
     settings = {"rubric": "rubric.yaml", "samples": "samples.csv", "judges": judges, "proposer": writer, "seed": seed}
+    settings["budget"] = {"tokens": 10**10}  # With none, so large a run would ask first.
     (folder / "calibrator.yaml").write_text(dump_yaml(settings), encoding="utf-8")
     workbench = Workbench(folder, backends={model["model"]: Simulated(stray=names[-2]) for model in models})
     workbench.run()

@@ -109,6 +109,7 @@ def take_layout(options: dict[str, Any]) -> "Layout":
 @click.option("--divergence", type=click.FloatRange(0), help="A wider gap is a split. Default: a quarter of the scale.")
 @click.option("--version", help="The rubric version to show in detail. Default: the last.")
 @click.option("--out", type=PATH, help="Write each sample's n, mean, median, deviation and range, widest gap first.")
+@click.option("--report", type=PATH, help="Write the analysis as one offline HTML file.")
 @encoding_option
 @json_option
 def analyze(
@@ -123,6 +124,7 @@ def analyze(
     divergence: float | None,
     version: str | None,
     out: Path | None,
+    report: Path | None,
     encoding: str | None,
     as_json: bool,
     **options: Any,
@@ -141,11 +143,14 @@ def analyze(
     from calibrator.files.ratings import read_ratings_file
     from calibrator.files.rubrics import load_rubric
     from calibrator.files.yaml import validate
+    from calibrator.present.report.document import check_report_name, save_report
 
     if out:
         check_name(out)
         if any(path and path.resolve() == out.resolve() for path in (ratings, samples)):
             raise CalibratorError(f"{out} is being analysed, and would be overwritten. Give --out another name.")
+    if report:
+        check_report_name(report)
     layout = take_layout(options)
     stop = {name: value for name, value in options.items() if value is not None}
     terminal = Terminal(quiet=as_json)
@@ -169,12 +174,17 @@ def analyze(
         raise CalibratorError(f"{ratings} has no version {version!r}. It has: {', '.join(result.versions) or 'none'}.")
     if out:
         save_summary(result.observed, out)
+    if report:
+        from calibrator.present.report.analysis import render_analysis
+
+        save_report(render_analysis(result, version or result.versions[-1], ratings.name), report)
     if as_json:
         return print_json(result.as_json(version))
     _tell(terminal, result, version or result.versions[-1])
     for note in unsaid(result.notes, result.read):
         terminal.warning(note)
-    return terminal.say(f"Wrote {out}.") if out else None
+    written = " and ".join(str(path) for path in (out, report) if path)
+    return terminal.say(f"Wrote {written}.") if written else None
 
 
 def _tell(terminal: "Terminal", analysis: "Analysis", version: str) -> None:

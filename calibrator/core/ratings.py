@@ -105,6 +105,11 @@ class Ratings:
         columns = (column for name in dimensions for column in self.outcomes[name].values())
         return [all(outcome.was_asked for outcome in row) for row in zip(*columns, strict=True)]
 
+    def scored_in_full(self, dimensions: Sequence[str]) -> "Ratings":
+        """After an edit to one dimension, samples still have ratings on the others. Those are left out."""
+        asked = self.asked_in_full(dimensions)
+        return self if all(asked) else self.only([row for row, is_asked in enumerate(asked) if is_asked])
+
     def asked_only(self) -> "Ratings":
         """Without the samples that have neither an answer nor a failure from anyone."""
         columns = [column for by_rater in self.outcomes.values() for column in by_rater.values()]

@@ -74,7 +74,7 @@ class Rubric(Strict):
         if not any(part.weight > 0 for part in self.parts):
             raise ValueError("every weight is 0 or less. Give at least one dimension a weight above 0")
         if self.total:
-            if not any(part.weight > 0 for part in self.summed):
+            if not self.has_totals:
                 raise ValueError("total: categories have no order, so there is nothing to add up. Remove `total`")
             low, high = self.total_scale
             if low >= high:
@@ -96,6 +96,10 @@ class Rubric(Strict):
     def summed(self) -> list[Dimension | Computed]:
         """The parts that a total can be made of."""
         return [*(dimension for dimension in self.dimensions if dimension.levels), *self.computed]
+
+    @property
+    def has_totals(self) -> bool:
+        return any(part.weight > 0 for part in self.summed)
 
     @property
     def deducts(self) -> bool:

@@ -1,7 +1,7 @@
 """Weighted totals and grades, by judge and for the panel."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations
 from typing import NamedTuple
 
@@ -10,6 +10,7 @@ import numpy as np
 from calibrator.core.errors import CalibratorError
 from calibrator.core.ratings import PANEL, Ratings
 from calibrator.core.rubric import Dimension, Rubric, Total
+from calibrator.core.words import half_up
 from calibrator.stats.aggregation import deductions, power_means
 from calibrator.stats.agreement import Agreement, measure_agreement
 from calibrator.stats.arrays import Floats, defined
@@ -45,7 +46,7 @@ def rounded(rule: Total, total: float | None, digits: int) -> float | None:
     if total is None:
         return None
     outcome = grade(rule, total), passes(rule, total)
-    shorter = (round(total, kept) for kept in range(digits, 13))
+    shorter = (half_up(total, kept) for kept in range(digits, 11))
     return next((value for value in shorter if (grade(rule, value), passes(rule, value)) == outcome), total)
 
 
@@ -67,6 +68,13 @@ class Totals:
     """The breakdown: samples by judges by `names`, each on its own scale."""
     totals: Floats
     """Samples by judges; NaN where a weighted dimension is missing, or none that earns points applies."""
+
+    @staticmethod
+    def joined(parts: "Sequence[Totals]") -> "Totals":
+        """Of parts of one file."""
+        ids = [sample for part in parts for sample in part.sample_ids]
+        scores, totals = (np.vstack([getattr(part, name) for part in parts]) for name in ("scores", "totals"))
+        return replace(parts[0], sample_ids=ids, scores=scores, totals=totals)
 
     @property
     def panel(self) -> Floats:
@@ -106,7 +114,7 @@ def total_columns(rubric: Rubric) -> tuple[str, ...]:
 
 
 def _short(value: float) -> float | None:
-    return defined(round(value, 4))
+    return None if np.isnan(value) else half_up(value, 4)
 
 
 def _counted(dimension: Dimension, ratings: Ratings) -> Floats:

@@ -1,5 +1,6 @@
 """Names and numbers as people write them."""
 
+import math
 import re
 import unicodedata
 
@@ -12,6 +13,12 @@ def column_key(name: str) -> str:
 
 def number(value: float | None, signed: bool = False) -> str:
     return "undefined" if value is None else f"{value:+z.2f}" if signed else f"{value:z.2f}"
+
+
+def half_up(value: float, digits: int) -> float:
+    """As at school and in spreadsheets. `round` takes 3.125 down but 3.375 up, and goes by a sum's last bit."""
+    scale = 10**digits
+    return math.copysign(math.floor((abs(value) + 1e-12) * scale + 0.5) / scale, value) + 0.0
 
 
 def plural(count: int, noun: str) -> str:

@@ -6,6 +6,7 @@ from statistics import fmean
 
 from calibrator.core.ratings import NOT_APPLICABLE, Outcome
 from calibrator.core.rubric import Dimension
+from calibrator.core.words import half_up
 
 _SCORED = "scored"
 
@@ -27,7 +28,7 @@ def consensus(dimension: Dimension, outcomes: Sequence[Outcome]) -> tuple[float 
         cause = "incomplete" if failed else "tie" if counts[0] == counts[1] else "no majority"
         return None, f"{cause}: {tally}"
     if is_level:
-        return round(fmean(outcome.score for outcome in outcomes if outcome.score is not None), 4), tally
+        return half_up(fmean(outcome.score for outcome in outcomes if outcome.score is not None), 4), tally
     is_verdict = dimension.kind == "pass_fail" and leader != NOT_APPLICABLE
     return float(leader == _verdicts(dimension)[1]) if is_verdict else leader, tally
 

@@ -81,7 +81,8 @@ def write_replica(project: OpenProject, scored: Scored, folder: Path) -> Reprodu
         return redactor.without_places(text)
 
     _write_inputs(project, scored, folder)
-    replica.copy_state(project, folder, redact)
+    other = scored.samples and Scoring(project, project.history.version(), scored.samples, project.panel)
+    replica.copy_state(project, folder, redact, [other.samples_hash] if other else [])
     scored = scored._replace(samples=scored.samples and Path(SCORED_FILE))
     record = _Published(figures=published, recorded_only=list(stale), scored=scored)
     (folder / FIGURES_FILE).write_text(record.model_dump_json(indent=1), encoding="utf-8")

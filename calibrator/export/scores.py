@@ -8,13 +8,13 @@ from pathlib import Path
 import numpy as np
 
 from calibrator.core.errors import CalibratorError
-from calibrator.core.ratings import COMPUTED, Ratings
+from calibrator.core.ratings import COMPUTED, Rating, Ratings
 from calibrator.core.records import Version
 from calibrator.core.results import Results
-from calibrator.core.rubric import Rubric
-from calibrator.core.totals import GradeAgreement, agreement_on_totals, total_columns, total_up
+from calibrator.core.rubric import Rubric, Total
+from calibrator.core.totals import GradeAgreement, Totals, agreement_on_totals, total_columns, total_up
 from calibrator.export.consensus import consensus
-from calibrator.export.ratings import COLUMNS, rating_row, table_writer
+from calibrator.export.ratings import COLUMNS, as_csv, rating_row, table_writer
 from calibrator.export.workbook import Cell, WriteRow, check_row_count
 from calibrator.stats.agreement import Agreement
 
@@ -63,6 +63,38 @@ def totals_path(out: Path) -> Path:
     return out.with_stem(f"{out.stem}-totals")
 
 
+def ratings_as_csv(ratings: Iterable[Rating], version: int) -> bytes:
+    return as_csv(COLUMNS, (rating_row(rating, version) for rating in ratings))
+
+
+def totals_as_csv(totals: Totals, version: Version) -> bytes:
+    """As `score` writes them. Totals by another rule than the version's own must not pass for that version's."""
+    is_kept = totals.rule == (version.rubric.total or Total())
+    label = version.number if is_kept else f"{version.number}, with a rule that was not kept"
+    return as_csv((*total_columns(version.rubric), "version"), ((*row, label) for row in totals.rows()))
+
+
+def wide_as_csv(parts: Iterable[Ratings], version: Version, judges: Sequence[str]) -> bytes:
+    asked, aligned = _asked(version, judges)
+    rows = (row for ratings in parts for row in _wide_rows(ratings, asked, aligned, version))
+    return as_csv(list(_wide_columns(asked, aligned, version.rubric)), rows)
+
+
+def can_be_wide(rubric: Rubric) -> bool:
+    return not any(map(_has_colon, (part.name for part in rubric.parts)))
+
+
+def _has_colon(name: str) -> bool:
+    return ":" in name or "：" in name
+
+
+def _asked(version: Version, judges: Sequence[str]) -> tuple[Asked, Asked]:
+    """All, and those that are aligned."""
+    rubric = version.rubric
+    asked = [(judge, name) for name in rubric.names for judge in judges] + [(COMPUTED, c.name) for c in rubric.computed]
+    return asked, [(judge, name) for judge, name in asked if name in version.alignment]
+
+
 def write_scores(
     parts: Iterable[Ratings],
     version: Version,
@@ -75,8 +107,7 @@ def write_scores(
     """`parts` is read only once the files are open, so a bad path or too long a sheet costs no call."""
     rubric = version.rubric
     written = Written(version.number, totals=totals_path(out) if rubric.total else None)
-    asked = [(judge, name) for name in rubric.names for judge in judges] + [(COMPUTED, c.name) for c in rubric.computed]
-    aligned = [(judge, name) for judge, name in asked if name in version.alignment]
+    asked, aligned = _asked(version, judges)
     if out.suffix.lower() == ".xlsx":
         samples = count_samples()
         check_row_count(str(out), 1 + samples * (1 if wide else len(asked)))
@@ -128,7 +159,7 @@ def _long_columns(rubric: Rubric) -> dict[str, type]:
 
 def _wide_columns(asked: Asked, aligned: Asked, rubric: Rubric) -> dict[str, type]:
     for _, name in asked:
-        if ":" in name or "：" in name:
+        if _has_colon(name):
             raise CalibratorError(
                 f"Wide columns are headed rater:dimension, so the colon in {name!r} would be misread. "
                 "Write one row a rating instead."

@@ -284,6 +284,10 @@ def _listed(names: list[str]) -> str:
     return ", ".join(repr(name[:60]) for name in names[:20]) + ", …" * (len(names) > 20)
 
 
+def is_named_like_an_id(name: str) -> bool:
+    return column_key(name) in map(column_key, _ID_NAMES) or bool(_ID_ENDING.search(name))
+
+
 def likely_group(columns: Mapping[str, list[str]], fewest: int, largest_share: float = 0.5) -> str | None:
     """Answers to one prompt tend to score alike, and intervals that take them for independent are too narrow."""
     by_key = {column_key(name): name for name in columns}

@@ -1,14 +1,14 @@
 """Charts that need no script. Bars and legends are HTML, which wraps long names and draws at once."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from itertools import cycle, pairwise
 
 import pandas as pd
 from markupsafe import Markup
 
 from calibrator.core.records import Round
-from calibrator.present.markup import div, tag, text
+from calibrator.present.markup import div, pill, tag, text
 
 _WIDTH = 700
 _PALETTE = [
@@ -50,14 +50,21 @@ def score_distribution(counts: pd.DataFrame) -> Markup:
     )
 
 
-def divergence_by_value(shares: pd.DataFrame) -> Markup:
-    """`shares` has the columns value, samples, divergent and share."""
+def divergence_by_value(shares: pd.DataFrame, named: Collection[str] = ()) -> Markup:
+    """`shares` has the columns value, samples, divergent and share. Values that a finding has `named` are marked."""
+    ordered = shares.sort_values("share", ascending=False, kind="stable")
+    ordered = ordered.sort_values("value", key=lambda values: ~values.isin(named), kind="stable")
     rows = [
         div(
-            div(text(value), tag("span", f"{share:.0%} ({divergent:,} of {samples:,})", css="soft whole"), css="row"),
+            div(
+                text(value),
+                pill("Named above", "warn") if value in named else "",
+                tag("span", f"{share:.0%} ({divergent:,} of {samples:,})", css="soft whole"),
+                css="row",
+            ),
             div(tag("span", css="fill", style=f"width:{share:.1%};background:{_PALETTE[1]}"), css="gauge"),
         )
-        for value, samples, divergent, share in shares.sort_values("share", ascending=False).itertuples(index=False)
+        for value, samples, divergent, share in ordered.itertuples(index=False)
     ]
     return div(*rows, css="reading shares")
 

@@ -12,6 +12,7 @@ from calibrator.core.rubric import Dimension, Kind
 from calibrator.core.words import number
 from calibrator.present import goals, wording
 from calibrator.present.conclusion import Conclusion
+from calibrator.present.grid import Grid
 from calibrator.present.markup import Tone, card, cards, div, pill, table, tag, text, verdict_pill
 from calibrator.stats.agreement import Agreement, Pair
 from calibrator.stats.arrays import Ints
@@ -19,6 +20,8 @@ from calibrator.stats.arrays import Ints
 _WORST_PAIR = "Each goal's figure is the worst of any pair of judges."
 _AGAINST_PEOPLE = {"pearson": "Same order?", "mad": "Points apart", "bias": "Higher by", "ccc": "Agreement (CCC)"}
 CHECKS_SHOWN = 5
+# A heat map's hues, and how deep each may go for this ink to keep a contrast of 4.5. Opaque, so as to hold on any page.
+_AGREED, _SPLIT, _HEAT_INK = ((47, 91, 211), 0.68), ((214, 110, 16), 0.88), "#1c2333"
 
 
 def stretch(css: str, start: float, end: float, scale: tuple[float, float]) -> Markup:
@@ -92,23 +95,34 @@ def _worth_a_look(lines: list[Markup]) -> Markup:
 
 
 def _above_interval(figure: goals.Figure) -> Markup:
-    return div(div(figure.value), div(figure.interval, css="soft"), css="whole" if figure.interval else "")
+    interval = figure.interval and f"({figure.interval})"
+    return div(div(figure.value), div(interval, css="soft"), css="whole" if interval else "")
+
+
+def grid_card(grid: Grid) -> Markup:
+    return card(text(grid.title, "strong"), table(grid.header, grid.rows), text(grid.key, "soft"))
 
 
 def pairs_table(measurement: Measurement) -> Markup:
-    parts = []
-    for name, report in measurement.dimensions.items():
-        parts.append(_pairs(name, report.agreement, report.kind))
-        if report.applies:
-            parts.append(_pairs(f"{name}: whether it applies", report.applies.agreement, "categories"))
+    return div(
+        *(some_pairs(name, own, own.agreement.pairs) for name, own in measurement.dimensions.items()), css="stack"
+    )
+
+
+def some_pairs(name: str, report: DimensionReport, pairs: Sequence[Pair]) -> Markup:
+    parts = [_pairs(name, report.agreement, pairs, report.kind)]
+    if report.applies:
+        wanted, applying = {(pair.a, pair.b) for pair in pairs}, report.applies.agreement
+        same = [pair for pair in applying.pairs if (pair.a, pair.b) in wanted]
+        parts.append(_pairs(f"{name}: whether it applies", applying, same, "categories"))
     return div(*parts, css="stack")
 
 
-def _pairs(name: str, agreement: Agreement, kind: Kind) -> Markup:
+def _pairs(name: str, agreement: Agreement, pairs: Sequence[Pair], kind: Kind) -> Markup:
     columns = goals.OF_PAIRS[kind]
     rows = [
-        [div(text(pair.a), text(pair.b)), f"{pair.n:,}", *(_above_interval(goals.of_pair(pair, s)) for s in columns)]
-        for pair in agreement.pairs
+        [text(f"{pair.a} with {pair.b}"), f"{pair.n:,}", *(_above_interval(goals.of_pair(pair, s)) for s in columns)]
+        for pair in pairs
     ]
     alpha = wording.with_interval(agreement.alpha, agreement.alpha_interval)
     label = "Nominal alpha" if kind == "categories" else "Alpha"
@@ -185,10 +199,12 @@ def heat_map(a: str, b: str, counts: Ints, levels: Sequence[str]) -> Markup:
 
     def cell(row: int, column: int) -> Markup:
         count = int(counts[row, column])
-        strength = 0.12 + 0.78 * count / most if count else 0.05
-        hue = "47,91,211" if row == column else "214,110,16" if count else "93,102,121"
-        ink = "#fff" if strength > 0.62 else "inherit"
-        return tag("td", count or "", style=f"background:rgba({hue},{strength:.2f});color:{ink}")
+        if not count:
+            return tag("td", style="background:rgba(93,102,121,.08)")
+        hue, deepest = _AGREED if row == column else _SPLIT
+        strength = 0.12 + (deepest - 0.12) * count / most
+        fill = "".join(f"{round(255 - strength * (255 - channel)):02x}" for channel in hue)
+        return tag("td", count, style=f"background:#{fill};color:{_HEAT_INK}")
 
     positions = range(len(levels))
     head = tag("tr", tag("th"), *(tag("th", level) for level in levels))

@@ -11,8 +11,9 @@ DIGITS = 3
 
 
 def _estimates(row: found.Figure | found.Difference) -> list[Entry]:
-    estimate = Figure(row.estimate, None if row.low is None or row.high is None else (row.low, row.high), DIGITS)
-    return [estimate, Figure(row.judges_alone, None, DIGITS)] if row.corrected else [None, estimate]
+    interval = None if row.low is None or row.high is None else (row.low, row.high)
+    estimate = Figure(row.estimate, interval, DIGITS, is_mean=True)
+    return [estimate, Figure(row.judges_alone, None, DIGITS, is_mean=True)] if row.corrected else [None, estimate]
 
 
 def _subject(row: found.Figure | found.Difference) -> list[Entry]:

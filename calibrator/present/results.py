@@ -6,7 +6,7 @@ from markupsafe import Markup
 
 from calibrator.core.ratings import PEOPLE
 from calibrator.core.results import Difference, Figure, Results
-from calibrator.core.words import number, plural
+from calibrator.core.words import half_up, number, plural
 from calibrator.present.grid import Grid
 from calibrator.present.markup import banner, card, cards, div, pill, table, text
 
@@ -18,8 +18,8 @@ def _subject(row: Figure | Difference) -> str:
 def _value(row: Figure | Difference, value: float | None) -> str:
     is_gap = isinstance(row, Difference)
     if value is None or row.measure == "mean":
-        return number(value, is_gap)
-    return f"{100 * value:+z.1f}" if is_gap else f"{value:z.1%}"
+        return number(value and half_up(value, 2), is_gap)
+    return f"{100 * half_up(value, 3):+z.1f}" if is_gap else f"{half_up(value, 3):z.1%}"
 
 
 def _estimate(row: Figure | Difference) -> str:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from markupsafe import Markup
 
-from calibrator.core.words import number
+from calibrator.core.words import half_up, number
 from calibrator.present import markup
 from calibrator.present.wording import money
 
@@ -14,11 +14,14 @@ class Figure(NamedTuple):
     value: float | None
     interval: tuple[float, float] | None = None
     digits: int = 2
+    is_mean: bool = False
+    """A mean of scores is rounded as totals are."""
 
     def __str__(self) -> str:
         if self.value is None:
             return number(None)
-        value, *ends = (f"{own:z.{self.digits}f}" for own in (self.value, *(self.interval or ())))
+        middle = half_up(self.value, self.digits) if self.is_mean else self.value
+        value, *ends = (f"{own:z.{self.digits}f}" for own in (middle, *(self.interval or ())))
         return f"{value} ({' to '.join(ends)})" if ends else value
 
 

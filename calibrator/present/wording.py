@@ -10,7 +10,7 @@ from calibrator.core.rubric import Dimension
 from calibrator.core.scale import Scale
 from calibrator.core.spending import CHECKS, COMPARING, DRAFTING, OWN_EDITS, QUESTIONS, Estimate, Spend, total
 from calibrator.core.totals import GradeAgreement
-from calibrator.core.words import number, plural
+from calibrator.core.words import half_up, number, plural
 from calibrator.present import goals
 from calibrator.stats.agreement import Agreement
 from calibrator.stats.gain import Gain
@@ -90,14 +90,14 @@ def caveats(report: DimensionReport) -> list[str]:
 
 
 def scores(values: Iterable[Written]) -> str:
-    return " / ".join("failed" if v is None else v if isinstance(v, str) else f"{round(v, 1):g}" for v in values)
+    return " / ".join("failed" if v is None else v if isinstance(v, str) else f"{half_up(v, 1):g}" for v in values)
 
 
 def answer(dimension: Dimension, outcome: Outcome, digits: int = 1) -> str:
     if outcome.score is None or outcome.label:
         return outcome.label or "failed"
     written = Scale.of(dimension).written(outcome.score)
-    return written if isinstance(written, str) else f"{round(outcome.score, digits):g}"
+    return written if isinstance(written, str) else f"{half_up(outcome.score, digits):g}"
 
 
 def split_by(scale: Scale, gap: float) -> str:

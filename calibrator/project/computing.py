@@ -1,4 +1,4 @@
-"""A project's computed dimensions. Results for its own samples are stored, so that pages only read them."""
+"""A project's computed dimensions. Results are stored, so that pages only read them."""
 
 import json
 import math
@@ -82,7 +82,7 @@ class Computer:
         measure = spec.model_dump(mode="json", exclude={"name", "weight", "scale"})
         return digest([measure, stamp or None, self._settings.embeddings.identity, samples_hash])
 
-    def _stored(self, spec: Computed, samples_hash: str) -> dict[str, Outcome]:
+    def stored_for(self, spec: Computed, samples_hash: str) -> dict[str, Outcome]:
         key = self._key(spec, samples_hash)
         if key not in self._results and (text := self._store.note(key)):
             self._results[key] = {sample: Outcome(*fields) for sample, fields in json.loads(text).items()}
@@ -90,12 +90,14 @@ class Computer:
 
     def stored(self, spec: Computed) -> dict[str, Outcome]:
         """By sample id; empty until `ensure` has run."""
-        return self._stored(spec, self._inputs.samples_hash) or self._stored(spec, self._splits.subset_hash)
+        return self.stored_for(spec, self._inputs.samples_hash) or self.stored_for(spec, self._splits.subset_hash)
+
+    def keep(self, spec: Computed, samples_hash: str, outcomes: dict[str, Outcome]) -> None:
+        self._store.set_note(self._key(spec, samples_hash), json.dumps(outcomes))
 
     def ensure(self, spec: Computed, whole: bool = False) -> dict[str, Outcome]:
         """For the calibrating subset at least, or for the `whole` file."""
         wanted = self._inputs.samples_hash if whole else self._splits.subset_hash
-        if not (self._stored(spec, wanted) if whole else self.stored(spec)):
-            outcomes = self.compute(spec, self._inputs.samples if whole else self._splits.subset)
-            self._store.set_note(self._key(spec, wanted), json.dumps(outcomes))
+        if not (self.stored_for(spec, wanted) if whole else self.stored(spec)):
+            self.keep(spec, wanted, self.compute(spec, self._inputs.samples if whole else self._splits.subset))
         return self.stored(spec)

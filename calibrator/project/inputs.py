@@ -1,5 +1,6 @@
 """What the user brings to a project: its settings, its samples and people's ratings."""
 
+from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
 
@@ -22,6 +23,10 @@ from calibrator.project.encodings import as_scored_before, check_read_as_before
 from calibrator.project.people import People
 from calibrator.project.people_file import laid_out_in_settings, ratings_in_file, standing_file
 from calibrator.store import Store
+
+
+def hash_of_samples(samples: Iterable[Sample]) -> str:
+    return digest(sorted(digest([s.id, s.text, dict(s.attributes), s.group]) for s in samples))
 
 
 class Inputs:
@@ -51,7 +56,7 @@ class Inputs:
 
     @cached_property
     def samples_hash(self) -> str:
-        return digest(sorted(digest([s.id, s.text, dict(s.attributes), s.group]) for s in self.samples))
+        return hash_of_samples(self.samples)
 
     @cached_property
     def texts_hash(self) -> int:

@@ -1,8 +1,9 @@
 """A copy of a project for other people. It holds every reply, but no key, server's address or model's path."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -60,8 +61,11 @@ def copy_images(project: OpenProject, sample: Sample, folder: Path) -> dict[str,
     return cells
 
 
-def copy_state(project: OpenProject, folder: Path, redact: Callable[[str], str]) -> None:
-    """Writes the settings, the rubric and the store into `folder`, which holds the samples and any people's ratings."""
+def copy_state(project: OpenProject, folder: Path, redact: Callable[[str], str], scored: Sequence[str]) -> None:
+    """Writes the settings, the rubric and the store into `folder`, which holds the samples and any people's ratings.
+
+    `scored` has the hash of any other file of samples that goes with it.
+    """
     settings, withheld = project.settings, _Withholder()
     fields = {name: as_written(getattr(settings, name)) for name in Settings.model_fields}
     images = tuple(part.name for part in project.samples[0].images)
@@ -87,7 +91,7 @@ def copy_state(project: OpenProject, folder: Path, redact: Callable[[str], str])
         store.passing_on.withhold(withheld, redact)
         copy = OpenProject(folder, load_settings(folder), store, Listener(), {})
         # In this order, since a look at the sealed samples is known by its alignments.
-        for hashes in (_bases, _other_hashes):
+        for hashes in (_bases, partial(_other_hashes, scored=scored)):
             store.passing_on.rename_hashes(dict(zip(hashes(project), hashes(copy), strict=True)))
         store.passing_on.wipe_free_pages()
 
@@ -97,12 +101,12 @@ def _bases(project: OpenProject) -> list[str]:
     return [basis(project.panel, version.rubric, name) for version in versions for name in version.rubric.names]
 
 
-def _other_hashes(project: OpenProject) -> list[str]:
+def _other_hashes(project: OpenProject, scored: Sequence[str]) -> list[str]:
     """All else that ties a stored result to the models' settings."""
     evidence, versions = project.evidence, project.history.versions()
     computed = [
         project.computer.hash_of(spec, samples)
         for spec in versions[-1].rubric.computed
-        for samples in (project.samples_hash, project.splits.subset_hash)
+        for samples in (project.samples_hash, project.splits.subset_hash, *scored)
     ]
     return [evidence.hash, evidence.setup_hash, evidence.rules_hash, *map(evidence.look, versions), *computed]

@@ -11,10 +11,12 @@ from calibrator.core.ratings import COMPUTED, Outcome, Ratings
 from calibrator.core.records import Version
 from calibrator.core.sample import Sample, text_key
 from calibrator.core.spending import SCORING, Estimate
+from calibrator.core.totals import Totals, total_up
 from calibrator.files.samples import iter_samples, load_samples
 from calibrator.judging.panel import Assignment, Panel
 from calibrator.project.aligning import as_aligned
 from calibrator.project.encodings import check_read_as_before
+from calibrator.project.inputs import hash_of_samples
 from calibrator.project.open_project import OpenProject
 
 REQUESTS_AT_ONCE = 8000
@@ -48,6 +50,10 @@ class Scoring:
 
     def count_samples(self) -> int:
         return sum(len(assignment.samples) for assignment in self.assignments())
+
+    @cached_property
+    def samples_hash(self) -> str:
+        return hash_of_samples(iter_samples(self.source, self.project.folder))
 
     def units(self) -> list[int]:
         """Equal for samples that are resampled together. Copies can be anywhere, so this does read the whole file."""
@@ -100,9 +106,13 @@ class Scoring:
         whole = {spec.name: outcomes for spec in specs if (outcomes := self._computed_at_once(spec)) is not None}
         if self._reference:
             self._reference.ask()
+        computed = {spec.name: whole.get(spec.name, {}) for spec in specs}
         for ratings in self.judged():
-            computed = {s.name: whole.get(s.name) or self.project.computer.compute(s, ratings.samples) for s in specs}
+            for spec in (spec for spec in specs if spec.name not in whole):
+                computed[spec.name] |= self.project.computer.compute(spec, ratings.samples)
             yield as_aligned(ratings, self.rubric, alignments).adding(computed, COMPUTED)
+        for spec in () if self.is_of_own_samples else specs:
+            self.project.computer.keep(spec, self.samples_hash, computed[spec.name])
 
     def recall(self, samples: Sequence[Sample]) -> Ratings:
         """From the store alone, and aligned as in `parts`."""
@@ -110,11 +120,22 @@ class Scoring:
         return as_aligned(ratings, self.rubric, self.project.alignment(self.rubric, self.version))
 
     def stored_parts(self) -> Iterator[Ratings]:
-        """Computed dimensions are stored only for the project's own samples."""
-        specs = self.rubric.computed if self.is_of_own_samples else ()
-        computed = {spec.name: self.project.computer.stored(spec) for spec in specs}
+        """Without the computed dimensions that are yet to be worked out for the whole file."""
+        stored = (
+            (spec.name, self.project.computer.stored_for(spec, self.samples_hash)) for spec in self.rubric.computed
+        )
+        computed = {name: outcomes for name, outcomes in stored if outcomes}
         for assignment in self.assignments():
             yield self.recall(assignment.samples).adding(computed, COMPUTED)
+
+    def stored_totals(self) -> Totals | None:
+        """None if the rubric has nothing to add up, or a computed dimension is yet to be worked out."""
+        totals = []
+        for ratings in self.stored_parts():
+            if not (self.rubric.has_totals and all(spec.name in ratings.outcomes for spec in self.rubric.computed)):
+                return None
+            totals.append(total_up(self.rubric, ratings))
+        return Totals.joined(totals)
 
     def _computed_at_once(self, spec: Computed) -> dict[str, Outcome] | None:
         """None for a dimension that can be computed part by part."""

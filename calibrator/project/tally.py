@@ -34,6 +34,8 @@ class Tally:
         self._totals: list[Floats] = []
         self.unscored = 0
         """Samples that lack a rating which no judge has yet been asked for."""
+        self.is_computed = True
+        self.failed = 0
 
     def __len__(self) -> int:
         return len(self._rows)
@@ -47,9 +49,11 @@ class Tally:
             for name in ratings.outcomes:
                 self._parts[name].append(Given(ratings.scores(name), ratings.applies(name)))
             rubric = self.version.rubric
-            if rubric.total and all(part.name in ratings.outcomes for part in rubric.parts):
+            self.is_computed &= all(spec.name in ratings.outcomes for spec in rubric.computed)
+            if rubric.total and self.is_computed:
                 self._totals.append(total_up(rubric, ratings).panel)
             self.unscored += ratings.asked_in_full(rubric.names).count(False)
+            self.failed += sum(len(ratings.errors(name)) for name in rubric.names)
             yield ratings
 
     def grouping(self, column: str | None) -> Grouping | None:

@@ -1,13 +1,23 @@
-"""Buttons that download tables for a paper."""
+"""Buttons that download a file, which is made only when one is clicked."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 
 import streamlit as st
 
+from calibrator.core.results import Scored
 from calibrator.export.ratings import as_csv
 from calibrator.export.tables import as_latex, as_word, as_zipped_csv
 from calibrator.present.tables import Table
+from calibrator.workbench import Workbench
+
+
+def offer_file(label: str, make: Callable[[], bytes | str], name: str) -> None:
+    st.download_button(label, make, name, on_click="ignore")
+
+
+def offer_report(workbench: Workbench, version: int, scored: Scored | None = None) -> None:
+    offer_file("Download the report", partial(workbench.report, None, version, scored), f"report-v{version}.html")
 
 
 def offer_tables(tables: Sequence[Table], name: str) -> None:

@@ -1,25 +1,26 @@
 """Where raters part on one dimension: heat maps, distributions, attributes and the ranked samples."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import combinations
 
 import numpy as np
 import streamlit as st
 
 from calibrator.agreement import disagreements
 from calibrator.agreement.scores import DimensionScores
+from calibrator.core.measurement import Finding
 from calibrator.core.strict import digest
 from calibrator.core.words import plural
 from calibrator.present import charts, figures, wording
 from calibrator.present.markup import cards, div, table, text
 from calibrator.ui.markup import note, show
+from calibrator.ui.paging import one_page
 
 VALUES_CHARTED = 14
 ROWS_LISTED = 500
 ROWS_SHOWN = 10
-PAIRS_DRAWN = 15
+PAIRS_DRAWN = 12
 
 
 def _short(name: str) -> str:
@@ -46,16 +47,18 @@ class Explorer:
     def _is_nominal(self) -> bool:
         return self.observed.scale.kind == "categories"
 
-    def patterns(self, blamed: str | None = None) -> None:
+    def patterns(self, findings: Sequence[Finding]) -> None:
         observed = self.observed
         st.header("Who gave what", anchor=False)
         note("Blue is agreement. Orange cells are samples given different answers.")
-        pairs = list(combinations(observed.raters, 2))
-        maps = [figures.heat_map(a, b, *disagreements.confusion(observed, a, b)) for a, b in pairs[:PAIRS_DRAWN]]
+        pairs = disagreements.pairs_that_meet(observed)
+        if len(pairs) > PAIRS_DRAWN:
+            with st.container(horizontal=True):
+                rater = st.selectbox("Pairs with", observed.raters, None, placeholder="Anyone", width=260)
+                pairs = one_page([pair for pair in pairs if rater in (None, *pair)], PAIRS_DRAWN, "Pairs drawn")
+        maps = [figures.heat_map(a, b, *disagreements.confusion(observed, a, b)) for a, b in pairs]
         if len(maps) > 1:
             show(cards(maps, 300))
-        if len(pairs) > PAIRS_DRAWN:
-            note(f"The first {PAIRS_DRAWN} of {len(pairs):,} pairs.")
         columns = st.columns(3 if len(maps) == 1 else 2, gap="medium")
         if len(maps) == 1:
             with columns[0]:
@@ -64,21 +67,22 @@ class Explorer:
             note("How each uses the scale")
             show(charts.score_distribution(disagreements.distribution(observed)))
         with columns[-1]:
-            self._by_attribute(blamed)
+            self._by_attribute(findings)
 
-    def _by_attribute(self, blamed: str | None) -> None:
-        names = list(self._attributes)
+    def _by_attribute(self, findings: Sequence[Finding]) -> None:
+        names = disagreements.telling_attributes(self._attributes, [f.attribute for f in findings if f.attribute])
         if not names:
             return note("Give your samples columns such as a category, to see which kinds the judges split on.")
-        name = st.selectbox("Splits by attribute", names, index=names.index(blamed) if blamed in names else 0)
-        shares = disagreements.by_attribute(self.observed, self._attributes[name], self.gap)
+        name = st.selectbox("Splits by attribute", names)
+        named = [finding.value for finding in findings if finding.attribute == name and finding.value]
+        shares = disagreements.by_attribute(self.observed, self._attributes[name], self.gap, named)
         if shares.empty:
             return note("No sample with this attribute has two scores.")
         note(f"How often {wording.split_by(self.observed.scale, self.gap)}")
-        show(charts.divergence_by_value(shares.head(VALUES_CHARTED)))
-        if len(shares) > VALUES_CHARTED:
-            note(f"The {VALUES_CHARTED} commonest of {len(shares)} values.")
-        return None
+        chart = st.container()
+        rows = one_page(range(len(shares)), VALUES_CHARTED, "Values, the commonest first")
+        with chart:
+            return show(charts.divergence_by_value(shares.iloc[rows], named))
 
     def pick_sample(self) -> int | None:
         """Lists the samples, widest gap first, and returns the row that is open."""
@@ -128,7 +132,8 @@ class Explorer:
         which, attribute, value, words = st.columns([3, 2, 2, 3])
         first = next(iter(kinds))
         keep = kinds[which.selectbox("Show", list(kinds), index=0 if kinds[first].any() else 2)]
-        name = attribute.selectbox("Where", list(self._attributes), index=None, placeholder="Any attribute")
+        names = disagreements.telling_attributes(self._attributes)
+        name = attribute.selectbox("Where", names, index=None, placeholder="Any attribute")
         labels = self._attributes[name] if name else []
         label = value.selectbox("Is", sorted(set(labels)), index=None, placeholder="Any value", disabled=not name)
         search = words.text_input("Search text and ids").casefold()

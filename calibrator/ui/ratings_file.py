@@ -1,6 +1,7 @@
 """Shows what was read from an uploaded file of ratings, and lets the user say how else to read it."""
 
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 import streamlit as st
@@ -10,6 +11,7 @@ from calibrator.core.layout import ROW_NUMBERS, Layout, Readings
 from calibrator.files.rating_table import column_choices
 from calibrator.files.ratings import RatingsFile
 from calibrator.present.markup import card, cards, table, text
+from calibrator.ui.kept import Form
 from calibrator.ui.markup import callout, explained, note, show
 
 PREVIEWED = 6
@@ -22,22 +24,20 @@ def columns_of(path: Path, stamp: str) -> list[str]:
 
 def layout_form(path: Path, stamp: str) -> Layout:
     """`stamp` stands for the upload, so that another file starts afresh."""
-    # A reading that was picked fills the form in. Its number makes the fields new, so that they take it.
+    # A reading that was picked fills the form in. Its number makes the form new, so that it takes it.
     number, picked = st.session_state.get(f"reading {stamp}", (0, Layout()))
-    columns = columns_of(path, stamp)
+    form, columns = Form(f"layout {stamp} {number}"), columns_of(path, stamp)
+    field = partial(form.field, placeholder="By the headers", accept_new_options=True)
 
     def several(label: str, given: Sequence[str], more: Sequence[str] = ()) -> tuple[str, ...]:
-        options, key = list(dict.fromkeys([*columns, *more, *given])), f"{label} {stamp} {number}"
-        return tuple(
-            st.multiselect(label, options, given, key=key, placeholder="By the headers", accept_new_options=True)
-        )
+        options = dict.fromkeys([*columns, *more, *given, *form.changes.get(label, ())])
+        return tuple(field(st.multiselect, label, label, list(given), options=options))
 
     def one(label: str, given: str | None) -> str | None:
-        options, key = list(dict.fromkeys(filter(None, [*columns, given]))), f"{label} {stamp} {number}"
-        return st.selectbox(label, options, None, key=key, placeholder="By the headers", accept_new_options=True)
+        options = dict.fromkeys(filter(None, [*columns, given, form.changes.get(label)]))
+        chosen: str | None = field(st.selectbox, label, label, given, optional=True, options=options)
+        return chosen
 
-    for label, given in (("Rater column", picked.rater_column), ("Dimension column", picked.dimension_column)):
-        st.session_state.setdefault(f"{label} {stamp} {number}", given)
     with st.expander("Change how the file is read"):
         places = st.columns(4)
         with places[0]:
@@ -48,7 +48,7 @@ def layout_form(path: Path, stamp: str) -> Layout:
             dimension = one("Dimension column", picked.dimension_column)
         with places[3]:
             scores = several("Score columns", picked.score_columns)
-        in_rows = st.checkbox("Each row is a rater", picked.raters_in_rows, key=f"in rows {stamp} {number}")
+        in_rows = form.field(st.checkbox, "Each row is a rater", "in rows", picked.raters_in_rows)
         note("You can also type a path such as data.id, or score columns as a pattern such as {rater}_{dimension}.")
     return Layout(
         sample_column=samples,

@@ -54,7 +54,7 @@ class Job(BaseModel):
     """The file to score and the one judge to use, in place of the project's own."""
     version: int | None = None
     dimension: str | None = None
-    """Those whose failed ratings are retried, in place of the latest version and every dimension."""
+    """The version to score or retry, in place of the latest, and the one dimension to retry."""
     retry_failed: bool = False
     """A comparison then asks for its failures alone, as "retry" does for ratings."""
     yes: bool = False
@@ -264,7 +264,7 @@ class _Worker(Listener):
         elif job.kind == "questions":
             workbench.ask_for_questions()
         elif job.kind == "score":
-            deque(workbench.ratings(None, job.samples, job.judge), maxlen=0)
+            deque(workbench.ratings(job.version, job.samples, job.judge), maxlen=0)
         elif job.kind == "compare":
             workbench.compare()
         else:

@@ -12,14 +12,14 @@ from calibrator.core.results import Scored
 from calibrator.export.figures import Reproduction
 from calibrator.files.text import write_atomically
 from calibrator.store import storage_errors
-from calibrator.workbench.base import Base
+from calibrator.workbench.rating import RatingSamples
 
 if TYPE_CHECKING:
     from calibrator.present.report.facts import Facts
     from calibrator.present.tables import Table
 
 
-class Publishing(Base):
+class Publishing(RatingSamples):
     def choose_judge(self, version: int | None = None) -> JudgeChoice:
         """Each judge's agreement beside its cost, and the cheapest that is not clearly worse than the best."""
         from calibrator.present.choice import worded
@@ -40,6 +40,23 @@ class Publishing(Base):
         self._need_judges()
         self._catch_up_or_warn()
         return Facts(self._project, scored)
+
+    def report(self, out: str | Path | None = None, version: int | None = None, scored: Scored | None = None) -> str:
+        """The project as one offline HTML page. `scored` says which results and totals it gives."""
+        from calibrator.present.report.document import save_report
+        from calibrator.present.report.facts import Facts
+        from calibrator.present.report.page import render
+
+        self._catch_up_or_warn()
+        facts = Facts(self._project, scored, version)
+        is_ranked = not facts.scored.samples and (
+            self._store.people.choices(self.samples) or self.pairwise(version).is_begun()
+        )
+        page = render(facts, self.comparison_report(version) if is_ranked else None)
+        if out:
+            self._protect_inputs(Path(out))
+            save_report(page, Path(out))
+        return page
 
     def methods(self, scored: Scored | None = None) -> str:
         from calibrator.present.report.facts import Redactor

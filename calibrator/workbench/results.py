@@ -2,11 +2,11 @@
 
 import shutil
 from collections import deque
-from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
-from calibrator.core.ratings import Rating
+from calibrator.core.errors import CalibratorError
 from calibrator.core.results import Results
 from calibrator.core.sample import Sample, label_rank, text_key
 from calibrator.core.strict import digest
@@ -21,6 +21,8 @@ from calibrator.workbench.rating import RatingSamples
 
 if TYPE_CHECKING:
     from calibrator.project.tally import Tally as Tally
+
+ScoresTable = Literal["ratings", "wide", "totals"]
 
 
 class Summarizing(RatingSamples):
@@ -38,18 +40,38 @@ class Summarizing(RatingSamples):
             deque(tally.counting(scoring.parts()), maxlen=0)
             return tally.results(grouping)
 
-    def stored_tally(self, samples: Path | None = None, judge: str | None = None) -> "Tally":
-        """Under the current version, with no call made. Its results mean little until none is `unscored`."""
+    def versions_with_results(self, samples: Path | None = None, judge: str | None = None) -> list[int]:
+        """Those under which every sample is scored, as far as a few of them show."""
+        from calibrator.project.scored_versions import scored_versions, spread_over
+
+        scoring = self._scoring(None, samples, judge)
+        probes = spread_over(load_samples(scoring.source, self.folder) if samples else self.samples)
+        return scored_versions(self._history.versions(), scoring.panel, probes, all)
+
+    def stored_tally(
+        self, version: int | None = None, samples: Path | None = None, judge: str | None = None
+    ) -> "Tally":
+        """With no call made. Its results mean little until none is `unscored`."""
         from calibrator.project.tally import Tally
 
-        tally = Tally(scoring := self._scoring(None, samples, judge))
+        tally = Tally(scoring := self._scoring(version, samples, judge))
         deque(tally.counting(scoring.stored_parts()), maxlen=0)
         return tally
 
-    def stored_rows(self, samples: Path | None = None, judge: str | None = None) -> Iterator[Rating]:
-        """The ratings behind `stored_tally`."""
-        for part in self._scoring(None, samples, judge).stored_parts():
-            yield from part
+    def stored_table(
+        self, table: ScoresTable, version: int | None = None, samples: Path | None = None, judge: str | None = None
+    ) -> bytes:
+        """What is behind `stored_tally`, as the CSV that `score` would write."""
+        from calibrator.export.scores import ratings_as_csv, totals_as_csv, wide_as_csv
+
+        scoring = self._scoring(version, samples, judge)
+        if table == "wide":
+            return wide_as_csv(scoring.stored_parts(), scoring.version, scoring.panel.names)
+        if table == "ratings":
+            return ratings_as_csv(chain.from_iterable(scoring.stored_parts()), scoring.version.number)
+        if (totals := scoring.stored_totals()) is None:
+            raise CalibratorError(f"Version {scoring.version.number} has no totals of these samples. Score them first.")
+        return totals_as_csv(totals, scoring.version)
 
     def attribute_names(self, samples: Path | None = None) -> list[str]:
         source = self._scoring(None, samples, None).source
@@ -79,10 +101,17 @@ class Summarizing(RatingSamples):
         listed = load_samples(self._scoring(None, samples, None).source, self.folder)
         return sorted(listed, key=lambda sample: label_rank(sample.id, self.settings.seed))
 
-    def label(self, sample: Sample, dimension: str, answer: str | int | None, rater: str | None = None) -> None:
+    def label(
+        self,
+        sample: Sample,
+        dimension: str,
+        answer: str | int | None,
+        rater: str | None = None,
+        version: int | None = None,
+    ) -> None:
         """Records a rating for the result alone, of the next sample in `labelling_order`. None withdraws it."""
         self._store.require_writable()
-        rated = self._history.version().rubric.dimension(dimension)
+        rated = self._history.version(version).rubric.dimension(dimension)
         label = Label(sample.id, text_key(sample.text), rater or person(), rated.name, scale_of(rated), "")
         if answer is None:
             return self._store.labels.withdraw(label)

@@ -151,18 +151,3 @@ class Versions(Base):
         for note in exported.notes:
             self.listener.warning(note)
         return exported.data.decode("utf-8-sig") if FORMATS[format].is_text else exported.data
-
-    def report(self, out: str | Path | None = None) -> str:
-        """The project as one offline HTML page, with no call made."""
-        from calibrator.present.report.facts import Facts
-        from calibrator.present.report.page import render
-
-        self._catch_up_or_warn()
-        page = render(Facts(self._project))
-        if out:
-            self._protect_inputs(Path(out))
-            if Path(out).suffix.lower() not in (".html", ".htm"):
-                raise CalibratorError(f"{out}: the report is HTML, so end its name in .html. A browser can print it.")
-            with write_atomically(Path(out)) as temporary:
-                temporary.write_text(page, encoding="utf-8")
-        return page

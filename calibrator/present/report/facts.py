@@ -8,21 +8,24 @@ from calibrator.core.choice import JudgeChoice
 from calibrator.core.errors import CalibratorError
 from calibrator.core.ratings import Ratings, cause_of
 from calibrator.core.results import Scored
+from calibrator.core.totals import Totals, total_up
 from calibrator.judging.panel import Assignment
 from calibrator.present.choice import worded
 from calibrator.project.open_project import OpenProject
 from calibrator.project.published import Published, published
+from calibrator.project.scoring import Scoring
 from calibrator.project.shipping import choose_judge
 
 
 class Facts:
-    def __init__(self, project: OpenProject, scored: Scored | None = None) -> None:
+    def __init__(self, project: OpenProject, scored: Scored | None = None, version: int | None = None) -> None:
         self.project = project
         self.scored = scored or Scored()
-        self.versions = project.history.versions()
-        self.version = self.versions[-1]
+        self.version = project.history.version(version)
+        self.versions = project.history.versions()[: self.version.number]
         self.rubric = self.version.rubric
-        self.run = project.evidence.current_run()
+        run = project.evidence.current_run()
+        self.run = run if run and run.version == self.version.number else None
         self.sealed = self.run.sealed if self.run and not self.run.unanswered else None
         """None unless the run is finished and still speaks for the project."""
         own = project.history.rounds(self.run.id) if self.run else []
@@ -39,6 +42,21 @@ class Facts:
     @cached_property
     def result(self) -> Published | None:
         return published(self.project, self.version, self.scored)
+
+    @cached_property
+    def totals(self) -> tuple[Totals, list[int]] | None:
+        """With each sample's unit. Of the result's samples, or else of those that are scored in full so far."""
+        project = self.project
+        if self.result:
+            panel = project.panel.of(judge for judge in project.panel.judges if judge.name in self.result.judges)
+            scoring = Scoring(project, self.version, self.scored.samples, panel)
+            if (totals := scoring.stored_totals()) is None:
+                return None
+            return totals, scoring.units() if self.scored.samples else project.splits.units(project.samples)
+        ratings = project.stored_scores(self.version).scored_in_full(self.rubric.names)
+        if not (ratings.samples and self.rubric.has_totals):
+            return None
+        return total_up(self.rubric, ratings), project.splits.units(ratings.samples)
 
     @cached_property
     def choice(self) -> JudgeChoice:

@@ -146,7 +146,7 @@ def _alignment(facts: Facts) -> list[str]:
         f"On {name}, each judge's scores are mapped by a straight line, fitted on "
         f"{plural(alignment.n, 'unsealed sample')}, "
         f"to the mean and standard deviation of {aims[alignment.aim]}, and clipped to the scale."
-        for name, alignment in facts.project.alignment(facts.rubric).items()
+        for name, alignment in facts.project.alignment(facts.rubric, facts.version).items()
     ]
 
 

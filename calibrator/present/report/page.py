@@ -3,55 +3,48 @@
 import html
 import re
 from collections import Counter
-from collections.abc import Iterator
-from importlib.resources import files
+from collections.abc import Callable
+from functools import partial
 
 from markupsafe import Markup, escape
 
 from calibrator.agreement import disagreements
+from calibrator.agreement.pairs import PairsReport
 from calibrator.core.diff import version_changes
 from calibrator.core.measurement import Divergent
 from calibrator.core.ratings import cause_of, standard_name
-from calibrator.core.records import now
 from calibrator.core.rubric import Dimension
 from calibrator.core.sample import Sample
 from calibrator.core.spending import sum_by
 from calibrator.core.words import plural
 from calibrator.loop import readiness
-from calibrator.present import STYLE, charts, figures, wording
+from calibrator.present import charts, figures, wording
 from calibrator.present.choice import judges_table
-from calibrator.present.conclusion import conclude
+from calibrator.present.conclusion import Conclusion, conclude
 from calibrator.present.images import IN_THE_REPORT, with_pictures
 from calibrator.present.markup import card, cards, div, table, tag, text
+from calibrator.present.report import scored
+from calibrator.present.report.document import Parts, body_of, document
 from calibrator.present.report.facts import Facts, Redactor
 from calibrator.present.report.methods import methods
-from calibrator.present.result_tables import result_tables
 from calibrator.present.tables import table_card
+from calibrator.present.totals import rule_card
 
 DISAGREEMENTS_SHOWN = 3
 HEAT_MAPS_SHOWN = 3
 CAUSES_SHOWN = 20
 
-# The figures' bars are placed by style attributes, which no hash can allow.
-_POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'; base-uri 'none'; form-action 'none'"
-_PAGE = Markup("""<!doctype html>
-<html lang="en"><head><meta charset="utf-8">
-<meta http-equiv="Content-Security-Policy" content="{policy}">
-<meta name="viewport" content="width=device-width, initial-scale=1">
-<title>{title}</title><style>{style}</style></head>
-<body>{body}</body></html>
-""")
 _TEXT_NODE = re.compile(r"(?<=>)[^<]+")
 
-Parts = Iterator[Markup]
 
-
-def render(facts: Facts) -> str:
+def render(facts: Facts, compared: PairsReport | None = None) -> str:
     project, redact = facts.project, Redactor(facts.project)
     title = f"Calibration report: {facts.rubric.name}"
-    sections = {
+    sections: dict[str, Callable[[Facts], Parts]] = {
         "Conclusion": _conclusion,
-        "Results": _results,
+        f"Results of {facts.scored.samples.name}" if facts.scored.samples else "Results": scored.results,
+        "Totals": scored.totals,
+        "Ranking": partial(scored.ranking, compared),
         "Agreement": _agreement,
         "Edits": _edits,
         "Remaining disagreements": _disagreements,
@@ -62,27 +55,23 @@ def render(facts: Facts) -> str:
         f"The rubric, version {facts.version.number}": _rubric,
         "Methods": _methods,
     }
-    body = div(
-        tag("h1", title),
-        text(f"Judges: {', '.join(project.panel.names)}. Written on {now()[:10]}.", "soft"),
-        *(
-            tag("section", tag("h2", heading), *parts, css="stack")
-            for heading, section in sections.items()
-            if (parts := list(section(facts)))
-        ),
-    )
+    byline = f"Judges: {', '.join(project.panel.names)}."
+    body = body_of(title, byline, ((heading, section(facts)) for heading, section in sections.items()))
     redacted = _TEXT_NODE.sub(lambda node: escape(redact(html.unescape(node[0]))), str(body))
     redacted = with_pictures(redacted, project.store.images.read, IN_THE_REPORT)
-    style = STYLE + files("calibrator.present").joinpath("report.css").read_text(encoding="utf-8")
-    return str(_PAGE.format(policy=Markup(_POLICY), title=redact(title), style=Markup(style), body=Markup(redacted)))
+    return document(redact(title), Markup(redacted))
 
 
 def _conclusion(facts: Facts) -> Parts:
     project = facts.project
     conclusion = conclude(facts.run, project.settings.stop, ran_before=bool(project.history.latest_run()))
+    if facts.result and not project.history.latest_run():
+        why = "The figures below are from scoring alone. No calibration has tested this rubric."
+        conclusion = Conclusion("info", "The samples are scored, but the rubric is not calibrated", why)
+    flattering = "Agreement is on the check samples, on which edits are chosen, so it flatters the rubric."
     unsealed = [
-        "No sealed sample or figure is shown. Figures below come from the check samples, on which edits are chosen, "
-        "so they flatter the rubric.",
+        "No sealed sample is quoted, and no figure below is a confirmation on sealed samples.",
+        *[flattering] * bool(facts.measurement),
         f"So far the sealed samples have been opened {plural(project.history.openings(), 'time')}.",
     ]
     yield figures.conclusion_banner(conclusion._replace(details=conclusion.details or unsealed))
@@ -94,16 +83,13 @@ def _conclusion(facts: Facts) -> Parts:
         yield text(f"Note: {warning}", "soft")
 
 
-def _results(facts: Facts) -> Parts:
-    if facts.result:
-        yield from map(table_card, result_tables(facts.result.results, facts.result.judges))
-
-
 def _agreement(facts: Facts) -> Parts:
     if facts.measurement:
         yield tag("h3", f"Version {facts.version.number} on the {facts.split} samples")
         yield figures.measurement_cards(facts.measurement)
         yield figures.pairs_table(facts.measurement)
+    else:
+        yield from scored.agreement(facts)
     if len(rounds := facts.project.evidence.comparable_rounds()) > 1:
         yield tag("h3", "Agreement over rounds")
         caveat = "On the check samples. Edits were chosen there, so these figures flatter them."
@@ -195,7 +181,8 @@ def _opening(sample: Sample) -> str:
 
 
 def _failures(facts: Facts) -> Parts:
-    asked = [rating for rating in facts.ratings if rating.error or rating.score is not None]
+    ratings = facts.project.evidence.stored_ratings(facts.version, facts.rubric.names)
+    asked = [rating for rating in ratings if rating.error or rating.score is not None]
     causes = Counter((r.rater, r.dimension, wording.snippet(cause_of(r.error), 160)) for r in asked if r.error)
     yield text(
         f"Under version {facts.version.number}, {causes.total():,} of {plural(len(asked), 'rating')} failed."
@@ -225,9 +212,7 @@ def _rubric(facts: Facts) -> Parts:
         rows = [(spec.name, spec.metric, f"{spec.weight:g}") for spec in rubric.computed]
         yield card(table(("Computed with no judge", "Metric", "Weight"), rows))
     if rubric.total:
-        options = rubric.total.model_dump(mode="json", exclude_none=True)
-        options["grades"] = ", ".join(f"{grade} from {mark:g}" for grade, mark in rubric.total.grades.items()) or "none"
-        yield card(text("Total", "title"), table((), options.items(), "labelled"))
+        yield rule_card(rubric, rubric.total)
 
 
 def _dimension(dimension: Dimension) -> Markup:

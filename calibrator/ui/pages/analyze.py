@@ -1,8 +1,11 @@
 """Agreement, diagnoses and divergent samples from a file of ratings. It needs no project."""
 
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 from streamlit.runtime.uploaded_file_manager import UploadedFile
 
 from calibrator.agreement.recorded.analysis import Analysis, analyze
@@ -13,30 +16,37 @@ from calibrator.core.measurement import Measurement
 from calibrator.core.rubric import Rubric
 from calibrator.core.settings import Rules, Stop
 from calibrator.export.summary import summary_as_csv
-from calibrator.files.rating_account import unsaid
 from calibrator.files.ratings import RatingsFile, rated_dimensions, read_ratings_file
 from calibrator.files.rubrics import RUBRIC_SUFFIXES, load_rubric
 from calibrator.present import analysis_wording, figures, wording
-from calibrator.present.grid import Grid
-from calibrator.present.markup import card, cards, div, table, tag, text
+from calibrator.present.markup import card, cards, div, tag, text
+from calibrator.present.report.analysis import render_analysis, verdict_banner
 from calibrator.present.samples import sample_view
 from calibrator.present.tables import Table
 from calibrator.ui import uploads
-from calibrator.ui.downloads import offer_tables
+from calibrator.ui.downloads import offer_file, offer_tables
 from calibrator.ui.explorer import Explorer
+from calibrator.ui.kept import Form
 from calibrator.ui.markup import callout, note, show
+from calibrator.ui.paging import one_page
 from calibrator.ui.ratings_file import columns_of, layout_form, show_read, show_refusal
 
-PAIRS_LISTED = 100
+PAIRS_LISTED = 50
+
+_FORM, _ENDS = "analyze", ("Lowest", "Highest")
+_Scales = dict[str, tuple[float, float]]
 
 
 def page() -> None:
     st.title("Analyze", anchor=False)
     note("Agreement, diagnoses and divergent samples from ratings that you already have. No model is called.")
-    first, second, third = st.columns(3)
-    upload = first.file_uploader("Ratings", type=uploads.TABLES)
-    samples = second.file_uploader("Samples' attributes and text (optional)", type=uploads.TABLES)
-    rubric_file = third.file_uploader("Rubric, for its scales (optional)", type=RUBRIC_SUFFIXES)
+    form, (first, second, third) = Form(_FORM), st.columns(3)
+    with first:
+        upload = form.upload("Ratings", "ratings", type=uploads.TABLES)
+    with second:
+        samples = form.upload("Samples' attributes and text (optional)", "samples", type=uploads.TABLES)
+    with third:
+        rubric_file = form.upload("Rubric, for its scales (optional)", "rubric", type=RUBRIC_SUFFIXES)
     if not upload:
         return note(
             "Use the columns sample_id, rater, dimension and score, or one column for each rater:dimension. "
@@ -46,7 +56,7 @@ def page() -> None:
         analysis = _ask(upload, samples, rubric_file)
     except CalibratorError as error:
         return show_refusal(error, upload.file_id)
-    return _results(analysis)
+    return _results(analysis, upload.name)
 
 
 @st.cache_resource(max_entries=6, show_spinner="Reading the ratings", hash_funcs={Layout: repr})
@@ -72,27 +82,23 @@ def _ask(upload: UploadedFile, samples: UploadedFile | None, rubric_file: Upload
     layout = layout_form(path, upload.file_id)
     # Offered before the answers are read, since naming a dimension here is the way out of some refusals.
     names = _dimensions(path, upload.file_id, rubric.names if rubric else [], layout)
-    who, kinds = st.columns(2)
-    categories = kinds.multiselect("Dimensions whose answers are categories", names, placeholder="Those in words")
+    form, (who, kinds) = Form(_FORM), st.columns(2)
+    categories = form.field(
+        kinds.multiselect,
+        "Dimensions whose answers are categories",
+        "categories",
+        [],
+        options=names,
+        placeholder="Those in words",
+    )
     ratings = _read(path, upload.file_id, rubric_file.file_id if rubric_file else None, rubric, layout, categories)
     with read:
         show_read(ratings)
-    left, middle, right = st.expander("Options").columns(3)
-    people = who.multiselect("Raters who are people", sorted(ratings.names("rater")), placeholder="None")
-
+    raters = sorted(ratings.names("rater"))
+    people = form.field(who.multiselect, "Raters who are people", "people", [], options=raters, placeholder="None")
     samples_path = uploads.saved(samples) if samples else None
     attributes = [*ratings.details, *(columns_of(samples_path, samples.file_id) if samples and samples_path else ())]
-    group = left.selectbox("Group column", attributes, None, placeholder="Work it out", help="Marks related samples.")
-    stop = Stop(
-        min_correlation=middle.number_input("Correlation at least", -1.0, 1.0, Stop().min_correlation, 0.05),
-        max_mad=middle.number_input("Mean gap at most", 0.0, None, None, 0.05, placeholder="An eighth of the scale"),
-        min_kappa=left.number_input("Kappa at least", -1.0, 1.0, None, 0.05, placeholder="0.7 for categories"),
-        min_agreed=middle.number_input("Share agreed at least", 0.0, 1.0, None, 0.05, placeholder="0.8 for categories"),
-    )
-    low = right.number_input("Lowest score of every dimension", value=None, placeholder="From the rubric or scores")
-    high = right.number_input("Highest score of every dimension", value=None, placeholder="From the rubric or scores")
-    scales = {} if low is None or high is None else {"*": (low, high)}
-    drop = right.checkbox("Drop scores off the scale", disabled=not (rubric or scales)) and bool(rubric or scales)
+    group, stop, scales, drop = _options(form, attributes, has_rubric=bool(rubric))
 
     files = [file and file.file_id for file in (upload, samples, rubric_file)]
     inputs = (files, layout, categories, people, group, stop, scales, drop)
@@ -113,38 +119,61 @@ def _ask(upload: UploadedFile, samples: UploadedFile | None, rubric_file: Upload
     return analysis
 
 
-def _grid(grid: Grid) -> object:
-    return card(text(grid.title, "strong"), table(grid.header, grid.rows), text(grid.key, "soft"))
+def _options(form: Form, attributes: list[str], has_rubric: bool) -> tuple[str | None, Stop, _Scales, bool]:
+    left, middle, right = st.expander("Options").columns(3)
+
+    def limit(column: DeltaGenerator, label: str, default: str, **bounds: Any) -> float | None:
+        value: float | None = form.field(column.number_input, label, label, None, placeholder=default, **bounds)
+        return value
+
+    group = form.field(
+        left.selectbox,
+        "Group column",
+        "group",
+        None,
+        options=attributes,
+        placeholder="Work it out",
+        help="Marks related samples.",
+    )
+    signed, usual = {"min_value": -1.0, "max_value": 1.0, "step": 0.05}, Stop().min_correlation
+    correlation = limit(middle, "Correlation at least", f"{usual:g}", **signed)
+    stop = Stop(
+        min_correlation=usual if correlation is None else correlation,
+        max_mad=limit(middle, "Mean gap at most", "An eighth of the scale", min_value=0.0, step=0.05),
+        min_kappa=limit(left, "Kappa at least", "0.7 for categories", **signed),
+        min_agreed=limit(middle, "Share agreed at least", "0.8 for categories", **signed | {"min_value": 0.0}),
+    )
+    low, high = (limit(right, f"{end} score of every dimension", "From the rubric or scores") for end in _ENDS)
+    scales = {} if low is None or high is None else {"*": (low, high)}
+    if (low is None) != (high is None):
+        with right:
+            callout("warn", "Give both ends", "One alone is not used.")
+    may_drop = has_rubric or bool(scales)
+    drop = form.field(right.checkbox, "Drop scores off the scale", "drop", False, disabled=not may_drop)
+    return group, stop, scales, drop and may_drop
 
 
-def _results(analysis: Analysis) -> None:
-    versions = analysis.versions
-    version = st.selectbox("Version in detail", versions, len(versions) - 1, width=260) if versions[1:] else versions[0]
-    whole = analysis.measurements[version]
-    measurement = analysis_wording.compared(whole)
-    headline = text(analysis_wording.headline(analysis, version), "title")
-    tone = "good" if whole.passed else "warn"
-    if analysis.doubt:
-        callout("warn", "Check the scores first", analysis.doubt)
-    show(
-        div(headline, *map(text, analysis_wording.advice(whole)), css=f"callout {tone} stack"),
-        *(text(line, "soft") for line in unsaid(analysis.notes, analysis.read)),
-        cards(map(_grid, analysis_wording.version_grids(analysis)), 520),
-    )
-    st.download_button(
-        "Download each sample's summary", lambda: summary_as_csv(analysis.observed), "summary.csv", on_click="ignore"
-    )
+def _results(analysis: Analysis, source: str) -> None:
+    form, versions = Form(_FORM), analysis.versions
+    version = versions[-1]
+    if versions[1:]:
+        version = form.field(st.selectbox, "Version in detail", "version", version, options=versions, width=260)
+    measurement = analysis_wording.compared(analysis.measurements[version])
+    show(verdict_banner(analysis, version))
+    with st.container(horizontal=True):
+        offer_file("Download the report", partial(render_analysis, analysis, version, source), "agreement-report.html")
+        offer_file("Download each sample's summary", partial(summary_as_csv, analysis.observed), "summary.csv")
     if not measurement.dimensions:
         return
     show(figures.measurement_cards(measurement))
-    show(_grid(overview := analysis_wording.overview(analysis, version)))
+    show(figures.grid_card(overview := analysis_wording.overview(analysis, version)))
     grids = [overview, analysis_wording.raters_grid(measurement), *analysis_wording.version_grids(analysis)]
     offer_tables([Table(str(number), *grid) for number, grid in enumerate(grids, 1) if grid.rows], "agreement")
     with st.expander("Each rater with the others"):
-        show(_grid(analysis_wording.raters_grid(measurement)))
+        show(figures.grid_card(grids[1]))
     st.header("One dimension", anchor=False)
     names = sorted(measurement.dimensions, key=lambda name: measurement.dimensions[name].passed)
-    name = st.selectbox("Dimension", names, width=360)
+    name = form.field(st.selectbox, "Dimension", "dimension", names[0], options=names, width=360)
     _dimension(name, measurement, analysis.observed[version][name], analysis.rules)
 
 
@@ -153,15 +182,10 @@ def _dimension(name: str, measurement: Measurement, observed: DimensionScores, r
     if report.people:
         show(figures.people_section(name, report.people, {sample.id: sample.text for sample in observed.samples}))
     with st.expander("Every pair"):
-        pairs = [pair for pair in report.agreement.pairs if pair.n]
-        listed = report.model_copy(
-            update={"agreement": report.agreement.model_copy(update={"pairs": pairs[:PAIRS_LISTED]})}
-        )
-        show(figures.pairs_table(measurement.model_copy(update={"dimensions": {name: listed}})))
-        if len(pairs) > PAIRS_LISTED:
-            note(f"The first {PAIRS_LISTED} of {len(pairs):,}.")
+        pairs = one_page([pair for pair in report.agreement.pairs if pair.n], PAIRS_LISTED, "Pairs listed")
+        show(figures.some_pairs(name, report, pairs))
     explorer = Explorer(observed, rules.diagnosis.divergent_gap(observed.span), lambda row, rater: "")
-    explorer.patterns(next((finding.attribute for finding in report.findings if finding.attribute), None))
+    explorer.patterns(report.findings)
     if (row := explorer.pick_sample()) is None:
         return
     sample = observed.samples[row]

@@ -75,7 +75,7 @@ def page(project: PageState) -> None:
     if own := findings.get(name):
         scope = text("The run's diagnosis, from the check samples alone. Below are all the scored samples.", "soft")
         show(div(*map(figures.finding_line, own), scope, css="callout warn stack"))
-    explorer.patterns(next((finding.attribute for finding in own or [] if finding.attribute), None))
+    explorer.patterns(own or [])
     row = explorer.pick_sample()
     if row is not None:
         outcomes = {rater: column[row] for rater, column in ratings.outcomes[name].items()}

@@ -7,36 +7,41 @@ from typing import TYPE_CHECKING
 
 import streamlit as st
 
-from calibrator.core.results import COLUMNS, FEWEST_LABELS
+from calibrator.core.errors import CalibratorError
+from calibrator.core.results import COLUMNS, FEWEST_LABELS, Results, Scored
 from calibrator.core.sample import Sample
-from calibrator.core.spending import Estimate
 from calibrator.core.words import plural
-from calibrator.export import ratings as tables
+from calibrator.export.ratings import as_csv, people_as_csv
+from calibrator.export.scores import can_be_wide
 from calibrator.files.sample_preview import Preview
-from calibrator.present import wording
 from calibrator.present.results import results_section
-from calibrator.ui import forms, rating_desk, uploads
+from calibrator.ui import actions, rating_desk, uploads
 from calibrator.ui.desk import Desk
-from calibrator.ui.markup import callout, note, show
+from calibrator.ui.downloads import offer_file, offer_report
+from calibrator.ui.kept import Form
+from calibrator.ui.markup import callout, explained, note, show
 from calibrator.ui.samples_form import show_preview
-from calibrator.ui.session import PageState, attempt
+from calibrator.ui.scoring import offer_scoring
+from calibrator.ui.session import PageState
+from calibrator.ui.version_choice import choose_version
 from calibrator.workbench import Workbench
 from calibrator.workbench.jobs import Job
 
 if TYPE_CHECKING:
     from calibrator.workbench.results import Tally
 
+_OWN = "own"
 _cached = partial(st.cache_resource, max_entries=4, show_spinner=False, hash_funcs={Workbench: id})
 
 
 @_cached()
-def _tally(workbench: Workbench, samples: Path | None, judge: str | None, stamp: object) -> "Tally":
-    return workbench.stored_tally(samples, judge)
+def _versions(workbench: Workbench, samples: Path | None, judge: str | None, stamp: object) -> list[int]:
+    return workbench.versions_with_results(samples, judge)
 
 
 @_cached()
-def _estimate(workbench: Workbench, samples: Path | None, judge: str | None, stamp: object) -> Estimate:
-    return workbench.estimate_scoring(None, samples, judge=judge)
+def _tally(workbench: Workbench, version: int, samples: Path | None, judge: str | None, stamp: object) -> "Tally":
+    return workbench.stored_tally(version, samples, judge)
 
 
 @_cached()
@@ -50,87 +55,119 @@ def _preview(workbench: Workbench, samples: Path) -> Preview:
 
 
 def page(project: PageState) -> None:
-    workbench = project.workbench
-    which, who, compared, added = st.columns([3, 2, 2, 2], vertical_alignment="bottom")
-    with which:
-        samples = _choose_file(workbench)
-    judge = who.selectbox("Judges", workbench.judge_names, index=None, placeholder="All")
-    by = compared.selectbox("Compare by", workbench.attribute_names(samples), index=None, placeholder="Nothing")
-    with added.popover("Score a new file", width="stretch"):
-        st.file_uploader(
-            "With the same columns as the project's samples",
-            uploads.TABLES,
-            key="new samples",
-            on_change=_keep,
-            args=(workbench,),
-        )
+    workbench, form = project.workbench, Form("results")
+    scored = samples, judge, by = _choose(project, form)
+    _take_new_file(workbench, form)
     if project.busy:
         return callout("plain", "Results appear once the judges have finished")
-    stamp = project.replies_stamp, project.job and (project.job.started, project.job.state)
-    tally = _tally(workbench, samples, judge, stamp)
+    with st.container():
+        rated = _versions(workbench, samples, judge, project.replies_stamp)
+        calibrated = [run.version for run in [project.run or workbench.latest_run()] if run and run.sealed]
+        version = choose_version(project, rated, "results", also=calibrated).number
+    tally = _tally(workbench, version, samples, judge, project.scores_stamp)
     if samples:
         with st.expander("What was read from the file", expanded=bool(tally.unscored)):
             show_preview(_preview(workbench, samples))
+    with st.container():
+        _say_what_is_missing(project, tally, scored)
     if tally.unscored:
-        return _offer_scoring(project, tally, samples, judge)
+        return None
     # Above the results, whose notes come and go, so that the buttons stay in one place.
     with st.container():
-        if not workbench.settings.reference and st.toggle("Rate random samples, to correct and narrow the result"):
+        if not workbench.settings.reference and form.field(
+            st.toggle, "Rate random samples, to correct and narrow the result", "rating", False
+        ):
             _rate(workbench, tally, samples)
     results = tally.results(tally.grouping(by))
     show(results_section(results))
-    rows = partial(workbench.stored_rows, samples, judge)
-    with st.container(horizontal=True):
-        download = partial(st.download_button, on_click="ignore")
-        download("Download the results", lambda: tables.as_csv(COLUMNS, results.rows()), "results.csv")
-        download(
-            "Download the ratings",
-            lambda: tables.as_csv(tables.COLUMNS, (tables.rating_row(own, tally.version.number) for own in rows())),
-            "ratings.csv",
-        )
-        if labels := [label for own in tally.version.rubric.dimensions for label in tally.labels(own)]:
-            download("Download the labels", lambda: tables.people_as_csv(labels), "labels.csv")
-    return None
+    return _downloads(workbench, tally, results, scored)
 
 
-def _choose_file(workbench: Workbench) -> Path | None:
-    """The choice is in the address, so that it outlasts a reload."""
-    files: dict[str, Path | None] = {"": None, **{path.parent.name: path for path in workbench.kept_files()}}
+def _choose(project: PageState, form: Form) -> Scored:
+    """The file is in the address. Without that, the page opens on what was last scored."""
+    workbench, job = project.workbench, project.job if project.job and project.job.kind in ("score", "retry") else None
+    files: dict[str, Path | None] = {_OWN: None, **{path.parent.name: path for path in workbench.kept_files()}}
+    last = job.samples.parent.name if job and job.samples else _OWN
+    wanted = next(key for key in (st.query_params.get("samples"), last, _OWN) if key in files)
 
     def title(key: str) -> str:
-        path = files[key]
-        return (
-            f"{path.name}, added {datetime.fromtimestamp(path.stat().st_mtime):%Y-%m-%d %H:%M}"
-            if path
-            else "The project's own"
-        )
+        if not (path := files[key]):
+            return "The project's own"
+        return f"{path.name}, added {datetime.fromtimestamp(path.stat().st_mtime):%Y-%m-%d %H:%M}"
 
-    def remember() -> None:
-        st.query_params["samples"] = st.session_state["scored file"]
-
-    wanted = st.query_params.get("samples", "")
-    st.session_state["scored file"] = wanted if wanted in files else ""
-    return files[st.selectbox("Samples", list(files), format_func=title, key="scored file", on_change=remember)]
-
-
-def _keep(workbench: Workbench) -> None:
-    if upload := st.session_state["new samples"]:
-        attempt(lambda: st.query_params.update(samples=workbench.keep_file(uploads.saved(upload)).parent.name))
-
-
-def _offer_scoring(project: PageState, tally: "Tally", samples: Path | None, judge: str | None) -> None:
-    sealed = "" if samples else " That opens the sealed samples, so finish calibrating first."
-    callout(
-        "info",
-        f"{tally.unscored:,} of {plural(len(tally), 'sample')} are yet to be scored",
-        f"Results appear once version {tally.version.number} has scored them all.{sealed}",
+    which, who, compared = st.columns([3, 2, 2])
+    key = form.field(
+        which.selectbox, "Samples", "samples", wanted, options=files, format_func=title, on_change=_address
     )
-    if forms.ask_for_missing_keys(project.workbench):
-        return
-    note(wording.estimate_summary(_estimate(project.workbench, samples, judge, project.replies_stamp)))
-    if st.button("Score them", type="primary"):
-        project.start(Job(kind="score", samples=samples and samples.absolute(), judge=judge))
-        st.rerun()
+    alone = job.judge if job and key == last and job.judge in workbench.judge_names else None
+    choice = partial(form.field, optional=True)
+    judge = choice(who.selectbox, "Judges", "judge", alone, options=workbench.judge_names, placeholder="All")
+    columns = workbench.attribute_names(files[key])
+    return Scored(
+        files[key], judge, choice(compared.selectbox, "Compare by", "by", None, options=columns, placeholder="Nothing")
+    )
+
+
+def _address(key: str) -> None:
+    st.query_params["samples"] = key
+
+
+def _take_new_file(workbench: Workbench, form: Form) -> None:
+    with st.expander("Score a new file"):
+        upload = form.upload("With the same columns as the project's samples", "file", type=uploads.TABLES)
+        if not upload:
+            note("You see what it would cost before anything is sent.")
+            return
+        try:
+            key = workbench.keep_file(uploads.saved(upload)).parent.name
+        except CalibratorError as error:
+            callout("bad", "That did not work", explained(error))
+            return
+    form.forget("file")
+    form.set("samples", key)
+    _address(key)
+    st.rerun()
+
+
+def _say_what_is_missing(project: PageState, tally: "Tally", scored: Scored) -> None:
+    version, (samples, judge, _) = tally.version.number, scored
+    if tally.unscored:
+        is_sealed = not (samples or (project.run and project.run.sealed))
+        callout(
+            "info",
+            f"{tally.unscored:,} of {plural(len(tally), 'sample')} are yet to be scored",
+            f"Results appear once version {version} has scored them all."
+            + " That opens the sealed samples, so finish calibrating first." * is_sealed,
+        )
+        offer_scoring(project, "Score them", version, samples, judge)
+    elif not tally.is_computed:
+        callout("info", "The computed dimensions are yet to be worked out", "So is any total, which needs them.")
+        offer_scoring(project, "Work them out", version, samples, judge)
+    elif tally.failed:
+        callout("warn", f"{plural(tally.failed, 'rating')} failed", "No figure counts a failure.")
+        retry = Job(kind="retry", version=version, samples=samples and samples.absolute(), judge=judge)
+        actions.button("Ask again for those that failed", partial(project.start, retry), help="Nothing else is asked.")
+
+
+def _downloads(workbench: Workbench, tally: "Tally", results: Results, scored: Scored) -> None:
+    version, rubric = tally.version.number, tally.version.rubric
+    start = f"{scored.samples.stem}-" if scored.samples else ""
+
+    def name(table: str) -> str:
+        return f"{start}{table}-v{version}.csv"
+
+    table = partial(workbench.stored_table, version=version, samples=scored.samples, judge=scored.judge)
+    with st.container(horizontal=True):
+        rows = [(*row, version) for row in results.rows()]
+        offer_file("Download the results", partial(as_csv, (*COLUMNS, "version"), rows), name("results"))
+        if can_be_wide(rubric):
+            offer_file("Download a row for each sample", partial(table, "wide"), name("scores"))
+        offer_file("Download the ratings", partial(table, "ratings"), name("ratings"))
+        if rubric.has_totals and tally.is_computed and (rubric.total or rubric.summed[1:]):
+            offer_file("Download the totals", partial(table, "totals"), name("totals"))
+        if labels := [label for own in rubric.dimensions for label in tally.labels(own)]:
+            offer_file("Download the labels", partial(people_as_csv, labels), name("labels"))
+        offer_report(workbench, version, scored)
 
 
 def _rate(workbench: Workbench, tally: "Tally", samples: Path | None) -> None:
@@ -142,7 +179,9 @@ def _rate(workbench: Workbench, tally: "Tally", samples: Path | None) -> None:
     rating_desk.draw(
         Desk(f"labels {samples}", rater),
         due,
-        rating_desk.withdrawable(lambda sample, name, answer: workbench.label(sample, name, answer, rater)),
+        rating_desk.withdrawable(
+            lambda sample, name, answer: workbench.label(sample, name, answer, rater, tally.version.number)
+        ),
         tally.version.rubric.instructions,
         may_skip=False,
     )

@@ -1,204 +1,207 @@
 """Totals and grades, and how they move with strictness."""
 
-from collections import Counter
+from functools import partial
 
-import numpy as np
-import pandas as pd
 import streamlit as st
+from markupsafe import Markup
 
 from calibrator.core.errors import CalibratorError
 from calibrator.core.ratings import Ratings
+from calibrator.core.records import Version
 from calibrator.core.rubric import Rubric, Total
-from calibrator.core.spending import Estimate
-from calibrator.core.totals import Totals, agreement_on_totals, grade, passes, rounded, total_columns, total_up
-from calibrator.core.words import number, plural
-from calibrator.export.ratings import COLUMNS, as_csv, rating_row
+from calibrator.core.totals import Totals, agreement_on_totals, total_up
+from calibrator.core.words import plural
+from calibrator.export.scores import ratings_as_csv, totals_as_csv
+from calibrator.files.grades import read_grades, written_grades
 from calibrator.files.yaml import validate
-from calibrator.present import figures, wording
-from calibrator.present.markup import card, div, table, text
+from calibrator.present import totals as shown
+from calibrator.present import wording
+from calibrator.present.markup import div, text
 from calibrator.stats.arrays import defined
-from calibrator.ui import forms
+from calibrator.ui import actions
+from calibrator.ui.downloads import offer_file, offer_report
+from calibrator.ui.kept import Form
 from calibrator.ui.markup import callout, explained, note, show
-from calibrator.ui.session import PageState, attempt
+from calibrator.ui.paging import one_page
+from calibrator.ui.scoring import offer_scoring
+from calibrator.ui.session import PageState
+from calibrator.ui.version_choice import choose_version
 from calibrator.workbench import Workbench
-from calibrator.workbench.jobs import Job
 
-ROWS_LISTED = 500
+ROWS_A_PAGE = 25
+
+_ORDERS = ("Highest total first", "Lowest total first", "Judges furthest apart first")
+_cached = partial(st.cache_resource, max_entries=4, show_spinner=False, hash_funcs={Workbench: id, Total: repr})
 
 
-@st.cache_resource(max_entries=4, show_spinner=False, hash_funcs={Workbench: id})
-def _estimate(workbench: Workbench, stamp: object) -> Estimate:
-    return workbench.estimate_scoring()
+@_cached()
+def _scored_versions(workbench: Workbench, stamp: object) -> list[int]:
+    return workbench.scored_versions()
+
+
+@_cached()
+def _in_full(workbench: Workbench, version: int, stamp: object, _project: PageState) -> Ratings:
+    return _project.scores(version).scored_in_full(_project.versions[version - 1].rubric.names)
+
+
+@_cached()
+def _totals(workbench: Workbench, version: int, stamp: object, rule: Total, _rubric: Rubric, _of: Ratings) -> Totals:
+    return total_up(_rubric, _of, rule)
+
+
+@_cached()
+def _agreement(workbench: Workbench, version: int, stamp: object, rule: Total, _rubric: Rubric, _of: Ratings) -> Markup:
+    totals, units = _totals(workbench, version, stamp, rule, _rubric, _of), workbench.units(_of.samples)
+    if not (_of.is_aligned and totals.judges[1:]):
+        return shown.agreement_card(totals, units)
+    own = agreement_on_totals(rule, total_up(_rubric, _of.as_given(), rule).totals, totals.judges, units)[0]
+    return div(shown.agreement_card(totals, units), text(wording.own_totals(own), "soft"), css="stack")
 
 
 def page(project: PageState) -> None:
-    ratings, rubric = project.scores(project.version.number), project.version.rubric
-    uncomputed = not project.workbench.is_computed(rubric)
-    columns = (column for name in rubric.names for column in ratings.outcomes[name].values())
-    scored = sum(all(v.was_asked for v in row) for row in zip(*columns, strict=True))
+    workbench, scored = project.workbench, _scored_versions(project.workbench, project.replies_stamp)
     with st.container():
-        if not project.busy and (uncomputed or scored < len(project.workbench.samples)):
-            _offer_scoring(project, scored)
+        version = choose_version(project, scored, "totals")
+    rubric, source = version.rubric, (workbench, version.number, project.scores_stamp)
+    ratings = _in_full(*source, project)
+    with st.container():
+        _say_what_is_unscored(project, version, len(ratings.samples))
+    if not scored:
+        return
+    if not rubric.has_totals:
+        note("There are no totals, since categories cannot be added up and nothing else has a weight.")
+        if ratings.samples:
+            _downloads(project, version, ratings, None)
+        return
+    rule = _rule_form(project, version)
     if not ratings.samples:
         return
-    if not any(part.weight > 0 for part in rubric.summed):
-        note("There are no totals, since categories cannot be added up and nothing else has a weight.")
-        _download_ratings(ratings, project.version.number)
-        return
-    try:
-        edited = _rule_form(rubric)
-    except CalibratorError as error:
-        callout("warn", "Not finished yet", explained(error))
-        return
-    totals, saved = total_up(edited, ratings), total_up(rubric, ratings)
-    if edited.total != (rubric.total or Total()) and st.button("Keep these as a new version", disabled=project.busy):
-        attempt(lambda: project.workbench.keep(edited), "The totals' rule is kept.")
-        st.rerun()
-    units = project.workbench.units(ratings.samples)
-    show(_outcomes(edited, totals, saved), _agreement(totals, units))
-    if ratings.is_aligned and len(totals.judges) > 1:
-        own = total_up(edited, ratings.as_given())
-        note(wording.own_totals(agreement_on_totals(own.rule, own.totals, own.judges, units)[0]))
+    totals, saved = (_totals(*source, own, rubric, ratings) for own in (rule, rubric.total or Total()))
+    show(shown.outcomes_card(rubric, totals, saved), _agreement(*source, rule, rubric, ratings))
     _by_sample(totals, saved, project)
-    with st.container(horizontal=True):
-        st.download_button(
-            "Download the totals", lambda: as_csv(total_columns(rubric), totals.rows()), "totals.csv", on_click="ignore"
-        )
-        _download_ratings(ratings, project.version.number)
+    _downloads(project, version, ratings, totals)
 
 
-def _download_ratings(ratings: Ratings, version: int) -> None:
-    st.download_button(
-        "Download the ratings",
-        lambda: as_csv(COLUMNS, (rating_row(rating, version) for rating in ratings)),
-        "ratings.csv",
-        on_click="ignore",
-    )
-
-
-def _offer_scoring(project: PageState, scored: int) -> None:
-    if forms.ask_for_missing_keys(project.workbench):
+def _say_what_is_unscored(project: PageState, version: Version, scored: int) -> None:
+    count = len(project.workbench.samples)
+    if project.busy:
+        if not scored:
+            note("Totals appear once the judges have finished.")
         return
-    samples = plural(len(project.workbench.samples), "sample")
-    callout(
-        "info",
-        f"{scored:,} of {samples} are scored in full"
-        if scored
-        else "Totals appear once the judges have scored this version",
-        "Scoring them all opens those that are sealed for a calibration's final result, so finish calibrating first.",
+    if scored == count and project.workbench.is_computed(version.rubric):
+        return
+    title = f"Totals appear once the judges have scored version {version.number}"
+    if scored == count:
+        title = "The computed dimensions are yet to be worked out"
+    elif scored:
+        title = f"{scored:,} of {plural(count, 'sample')} are scored in full under version {version.number}"
+    sealed = (
+        "Scoring them all opens those that are sealed for a calibration's final result, so finish calibrating first."
     )
+    callout("info", title, "" if project.run and project.run.sealed else sealed)
     # Only on request, since working out the estimate looks up every rating.
     if st.toggle("See what scoring them all would cost"):
-        note(wording.estimate_summary(_estimate(project.workbench, project.replies_stamp)))
-        if st.button("Score every sample", type="primary"):
-            project.start(Job(kind="score"))
-            st.rerun()
+        offer_scoring(project, "Score every sample", version.number)
 
 
-def _rule_form(rubric: Rubric) -> Rubric:
-    rule, key = rubric.total or Total(), rubric.content_hash
+def _rule_form(project: PageState, version: Version) -> Total:
+    """The rule as entered, or the version's own while that cannot be read."""
+    form, saved = Form("totals"), version.rubric.total or Total()
     strictness, bands, mark = st.columns([3, 3, 1.3], gap="medium")
-    temperature = strictness.slider(
-        "Temperature: 0.1 is strict, 0.5 the mean, 1 lenient",
-        0.1, 1.0, rule.temperature, 0.05, key=f"temperature {key}",
+    temperature = form.field(
+        strictness.slider, "Temperature: 0.1 is strict, 0.5 the mean, 1 lenient", "temperature", saved.temperature,
+        min_value=0.1, max_value=1.0, step=0.05,
         help="A strict total leans to a sample's weakest dimension, and a lenient one to its best. No model is called.",
     )  # fmt: skip
-    penalty = strictness.checkbox("Lower a total by its share of bottom scores", rule.penalty, key=f"penalty {key}")
-    written = ", ".join(f"{name} {lowest:g}" for name, lowest in rule.grades.items())
-    typed = bands.text_input(
-        "Grades, each with its lowest total",
-        written,
-        key=f"grades {key}",
-        placeholder="None. For example: A 4, B 3, C 1",
+    penalty = form.field(strictness.checkbox, "Lower a total by its share of bottom scores", "penalty", saved.penalty)
+    written, example = written_grades(saved.grades), "None. For example: A 4, B 3, C 1"
+    typed = form.field(bands.text_input, "Grades, each with its lowest total", "grades", written, placeholder=example)
+    passing = form.field(
+        mark.number_input,
+        "Pass mark",
+        "pass",
+        saved.pass_mark,
+        optional=True,
+        step=0.5,
+        format="%g",
+        placeholder="None",
     )
-    entries = [entry.strip().rpartition(" ") for entry in typed.replace("，", ",").split(",") if entry.strip()]
-    if typed != written and len({name for name, _, _ in entries} - {""}) < len(entries):
-        raise CalibratorError("Write each grade once, then a space and its lowest total, as in: A 4, B 3, C 1")
-    fields = {
-        "temperature": temperature,
-        "penalty": penalty,
-        "grades": rule.grades if typed == written else {name: lowest for name, _, lowest in entries},
-        "pass": mark.number_input("Pass mark", value=rule.pass_mark, key=f"pass {key}", placeholder="None"),
-    }
-    return validate({**dict(rubric), "total": {**rule.model_dump(), **fields}}, Rubric, "The totals")
+    fields = {**saved.model_dump(), "temperature": round(temperature, 10), "penalty": penalty, "pass": passing}
+    with st.container():
+        try:
+            fields["grades"] = saved.grades if typed == written else read_grades(typed)
+            edited = validate({**dict(version.rubric), "total": fields}, Rubric, "The totals")
+        except CalibratorError as error:
+            callout(
+                "warn", f"This rule cannot be used, so the figures follow version {version.number}'s", explained(error)
+            )
+            return saved
+        if edited.total and edited.total != saved:
+            _offer_keeping(project, version, edited, form)
+    return edited.total or saved
 
 
-def _outcomes(rubric: Rubric, totals: Totals, saved: Totals) -> object:
-    rule, (low, high) = totals.rule, rubric.total_scale
-    panel = [total for total in map(defined, totals.panel) if total is not None]
-    counts = Counter(grade(rule, total) for total in panel)
-    before = Counter(grade(rule, total) for total in map(defined, saved.panel) if total is not None)
-    rows = [
-        (
-            name or "Below all",
-            figures.progress_bar(counts[name], len(panel)),
-            f"{counts[name]:,}",
-            _change(counts[name] - before[name]),
+def _offer_keeping(project: PageState, version: Version, edited: Rubric, form: Form) -> None:
+    def keep() -> Version:
+        kept = project.workbench.keep(edited)
+        form.forget()
+        return kept
+
+    row, is_current = (
+        st.container(horizontal=True, vertical_alignment="center"),
+        version.number == project.version.number,
+    )
+    below = st.container()
+    with row:
+        actions.button(
+            "Keep these as a new version",
+            keep,
+            done=lambda kept: f"Kept as version {kept.number}. No rating changed.",
+            outcome_in=below,
+            disabled=project.busy or not is_current,
         )
-        for name in (*rule.grades, *[None] * bool(rule.grades and counts[None]))
-    ]
-    mean = f"The mean total is {number(float(np.mean(panel)) if panel else None)}, on {low:g} to {high:g}."
-    passed = f"{sum(bool(passes(rule, t)) for t in panel):,} of {len(panel):,} pass." * (rule.pass_mark is not None)
-    missing = len(totals.sample_ids) - len(panel)
-    gaps = (
-        text(f"No total for {plural(missing, 'sample')}, where a rating is missing or nothing applies.", "soft")
-        if missing
-        else ""
-    )
-    return card(
-        text("Grades" if rows else "Totals", "title"),
-        table((), rows, "bars") if rows else "",
-        text(mean),
-        text(passed) if passed else "",
-        gaps,
-    )
-
-
-def _change(difference: int) -> object:
-    return div(f"{difference:+,}" if difference else "", css="soft whole")
-
-
-def _agreement(totals: Totals, units: list[int]) -> object:
-    if len(totals.judges) < 2:
-        return ""
-    on_totals, on_grades = agreement_on_totals(totals.rule, totals.totals, totals.judges, units)
-    header = ["Judges", "Totals", "Same order? (correlation, 95%)", "Points apart", "Agreement (CCC)"]
-    rows = [
-        [
-            f"{pair.a} and {pair.b}",
-            f"{pair.n:,}",
-            wording.with_interval(pair.pearson, pair.intervals.get("pearson")),
-            *map(number, (pair.mad, pair.ccc)),
-        ]
-        for pair in on_totals.pairs
-    ]
-    header += ["Same grade", "Weighted kappa"] if on_grades else []
-    for row, grades in zip(rows, on_grades, strict=False):
-        row += ["undefined" if grades.same is None else f"{grades.same:.0%}", number(grades.kappa)]
-    key = "CCC is 1 for identical totals" + ", and kappa for identical grades" * bool(on_grades)
-    return card(text("Do the judges agree?", "title"), table(header, rows), text(f"{key}.", "soft"))
+        st.button("Undo these changes", type="tertiary", on_click=form.forget)
+        note("Not kept yet." if is_current else "To keep them, choose the current version above.")
 
 
 def _by_sample(totals: Totals, saved: Totals, project: PageState) -> None:
-    st.header("Samples, highest total first", anchor=False)
-    rows = np.argsort(-np.nan_to_num(totals.panel, nan=-np.inf), kind="stable")[:ROWS_LISTED]
-    rule, breakdown = totals.rule, totals.scores.mean(axis=1)[rows]
-    now, before = ([defined(total) for total in side.panel[rows]] for side in (totals, saved))
+    st.header("Samples", anchor=False)
+    order, which, search, where = st.columns([3, 3, 2, 2])
+    keys = dict(zip(_ORDERS, (totals.panel, -totals.panel, totals.spread), strict=True))
+    rows = shown.highest_first(keys[order.selectbox("Order", _ORDERS[: 2 + bool(totals.judges[1:])])])
+    kinds = [*(f"Graded {name}" for name in totals.rule.grades), *[shown.NO_GRADE] * bool(totals.rule.grades)]
+    kinds += ["Failing"] * (totals.rule.pass_mark is not None) + ["Changed by this rule"] * (totals.rule != saved.rule)
+    if kind := which.selectbox("Show", [*kinds, "With no total"], None, placeholder="All"):
+        now, before = totals.panel, saved.panel
+        rows = [row for row in rows if kind in _kinds(totals.rule, defined(now[row]), saved.rule, defined(before[row]))]
+    if words := search.text_input("Search text and ids").casefold():
+        ids = totals.sample_ids
+        rows = [row for row in rows if words in f"{ids[row]} {project.texts[ids[row]]}".casefold()]
+    if not rows:
+        return note("No sample fits these filters. Widen them to see more.")
+    with where:
+        rows = one_page(rows, ROWS_A_PAGE, "Rows")
+    show(shown.samples_table(totals, rows, project.texts, saved))
+    return note("Each dimension's column is the judges' mean.")
 
-    def graded(total: float | None, earlier: float | None) -> str:
-        return " → ".join(dict.fromkeys(filter(None, (grade(saved.rule, earlier), grade(rule, total)))))
 
-    columns: dict[str, object] = {
-        "id": [totals.sample_ids[row] for row in rows],
-        "total": [rounded(rule, total, 2) for total in now],
-    }
-    if rule.grades:
-        columns["grade"] = list(map(graded, now, before))
-    columns["judges apart"] = totals.spread[rows].round(2)
-    columns |= {f"part {n}": column.round(2) for n, column in enumerate(breakdown.T)}
-    columns["text"] = [wording.snippet(project.texts[totals.sample_ids[row]], 120) for row in rows]
-    labels = {f"part {n}": st.column_config.NumberColumn(name) for n, name in enumerate(totals.names)}
-    labels["total"] = st.column_config.NumberColumn(format="plain")
-    st.dataframe(pd.DataFrame(columns), hide_index=True, column_config=labels, placeholder="none")
-    shown = f" The first {ROWS_LISTED:,} are listed; the download has all." * (len(totals.sample_ids) > ROWS_LISTED)
-    note(f"Each dimension's column is the judges' mean.{shown}")
+def _kinds(rule: Total, total: float | None, saved: Total, before: float | None) -> set[str]:
+    if total is None:
+        return {"With no total"}
+    sides = [(say(rule, total), say(saved, before)) for say in (shown.grade_name, shown.verdict)]
+    (name, _), (passes, _) = sides
+    changed = any(now and was and now != was for now, was in sides)
+    graded = name if name == shown.NO_GRADE else f"Graded {name}"
+    return {graded, "Failing" * (passes == "no"), "Changed by this rule" * changed}
+
+
+def _downloads(project: PageState, version: Version, ratings: Ratings, totals: Totals | None) -> None:
+    number, is_kept = version.number, totals is None or totals.rule == (version.rubric.total or Total())
+    with st.container(horizontal=True):
+        if totals:
+            name = f"totals-v{number}{'' if is_kept else '-rule-not-kept'}.csv"
+            offer_file("Download the totals", partial(totals_as_csv, totals, version), name)
+        offer_file("Download the ratings", partial(ratings_as_csv, ratings, number), f"ratings-v{number}.csv")
+        offer_report(project.workbench, number)
+    if not is_kept:
+        note(f"The totals follow the rule above, and their file says so. The report follows version {number}'s rule.")
