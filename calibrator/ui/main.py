@@ -126,7 +126,6 @@ def _frame(name: str, project: PageState) -> None:
     reference = project.workbench.settings.reference
     standard = f" · reference, in place of people: {reference.name}" if reference else ""
     note(f"{version.rubric.name}, version {version.number} · {samples} · judges: {judges}{standard}")
-    session.show_message()
     work.status(name, project)
     with st.container():
         if project.rubric_file_problem and project.rubric_file_problem.remedy is Remedy.CHOOSE_RUBRIC:

@@ -2,20 +2,16 @@
 
 import sys
 import threading
-from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
 
 import streamlit as st
 
-from calibrator.core.errors import CalibratorError
 from calibrator.core.ratings import Ratings
 from calibrator.core.records import Proposal, Run, Version
 from calibrator.core.settings import SETTINGS_FILE
 from calibrator.files.folders import folder_stamp
 from calibrator.files.settings import load_settings
-from calibrator.present.markup import Tone
-from calibrator.ui.markup import callout, explained
 from calibrator.workbench import Workbench, jobs
 from calibrator.workbench.jobs import Job
 from calibrator.workbench.recent import remember_project
@@ -88,30 +84,6 @@ def workbench_for(folder: Path) -> Workbench:
 @st.cache_resource(max_entries=4, show_spinner=False, hash_funcs={Workbench: id})
 def _scores(workbench: Workbench, version: int, stamp: object) -> Ratings:
     return workbench.stored_scores(version)
-
-
-def tell(tone: Tone, title: str, body: str = "") -> None:
-    """Shown once, at the top of the next page drawn."""
-    st.session_state["message"] = (tone, title, body)
-
-
-def show_message() -> None:
-    slot = st.container()
-    if message := st.session_state.pop("message", None):
-        with slot:
-            callout(*message)
-
-
-def attempt(action: Callable[[], object], success: str = "") -> bool:
-    try:
-        with TURN:
-            action()
-    except CalibratorError as error:
-        tell("bad", "That did not work", explained(error))
-        return False
-    if success:
-        tell("good", success)
-    return True
 
 
 class PageState:

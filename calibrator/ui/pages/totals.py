@@ -21,7 +21,7 @@ from calibrator.stats.arrays import defined
 from calibrator.ui import actions
 from calibrator.ui.downloads import offer_file, offer_report
 from calibrator.ui.kept import Form
-from calibrator.ui.markup import callout, explained, note, show
+from calibrator.ui.markup import callout, explained, note, show, show_lapses
 from calibrator.ui.paging import one_page
 from calibrator.ui.scoring import offer_scoring
 from calibrator.ui.session import PageState
@@ -162,6 +162,8 @@ def _offer_keeping(project: PageState, version: Version, edited: Rubric, form: F
         )
         st.button("Undo these changes", type="tertiary", on_click=form.forget)
         note("Not kept yet." if is_current else "To keep them, choose the current version above.")
+    if is_current:
+        show_lapses("If you keep them", project.workbench.lapses(edited))
 
 
 def _by_sample(totals: Totals, saved: Totals, project: PageState) -> None:
