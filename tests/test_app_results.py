@@ -216,7 +216,9 @@ def test_a_new_files_downloads_are_those_of_the_command_with_computed_dimensions
     assert "(total passes)" in words(page.run())
     for label, name in (("the ratings", "long"), ("the totals", "long-totals"), ("a row for each sample", "wide")):
         assert downloads[f"Download {label}"][1]() == (tmp_path / f"{name}.csv").read_bytes()
-    assert "14 of 14 pass" in words(downloads["Download the report"][1]())
+    report = words(downloads["Download the report"][1]())
+    assert "14 of 14 pass" in report
+    assert "0 of 56 ratings of 新.csv failed" in report
     assert not workbench.replicate(tmp_path / "replica", Scored(kept)).differences
 
 
@@ -290,3 +292,12 @@ def test_analyze_charts_what_its_findings_name_reaches_every_pair_and_keeps_its_
     report = downloads["Download the report"][1]()
     assert "<b>" not in report
     assert "Where topic is 古诗" in words(report)
+
+
+def test_the_command_writes_the_same_report_and_refuses_another_ending(tmp_path):
+    rows = (f"s{n},{rater},clarity,{n % 5 + 1}" for n in range(10) for rater in "ab")
+    (ratings := tmp_path / "r.csv").write_text("\n".join(["sample_id,rater,dimension,score", *rows]))
+
+    assert scenarios.calibrator("analyze", ratings, "--report", ratings).exit_code != 0
+    assert scenarios.calibrator("analyze", ratings, "--report", tmp_path / "r.html").exit_code == 0
+    assert "1 of 1 dimension meets the thresholds" in words((tmp_path / "r.html").read_text(encoding="utf-8"))

@@ -1,12 +1,13 @@
 """What a report may show, read from the store alone."""
 
+from collections.abc import Iterator
 from contextlib import suppress
 from functools import cached_property
 from pathlib import PureWindowsPath
 
 from calibrator.core.choice import JudgeChoice
 from calibrator.core.errors import CalibratorError
-from calibrator.core.ratings import Ratings, cause_of
+from calibrator.core.ratings import Rating, Ratings, cause_of
 from calibrator.core.results import Scored
 from calibrator.core.totals import Totals, total_up
 from calibrator.judging.panel import Assignment
@@ -44,12 +45,25 @@ class Facts:
         return published(self.project, self.version, self.scored)
 
     @cached_property
+    def _scoring(self) -> Scoring | None:
+        """What gave the result."""
+        if not self.result:
+            return None
+        panel = self.project.panel
+        judges = panel.of(judge for judge in panel.judges if judge.name in self.result.judges)
+        return Scoring(self.project, self.version, self.scored.samples, judges)
+
+    def judged(self) -> Iterator[Rating]:
+        """Every rating that was asked for: of the file that the result is of, or else of the project's samples."""
+        names, scoring = self.rubric.names, self._scoring if self.scored.samples else None
+        parts = scoring.stored_parts() if scoring else [self.project.evidence.stored_ratings(self.version, names)]
+        return (r for part in parts for r in part if r.dimension in names and (r.error or r.score is not None))
+
+    @cached_property
     def totals(self) -> tuple[Totals, list[int]] | None:
         """With each sample's unit. Of the result's samples, or else of those that are scored in full so far."""
         project = self.project
-        if self.result:
-            panel = project.panel.of(judge for judge in project.panel.judges if judge.name in self.result.judges)
-            scoring = Scoring(project, self.version, self.scored.samples, panel)
+        if scoring := self._scoring:
             if (totals := scoring.stored_totals()) is None:
                 return None
             return totals, scoring.units() if self.scored.samples else project.splits.units(project.samples)

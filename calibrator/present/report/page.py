@@ -181,11 +181,10 @@ def _opening(sample: Sample) -> str:
 
 
 def _failures(facts: Facts) -> Parts:
-    ratings = facts.project.evidence.stored_ratings(facts.version, facts.rubric.names)
-    asked = [rating for rating in ratings if rating.error or rating.score is not None]
+    asked, of = list(facts.judged()), f" of {facts.scored.samples.name}" if facts.scored.samples else ""
     causes = Counter((r.rater, r.dimension, wording.snippet(cause_of(r.error), 160)) for r in asked if r.error)
     yield text(
-        f"Under version {facts.version.number}, {causes.total():,} of {plural(len(asked), 'rating')} failed."
+        f"Under version {facts.version.number}, {causes.total():,} of {plural(len(asked), 'rating')}{of} failed."
         + " A failed rating is left out of every figure." * bool(causes)
     )
     if causes:

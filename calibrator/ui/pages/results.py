@@ -79,8 +79,8 @@ def page(project: PageState) -> None:
         ):
             _rate(workbench, tally, samples)
     results = tally.results(tally.grouping(by))
-    show(results_section(results))
-    return _downloads(workbench, tally, results, scored)
+    _downloads(workbench, tally, results, scored)
+    return show(results_section(results))
 
 
 def _choose(project: PageState, form: Form) -> Scored:
