@@ -16,6 +16,7 @@ from calibrator.present import figures, pair_wording, wording
 from calibrator.present.markup import card, div, table, text
 from calibrator.ui import actions, pair_desk
 from calibrator.ui.markup import callout, explained, note, show
+from calibrator.ui.paging import one_page
 from calibrator.ui.session import PageState
 from calibrator.ui.version_choice import choose_version
 from calibrator.ui.work import show_estimate
@@ -120,15 +121,12 @@ def _ranking(project: PageState, comparisons: Sequence[Comparison], ranking: Ran
         names = {item.group: f"{item.group}: {own[item.id] or 'linked samples'}" for item in ranking.items}
         group = which.selectbox("Group", list(names), format_func=names.__getitem__)
     items = [item for item in ranking.items if item.group == group]
-    starts, start = range(0, len(items), ITEMS_A_PAGE), 0
-    if len(starts) > 1:
-        start = (where if ranking.groups > 1 else which).selectbox(
-            "Places", starts, format_func=lambda s: f"{s + 1} to {min(s + ITEMS_A_PAGE, len(items))} of {len(items)}"
-        )
+    with where if ranking.groups > 1 else which:
+        listed = one_page(items, ITEMS_A_PAGE, "Places")
     reach = max(abs(end or 0) for item in items for end in (item.low, item.strength, item.high)) or 1
     rows = [
         (*pair_wording.ranking_row(item), _bar(item, reach), wording.snippet(project.texts[item.id], 50))
-        for item in items[start : start + ITEMS_A_PAGE]
+        for item in listed
     ]
     show(div(table((*pair_wording.RANKING_COLUMNS, "", "Text"), rows, "lines"), style="overflow-x: auto"))
     note(" ".join([pair_wording.GLOSSARY, *ranking.notes]))
