@@ -48,7 +48,7 @@ class OpenProject(Inputs):
             for j in settings.raters
         ]
         self.panel = Panel(self.raters[: len(settings.judges)], settings.calls == "joint", self.asker)
-        self.reference = settings.reference and Reference(self, self.panel.of(self.raters[-1:]), listener)
+        self.reference = Reference(self, self.panel.of(self.raters[-1:]), listener) if settings.reference else None
         self.proposer = settings.writer and keys.resolve(settings.writer)
         self.splits = Splits(self)
         self.computer = Computer(self, self.splits, self.caller, listener)
