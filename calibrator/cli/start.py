@@ -152,14 +152,15 @@ def ui(project: Path | None, port: int | None) -> None:
         load_settings(project)
     # As flags, these beat any Streamlit settings in the user's environment.
     config = tomllib.loads((BUNDLED / ".streamlit" / "config.toml").read_text(encoding="utf-8"))
-    flags = [
-        f"--{section}.{name}={item}"
-        for section, options in config.items()
-        for name, value in options.items()
-        for item in (value if isinstance(value, list) else [value])
-    ]
+    flags = [flag for section, options in config.items() for flag in _as_flags(section, options)]
     flags += [f"--server.port={port}"] if port else []
     streamlit(["run", str(BUNDLED / "app.py"), *flags, "--", str(project or ".")], prog_name="streamlit")
+
+
+def _as_flags(name: str, value: object) -> list[str]:
+    if isinstance(value, dict):
+        return [flag for key, own in value.items() for flag in _as_flags(f"{name}.{key}", own)]
+    return [f"--{name}={item}" for item in (value if isinstance(value, list) else [value])]
 
 
 COMMANDS = (demo, init, ui)

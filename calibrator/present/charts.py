@@ -12,17 +12,23 @@ from calibrator.present.markup import div, pill, tag, text
 
 _WIDTH = 700
 _PALETTE = [
-    "#2f5bd3",
-    "#d66e10",
-    "#17724a",
-    "#9a3fb5",
-    "#b3261e",
-    "#0e8c9c",
-    "#8a7a00",
-    "#d14d8b",
-    "#5d6679",
-    "#1c2333",
+    "light-dark(#2f5bd3,#7c9dff)",
+    "light-dark(#d66e10,#f0994a)",
+    "light-dark(#17724a,#4fc48a)",
+    "light-dark(#9a3fb5,#cd8ae3)",
+    "light-dark(#b3261e,#ff8278)",
+    "light-dark(#0e8c9c,#45c3d3)",
+    "light-dark(#8a7a00,#cdbb3c)",
+    "light-dark(#d14d8b,#f08ab8)",
+    "light-dark(#5d6679,#a3acc0)",
+    "light-dark(#1c2333,#e6e9f2)",
 ]
+# The app shows an SVG as an image, which knows the page's colour scheme but none of its variables.
+_SVG = Markup(
+    '<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {} 230" font-family="sans-serif" style="fill:{}">'
+    "<style>svg:root{{color-scheme:light dark}}</style>{}</svg>"
+)
+_LABELS, _GRID = "light-dark(#5d6679,#a3acc0)", "light-dark(#dfe3ec,#333a4b)"
 
 
 def colours_for(names: Iterable[str]) -> dict[str, str]:
@@ -80,15 +86,14 @@ def agreement_over_rounds(rounds: Sequence[Round]) -> tuple[Markup, Markup]:
     def y(value: float) -> float:
         return 10 + 190 * (1 - value) / (1 - low)
 
-    label = Markup('<text x="{:.1f}" y="{:.1f}" text-anchor="{}" font-size="12" fill="#5d6679">{}</text>')
-    line = Markup('<path d="M{:.1f} {:.1f}L{:.1f} {:.1f}" stroke="{}" stroke-width="{}"/>')
-    dot = Markup('<circle cx="{:.1f}" cy="{:.1f}" r="4.5" fill="{}"/>')
+    label = Markup('<text x="{:.1f}" y="{:.1f}" text-anchor="{}" font-size="14">{}</text>')
+    line = Markup('<path d="M{:.1f} {:.1f}L{:.1f} {:.1f}" style="stroke:{}" stroke-width="{}"/>')
+    dot = Markup('<circle cx="{:.1f}" cy="{:.1f}" r="4.5" style="fill:{}"/>')
     marks = [label.format(xs[n], 222, "middle", steps[n]) for n in range(0, len(steps), math.ceil(len(steps) / 6))]
     for tick in (quarter / 4 for quarter in range(int(4 * low), 5)):
-        marks += [line.format(40, y(tick), _WIDTH, y(tick), "#dfe3ec", 1), label.format(34, y(tick) + 4, "end", tick)]
+        marks += [line.format(40, y(tick), _WIDTH, y(tick), _GRID, 1), label.format(34, y(tick) + 4, "end", tick)]
     for name, colour in colours.items():
         places = [None if (ccc := own.get(name)) is None else (x, y(ccc)) for x, own in zip(xs, figures, strict=True)]
         marks += [line.format(*a, *b, colour, 2) for a, b in pairwise(places) if a and b]
         marks += [dot.format(*place, colour) for place in places if place]
-    svg = Markup('<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {} 230" font-family="sans-serif">{}</svg>')
-    return svg.format(_WIDTH, Markup("").join(marks)), legend(colours)
+    return _SVG.format(_WIDTH, _LABELS, Markup("").join(marks)), legend(colours)

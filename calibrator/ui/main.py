@@ -1,4 +1,4 @@
-"""The app's frame: and what every page shows above its own content."""
+"""The app's frame, and what every page shows above its own content."""
 
 from collections.abc import Callable
 from functools import partial

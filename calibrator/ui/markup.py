@@ -54,6 +54,7 @@ def show_lapses(title: str, sentences: Sequence[str]) -> None:
 
 def literal(label: str) -> str:
     """For a widget's label, which is Markdown. Anything but plain words goes in as code."""
+    label = " ".join(label.split())  # An empty line would end the code.
     return label if label.replace(" ", "").isalnum() else f"`{label.replace('`', 'ˋ')}`"
 
 
