@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import combinations
 from typing import Any, NamedTuple
 
@@ -26,6 +27,7 @@ from calibrator.loop.anchors import ENOUGH_RATED_BY_PEOPLE, Draft
 from calibrator.providers.sight import as_seen_by
 
 EXAMPLES = 8
+EXAMPLES_WITH_PEOPLE = 12
 AGREED_EXAMPLES = 3
 RULES_AN_EDIT = 3
 PAIRS_TABLED = 3
@@ -49,6 +51,12 @@ _REWORD = (
     "each settle one kind of case. Leave empty what does not change, and do not mention "
     'single samples or judges. Reply in JSON: {{"rewordings": [{{"why": one sentence, "clarification": text, '
     '"rules": [text], "levels": [{{"level": its label, "description": new text}}]}}]}}'
+)
+_LIKE_PEOPLE = (
+    "\nJudges should predict the score that people would give. Work out from people's scores what they attend to and "
+    "what they ignore, which may not be what the present wording suggests, and how they use the scale. Put that into "
+    "every edit: what to look at first, the score that each common kind of sample gets, which levels are usual and "
+    "which are rare, and where to lean when unsure."
 )
 _SUMMARISE = (
     "Summarise what the divergent samples have in common into 2 or 3 short anchor examples. A positive "
@@ -104,8 +112,44 @@ class Brief:
     def shown(self) -> list[int]:
         return [row for rows in self._rows() for row in rows]
 
+    @property
+    def aims_at_people(self) -> bool:
+        return self.work.aimed_at_people or int(np.sum(~np.isnan(self.work.reference))) >= ENOUGH_RATED_BY_PEOPLE
+
+    @cached_property
+    def _scored(self) -> DimensionScores:
+        """An alignment would hide how the judges misread people's levels, which is the best clue to better wording."""
+        return self.work.as_given() if self.aims_at_people else self.work
+
     def render(self) -> str:
-        people = self.report.people
+        split, agreed = self._rows()
+        others = [f"{d.name}: {d.definition}" for d in self.rubric.dimensions if d.name != self.dimension.name]
+        sections = {
+            "Rubric": [self.rubric.instructions, describe(self.dimension)],
+            "Other dimensions, which this one must not repeat": others,
+            "The owner's rulings, which outrank every score": [self._ruling(answer) for answer in self.rulings],
+            "Findings": [*(finding.sentence for finding in self.report.findings), *self._use_of_the_scale()],
+            "Who gave what": self._confusion(),
+            "Samples that the raters split on": [self._example(row) for row in split],
+            "Samples that they agree on": [self._example(row) for row in agreed],
+            "Edits that were not kept; do not repeat them": [_past(p) for p in self.past[-PAST_EDITS:]],
+        }
+        return "\n\n".join(
+            f"# {title}\n" + "\n".join(filter(None, lines)) for title, lines in sections.items() if lines
+        )
+
+    def _use_of_the_scale(self) -> list[str]:
+        people, work = self.report.people, self._scored
+        rated = ~np.isnan(work.reference + work.judge_scores.sum(axis=1))
+        if self.aims_at_people and work.is_numeric and rated.any():
+            columns = {"People": work.reference[rated]} | dict(zip(work.judges, work.scores[rated].T, strict=False))
+            return [
+                f"People's scores are the standard. On the {plural(int(rated.sum()), 'sample')} that they rated:",
+                *(
+                    f"{who} gave {x.min():.2g} to {x.max():.2g}, with mean {x.mean():.2f}."
+                    for who, x in columns.items()
+                ),
+            ]
         pairs = {(p.a, p.b): p for p in (*self.report.agreement.pairs, *(people.judges if people else ()))}
         biases = [
             f"{pair.a} scores {abs(pair.bias):.2f} {'above' if pair.bias > 0 else 'below'} {pair.b} on average."
@@ -118,26 +162,12 @@ class Brief:
                 key=lambda judge: 1 - (judge.agreed or 0) if judge.mad is None and judge.n else judge.mad or 0,
             )
             biases.append(f"People's scores are the standard. {furthest.a} is furthest from them.")
-        if self.work.own is not None:
+        if work.own is not None:
             biases.append("Scores are already rescaled to one standard, so only the order of samples is left to mend.")
-        split, agreed = self._rows()
-        others = [f"{d.name}: {d.definition}" for d in self.rubric.dimensions if d.name != self.dimension.name]
-        sections = {
-            "Rubric": [self.rubric.instructions, describe(self.dimension)],
-            "Other dimensions, which this one must not repeat": others,
-            "The owner's rulings, which outrank every score": [self._ruling(answer) for answer in self.rulings],
-            "Findings": [*(finding.sentence for finding in self.report.findings), *biases],
-            "Who gave what": self._confusion(),
-            "Samples that the raters split on": [self._example(row) for row in split],
-            "Samples that they agree on": [self._example(row) for row in agreed],
-            "Edits that were not kept; do not repeat them": [_past(p) for p in self.past[-PAST_EDITS:]],
-        }
-        return "\n\n".join(
-            f"# {title}\n" + "\n".join(filter(None, lines)) for title, lines in sections.items() if lines
-        )
+        return biases
 
     def _confusion(self) -> list[str]:
-        work = self.work
+        work = self._scored
         columns = dict(zip(work.judges, work.answers.T, strict=False)) | {work.standard: work.reference_answers}
         lines = []
         for a, b in list(combinations(columns, 2))[-PAIRS_TABLED:]:
@@ -148,7 +178,7 @@ class Brief:
 
     def _rows(self) -> tuple[list[int], list[int]]:
         """Those that people rated teach most, then those of a blamed subgroup, then the widest gaps."""
-        work = self.work
+        work, count = self._scored, EXAMPLES_WITH_PEOPLE if self.aims_at_people else EXAMPLES
         gaps = work.scale.gaps(np.column_stack([work.answers, work.reference_answers]))
         blamed = {sample for finding in self.report.findings for sample in finding.samples}
         rows = np.flatnonzero(~np.isnan(work.answers.sum(axis=1))).tolist()
@@ -157,9 +187,10 @@ class Brief:
         split = [row for row in rows if row not in agreed] or rows
         unrated = np.isnan(work.reference_answers)
         split.sort(key=lambda row: (unrated[row], work.samples[row].id not in blamed, -gaps[row]))
-        start = self.turn * EXAMPLES % max(len(split), 1)
-        split = (split[start:] + split[:start])[:EXAMPLES]
+        start = self.turn * count % max(len(split), 1)
+        split = (split[start:] + split[:start])[:count]
         agreed = sorted(set(agreed) - set(split), key=lambda row: work.answers[row].mean())
+        agreed = [row for row in agreed if not unrated[row]] or agreed
         spread = np.linspace(0, len(agreed) - 1, min(AGREED_EXAMPLES, len(agreed))).round().astype(int)
         return split, [agreed[place] for place in spread]
 
@@ -168,7 +199,7 @@ class Brief:
         outcomes = {rater: column[position] for rater, column in self.ratings.outcomes[self.dimension.name].items()}
         lines = [
             f"{rater} gave {self._answer(answer)}. {excerpt(v.reason, 400)}"
-            for (rater, v), answer in zip(outcomes.items(), self.work.answers[row], strict=False)
+            for (rater, v), answer in zip(outcomes.items(), self._scored.answers[row], strict=False)
         ]
         if not np.isnan(reference := self.work.reference_answers[row]):
             comment = excerpt(self.comments.get(self.work.samples[row].id, ""), 600)
@@ -201,8 +232,7 @@ def _past(proposal: Proposal) -> str:
 def request_to(proposer: Judge, brief: Brief, task: str, schema: dict[str, Any]) -> Request:
     if "max_tokens" not in proposer.model_fields_set:
         proposer = proposer.model_copy(update={"max_tokens": ROOM_TO_WRITE})
-    rated = np.count_nonzero(~np.isnan(brief.work.reference)) >= ENOUGH_RATED_BY_PEOPLE
-    role = _ROLE.format(goal=_GOALS["people" if rated or brief.work.aimed_at_people else "judges"])
+    role = _ROLE.format(goal=_GOALS["people" if brief.aims_at_people else "judges"])
     return Request(Frame(proposer, f"{role}\n\n{task}", schema), as_seen_by(proposer, brief.render()))
 
 
@@ -242,7 +272,7 @@ def reword(proposer: Judge, brief: Brief, count: int) -> Task:
     edit = {"why": _TEXT, "clarification": _TEXT, "rules": {"type": "array", "items": _TEXT}, "levels": list_of(level)}
     schema = strict_object({"rewordings": list_of(edit)})
     task = _REWORD.format(count=count, rules=RULES_AN_EDIT) + _about_labels(brief.dimension)
-    request = request_to(proposer, brief, task, schema)
+    request = request_to(proposer, brief, task + _LIKE_PEOPLE * brief.aims_at_people, schema)
     return Task(
         [brief.dimension.name], request, "rewordings", lambda answer: _read_rewordings(answer, brief.dimension)[:count]
     )

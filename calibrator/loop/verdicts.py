@@ -130,8 +130,16 @@ def _promise(before: DimensionScores, after: DimensionScores, candidates: int, s
         return (
             f"Agreement with {after.standard} probably rises, on {with_people.n} rated samples, but it is not proven."
         )
-    doubted = _is_unlikely(with_people, DOUBTFUL_CHANCE)
-    return "Agreement probably rises, but it is not proven." if is_probable(gain) and not doubted else None
+    if _is_unlikely(with_people, DOUBTFUL_CHANCE):
+        return None
+    if is_probable(gain):
+        return "Agreement probably rises, but it is not proven."
+    # Few ratings cannot show a better order, but they can show wording that does the alignment's work, and travels.
+    if after.own is not None and is_probable(
+        gain_with_people(before.as_given(), after.as_given(), FALSE_GAIN_RATE, seed)
+    ):
+        return f"The judges' own scores probably come nearer to {after.standard}, and their aligned ones show no loss."
+    return None
 
 
 def _is_unlikely(gain: Gain | None, chance: float) -> bool:
