@@ -176,3 +176,14 @@ def test_more_agreement_is_not_better_if_it_probably_loses_with_people(missed, v
     after[rated[:missed]] += 1
     trial = judge_edit(observed(before, people), observed(after, people), candidates=1, rules=Rules())
     assert (trial.gain.low > 0, trial.verdict) == (True, verdict)
+
+
+@pytest.mark.parametrize(
+    ("offset", "upset", "verdict"), [(0, 0, "promising"), (1, 0, "inconclusive"), (0, 1, "inconclusive")]
+)
+def test_wording_that_does_an_alignments_work_is_promising_unless_it_upsets_the_order(offset, upset, verdict):
+    aligned = rate(np.random.default_rng(0), 0.5)
+    people = np.where(np.arange(60)[:, None] % 5, np.nan, aligned.mean(axis=1, keepdims=True))
+    edited = aligned + upset * 0.3 * (np.arange(60)[:, None] % 30 == 0)
+    before, after = replace(observed(aligned, people), own=aligned + 1), observed(edited, people)
+    assert judge_edit(before, replace(after, own=edited + offset), candidates=1, rules=Rules()).verdict == verdict

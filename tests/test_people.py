@@ -4,6 +4,7 @@ import csv
 import json
 import math
 import random
+import re
 
 import numpy as np
 import pytest
@@ -83,7 +84,8 @@ def test_people_set_anchors_levels_and_tell_the_proposer_who_is_off(tmp_path, se
     assert anchors
     assert all((anchor.score, anchor.level_from) == (truth(int(anchor.sample)), "people") for anchor in anchors)
     brief = next(call.user for call in server.calls if "You improve" in call.system)
-    assert "b is furthest from them" in brief
+    means = dict(re.findall(r"^(\w+) gave \d to \d, with mean (\S+)\.$", brief, re.MULTILINE))
+    assert means["People"] == means["a"] != means["b"]
     assert "People gave" in brief
 
 

@@ -142,13 +142,10 @@ class Brief:
         people, work = self.report.people, self._scored
         rated = ~np.isnan(work.reference + work.judge_scores.sum(axis=1))
         if self.aims_at_people and work.is_numeric and rated.any():
-            columns = {"People": work.reference[rated]} | dict(zip(work.judges, work.scores[rated].T, strict=False))
+            given = {"People": work.reference[rated]} | dict(zip(work.judges, work.scores[rated].T, strict=False))
             return [
                 f"People's scores are the standard. On the {plural(int(rated.sum()), 'sample')} that they rated:",
-                *(
-                    f"{who} gave {x.min():.2g} to {x.max():.2g}, with mean {x.mean():.2f}."
-                    for who, x in columns.items()
-                ),
+                *(f"{who} gave {x.min():.2g} to {x.max():.2g}, with mean {x.mean():.2f}." for who, x in given.items()),
             ]
         pairs = {(p.a, p.b): p for p in (*self.report.agreement.pairs, *(people.judges if people else ()))}
         biases = [

@@ -122,9 +122,9 @@ def _on_applying(observed: DimensionScores | None, seed: int) -> Agreement | Non
 def _promise(before: DimensionScores, after: DimensionScores, candidates: int, seed: int) -> str | None:
     gain, with_people = after.gain_from(before, seed), gain_with_people(before, after, FALSE_GAIN_RATE, seed)
 
-    def is_probable(own: Gain | None) -> bool:
+    def is_probable(change: Gain | None) -> bool:
         needed = 1 - (1 - PROMISING_CHANCE) / candidates
-        return own is not None and (own.chance or 0) >= needed and (own.gain or 0) >= LEAST_PROMISING_GAIN
+        return change is not None and (change.chance or 0) >= needed and (change.gain or 0) >= LEAST_PROMISING_GAIN
 
     if with_people and is_probable(with_people):
         return (
@@ -135,9 +135,8 @@ def _promise(before: DimensionScores, after: DimensionScores, candidates: int, s
     if is_probable(gain):
         return "Agreement probably rises, but it is not proven."
     # Few ratings cannot show a better order, but they can show wording that does the alignment's work, and travels.
-    if after.own is not None and is_probable(
-        gain_with_people(before.as_given(), after.as_given(), FALSE_GAIN_RATE, seed)
-    ):
+    own = None if after.own is None else gain_with_people(before.as_given(), after.as_given(), FALSE_GAIN_RATE, seed)
+    if is_probable(own):
         return f"The judges' own scores probably come nearer to {after.standard}, and their aligned ones show no loss."
     return None
 
