@@ -121,5 +121,39 @@ def test_the_command_and_python_share_the_imports(workbench, file, tmp_path):
     assert project.import_ratings(table) == {"new": 0, "changed": 1, "unchanged": 1, "unmatched": 0}
     project.remove_import(project.imports()["number"][0])
     calibrator("people", folder, "--out", tmp_path / "all.xlsx")
-    assert project.import_ratings(tmp_path / "all.xlsx", dry_run=True)["unchanged"] == 1
+    assert project.import_ratings(tmp_path / "all.xlsx", dry_run=True)["unchanged"] == 2
     assert calibrator_json("people", folder, "--remove", 2)[1]["ratings"] == 0
+
+
+def test_a_rating_that_two_files_hold_outlasts_the_removal_of_one(workbench, file):
+    workbench.import_ratings(file("000,Ben,clarity,2", "001,Ben,clarity,3"))
+    workbench.import_ratings(file("001,Ben,clarity,3", "002,Ben,clarity,4"))
+    workbench.remove_import(workbench.imports()[0].number)
+    assert held(workbench) == {("001", "Ben"): 3, ("002", "Ben"): 4}
+
+
+def test_the_download_finds_its_samples_after_a_spreadsheet_and_never_another_text(workbench, tmp_path):
+    for id_ in ("007", "008", "009"):
+        workbench.rate(id_, "clarity", 4, "ann")
+    download, samples = tmp_path / "people.csv", workbench.folder / "samples.csv"
+    saved = workbench.people_table().replace(b"\n00", b"\n").replace(b"clarity,4", b"clarity,1")
+    download.write_bytes(saved.replace(b"\n9,", b"\n010,"))
+    samples.write_text(samples.read_text().replace("Essay 8 ", "Another essay "))
+
+    now = Workbench(workbench.folder)
+    assert now.import_ratings(download).counts["unmatched"] == 2
+    assert held(now) == {("007", "ann"): 1, ("009", "ann"): 4}
+
+
+def test_samples_without_ids_take_their_own_download_and_no_other_file(workbench, file, tmp_path):
+    (workbench.folder / "samples.csv").write_text("text\nOne essay.\nAnother.\nA third.")
+    now = Workbench(workbench.folder)
+    first, second, _ = (sample.id for sample in now.samples)
+    now.rate(first, "clarity", 4, "ann")
+    added = f"{second},ann,clarity,5,,1,".encode()
+    (tmp_path / "people.csv").write_bytes(now.people_table().replace(b"clarity,4", b"clarity,2") + added)
+
+    assert now.import_ratings(tmp_path / "people.csv").counts["unmatched"] == 1
+    assert held(now) == {(first, "ann"): 2}
+    with pytest.raises(CalibratorError, match="wrong samples"):
+        now.import_ratings(file(f"{second},ann,clarity,5"))

@@ -37,7 +37,7 @@ def test_the_preview_foretells_splits_ratings_and_calls_and_changes_nothing(tmp_
     change = workbench.preview_samples(source)
 
     assert (change.same, change.reworded, change.new, change.removed) == (52, 3, 20, 5)
-    assert (change.ratings, change.ratings_lapsed, change.ratings_moved, change.result_lapses) == (12, 8, 0, True)
+    assert (change.ratings, change.ratings_lapsed, change.result_lapses) == (12, 8, True)
     assert workbench._store.splits.all() == known and Workbench(project).current_run()
 
     workbench.use_samples(source)
@@ -56,15 +56,25 @@ def test_the_preview_foretells_splits_ratings_and_calls_and_changes_nothing(tmp_
     assert (Workbench(project).settings.samples.path, len(Workbench(project).people_ratings())) == ("samples.csv", 12)
 
 
-def test_ratings_that_go_by_id_alone_are_counted_when_their_text_changes(tmp_path):
+def test_the_projects_file_of_ratings_never_counts_for_another_text(tmp_path):
     project = scenarios.make_project(tmp_path, "http://127.0.0.1:9/v1", count=40, human_ratings="people.csv")
     (project / "people.csv").write_text("sample_id,rater,dimension,score\n001,Ann,clarity,3\n002,Ann,clarity,4\n")
     source = written(tmp_path / "new.jsonl", [{"id": "001", "text": "Another essay."}])
 
     change = Workbench(project).preview_samples(source)
 
-    assert (change.ratings_moved, change.ratings_lapsed) == (1, 1)
-    assert isinstance(change.calibrating, str)
+    assert change.ratings_lapsed == 2 and isinstance(change.calibrating, str)
+    Workbench(project).use_samples(source)
+    with (project / "people.csv").open("a") as file:
+        file.write("001,Bo,clarity,2\n")
+    now = Workbench(project)
+    assert not now.people_ratings()
+    assert "people.csv: 2 ratings set aside, from row 2" in " ".join(now.warnings())
+
+    now.import_ratings(project / "people.csv")
+    assert (len(now.people_ratings()), now.outdated_ratings()) == (2, "")
+    now.use_samples(SampleSource(path=str(project / "samples.csv")))
+    assert ("001", "Ann", "clarity", 3) in [rating[:4] for rating in Workbench(project).people_ratings()]
 
 
 def test_joined_samples_read_exactly_as_they_did_apart(tmp_path):

@@ -146,3 +146,31 @@ def test_what_is_said_to_end_a_runs_result_is_what_ends_it(tmp_path):
             workbench.revert(1)
         elif isinstance(change, type(settings)):
             assert (Workbench(tmp_path, settings=change).current_run() is None) == ends_it
+
+
+def test_a_download_finds_its_dimensions_after_a_swap_of_names_and_leaves_out_an_earlier_scale(rated):
+    rated.rate("031", "depth", 2, "cai")
+    (download := rated.folder / "download.csv").write_bytes(rated.people_table().replace(b"clarity,5", b"clarity,1"))
+    draft = rated.draft()
+    draft.dimensions[0]["name"], draft.dimensions[1]["name"] = "depth", "clarity"
+    draft.dimensions[1]["levels"].pop()
+    rated.save_draft(draft)
+    rated.keep_draft(draft)
+
+    merge = rated.import_ratings(download)
+    assert merge.counts == {"new": 0, "changed": 1, "unchanged": 40, "unmatched": 1}
+    assert merge.taken[0][:4] == ("030", "cai", "depth", 1) and "earlier scale" in merge.unmatched[0][1]
+    rated.label(rated.samples[1], "clarity", 3, version=1)
+    assert work_on(rated, "depth")[:2] == (41, 2)
+
+
+def test_a_rename_with_new_wording_is_tried_against_peoples_ratings(tmp_path):
+    make_project(tmp_path, NOWHERE, count=60, target="humans", human_ratings="people.csv")
+    rows = [f"{n:03},ann,clarity,{scenarios.truth(n)}" for n in range(60)]
+    (tmp_path / "people.csv").write_text("\n".join(["sample_id,rater,dimension,score", *rows]))
+    workbench = scenarios.answered_by(scenarios.agreeing, tmp_path)
+    draft = workbench.draft()
+    draft.dimensions[0].update(name="清晰度", definition="清楚吗？")
+
+    assert list(workbench.try_rubric(draft.rubric(), draft.origins(workbench.version()))) == ["清晰度"]
+    assert not workbench.people_ratings(draft.rubric().dimensions[0])

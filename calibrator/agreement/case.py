@@ -32,13 +32,13 @@ FEW_SPLITS = 0.05
 KINDS = {
     "too_few": ("Too little data", "Rate more of the same samples"),
     "collapsed": ("Nearly one score for all", "Sharpen the levels and anchor both ends, or replace the rater"),
-    "applies": ("Unclear when it applies", "Say in `not_applicable`, or in a rule, which samples it leaves out"),
+    "applies": ("Unclear when it applies", "Say in the rubric which samples it does not apply to"),
     "ambiguous": ("Unclear levels", "Reword the levels that raters confuse"),
     "subgroup": ("One kind of sample", "Add anchors from that kind of sample"),
     "offset": ("One is more generous", "Add anchors across the levels"),
     "spread": ("One avoids the extremes", "Add anchors at both ends"),
     "narrow": ("Samples too alike", "Add clearly better and worse samples"),
-    "noisy": ("An erratic judge", "Give it replicates, or replace it"),
+    "noisy": ("An erratic judge", "Average several of its replies, or replace it"),
 }
 """Each kind's title and remedy, in the order in which to mend them."""
 _TITLES_FOR_CATEGORIES = {

@@ -4,7 +4,8 @@ Ratings, labels and rulings are stored under a dimension's key, which is the fir
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import TypeVar
 
 from calibrator.core.rubric import Dimension, Rubric
@@ -56,6 +57,7 @@ class Lineage:
         self._forms: dict[str, dict[int, Dimension]] = defaultdict(dict)
         self._names: dict[str, str] = {}
         self._key_of: dict[str, str] = {}
+        self._unkept: list[tuple[Dimension, str]] = []
         for number in range(len(rubrics), 0, -1):
             for dimension in rubrics[number - 1].dimensions:
                 key = self._keys[number - 1][dimension.name]
@@ -84,8 +86,21 @@ class Lineage:
                     return self.name(key)
         return written
 
+    @contextmanager
+    def trying(self, edit: Rubric, known: Origins | None) -> Iterator[None]:
+        """Meanwhile, `name_of` gives the edit's dimensions the names that they would take over from."""
+        outer, came_from = self._unkept, origins(self.rubrics[-1], edit, known)
+        self._unkept = [(edit.dimension(new), old) for new, old in came_from.items() if new != old]
+        try:
+            yield
+        finally:
+            self._unkept = outer
+
     def name_of(self, dimension: Dimension) -> str:
         """It may be from any version, or from an edit that is not kept yet."""
+        for renamed, name in self._unkept:
+            if renamed == dimension:
+                return name
         named = [keys[dimension.name] for keys in reversed(self._keys) if dimension.name in keys]
         if named:
             exact = (key for key in dict.fromkeys(named) if dimension in self._forms[key].values())

@@ -82,3 +82,4 @@ class Agenda(NamedTuple):
     questions: list[Question]
     splits: dict[str, str]
     """The proposer's suggestion, for each dimension that it would split."""
+    instructions: str

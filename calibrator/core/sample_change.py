@@ -20,8 +20,6 @@ class SamplesChange:
     ratings: int
     """How many of people's count today."""
     ratings_lapsed: int
-    ratings_moved: int
-    """Those in the `human_ratings` file go by id alone, and so would be taken for ratings of another text."""
     comparisons_lapsed: int
     result_lapses: bool
     scoring: Estimate | None

@@ -134,9 +134,7 @@ def _write_inputs(project: OpenProject, scored: Scored, folder: Path) -> None:
             for row in chain([first], rows):
                 write(list(row.values()))
     if name := project.settings.human_ratings:
-        table = read_ratings(
-            project.folder / name, project.history.version().rubric, project.settings.human_ratings_layout
-        )
+        table = read_ratings(project.folder / name, project.people_file(name)[0], project.settings.human_ratings_layout)
         table = table[answered(table)].sort_values("row", kind="stable")
         # In full, so that the copy's ratings are the very same numbers.
         answers = [

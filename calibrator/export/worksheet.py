@@ -1,7 +1,7 @@
 """The cases and questions as a table for an expert to fill in, and reading it back."""
 
 import io
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from calibrator.core.errors import CalibratorError
@@ -12,15 +12,21 @@ from calibrator.core.words import column_key, excerpt
 from calibrator.export.workbook import workbook_writer
 from calibrator.files.columns import read_columns
 from calibrator.files.tables import read_table
-from calibrator.present import wording
+from calibrator.present import guide, wording
 
 COLUMNS = ("dimension", "sample_id", "text", "question", "level", "reason", "scores", "rubric")
 LONGEST_CELL = 16_000
 """Characters. Excel holds about twice as many, and counts some twice."""
 
 
-def _rubric(dimension: Dimension) -> str:
-    return "\n".join([dimension.meaning, *wording.level_lines(dimension)])
+def _rubric(instructions: str, dimension: Dimension, rated: Sequence[Sample]) -> str:
+    """All that the judges are told."""
+    anchors = (
+        f"This example {anchor.claim}{f' ({anchor.why})' * bool(anchor.why)}:\n{anchor.text}"
+        for anchor in guide.anchors_beside(dimension, rated)
+    )
+    levels = "\n".join([dimension.meaning, *wording.level_lines(dimension)])
+    return "\n\n".join(filter(None, [instructions, levels, *anchors]))
 
 
 def scores_given(case: Case) -> list[str]:
@@ -32,13 +38,14 @@ def scores_given(case: Case) -> list[str]:
 def rows(agenda: Agenda) -> list[list[str]]:
     """Under COLUMNS."""
     table = [
-        (case.dimension, case.sample.id, case.sample.shortened(LONGEST_CELL), "", "\n".join(scores_given(case)))
+        (case.dimension, [case.sample], case.sample.id, case.sample.shortened(LONGEST_CELL), "", scores_given(case))
         for case in agenda.cases
     ]
-    table += [(question.dimension, "", "", question.text, "") for question in agenda.questions]
+    table += [(question.dimension, [], "", "", question.text, []) for question in agenda.questions]
     return [
-        [dimension.name, id_, text, question, "", "", _cell(scores), _cell(_rubric(dimension))]
-        for dimension, id_, text, question, scores in table
+        [dimension.name, id_, text, question, "", "", _cell("\n".join(scores)), _cell(rubric)]
+        for dimension, rated, id_, text, question, scores in table
+        for rubric in [_rubric(agenda.instructions, dimension, rated)]
     ]
 
 

@@ -66,7 +66,8 @@ def agenda(project: OpenProject) -> Agenda:
 
     chosen = _widest_and_most_varied(candidates)
     chosen += [candidate for candidate in candidates if doubt(candidate) and candidate not in chosen]
-    return Agenda([_case(project, candidate, doubt(candidate)) for candidate in chosen], questions, splits)
+    cases = [_case(project, candidate, doubt(candidate)) for candidate in chosen]
+    return Agenda(cases, questions, splits, project.history.version().rubric.instructions)
 
 
 def _candidates(scored: Scored, ruled: set[str]) -> list[_Candidate]:

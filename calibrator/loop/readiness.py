@@ -73,8 +73,8 @@ def _short_of_ratings(project: OpenProject, rubric: Rubric) -> list[str]:
                     f"`target: humans` needs {standard_name(project.reference_model)}'s ratings of "
                     f"{dimension.name} on at least {MIN_SAMPLES} "
                     f"{split} samples, and has {count}. Rate about 40 samples or more, in the app or in a "
-                    f"`human_ratings` file. {ratings_set_aside(project, dimension)}".strip()
-                )
+                    f"`human_ratings` file. {ratings_set_aside(project, dimension) or project.people.outdated_note}"
+                ).strip()
     return list(sentences.values())
 
 
@@ -89,6 +89,7 @@ def warnings(project: OpenProject) -> list[str]:
     if len(short := _short_of_ratings(project, rubric)) < len(rubric.dimensions):
         texts += [f"{sentence} Until then it is set aside." for sentence in short]
     texts += [sentence for dimension in rubric.dimensions if (sentence := ratings_set_aside(project, dimension))]
+    texts += filter(None, [project.people.outdated_note])
     texts += [f"{d.name}: {clash}" for d in rubric.dimensions if (clash := contradiction(d.anchors))]
     standard = standard_name(project.reference_model)
     is_subset = len(project.splits.subset) < len(project.samples)

@@ -60,7 +60,9 @@ def _asking(statistic: str, kind: Kind) -> str:
 
 
 def finding_line(finding: Finding) -> Markup:
-    return text(tag("span", f"{finding.title}. ", css="strong") + finding.sentence)
+    # The proposer reads the sentence too, so rewording it at its source would have stored replies paid for again.
+    sentence = finding.sentence.replace("give it `replicates`", "average several of its replies for each rating")
+    return text(tag("span", f"{finding.title}. ", css="strong") + sentence)
 
 
 def dimension_card(name: str, report: DimensionReport) -> Markup:

@@ -15,16 +15,19 @@ def instructions_card(*instructions: str) -> Markup:
     return card(text("Instructions", "title"), *given) if given else Markup()
 
 
+def anchors_beside(dimension: Dimension, rated: Sequence[Sample]) -> list[Anchor]:
+    """Without any that would give away the answer for one of the samples being `rated`."""
+    return [anchor for anchor in dimension.anchors if not any(_gives_away(anchor, own) for own in rated)]
+
+
 def dimension_card(dimension: Dimension, rated: Sequence[Sample]) -> Markup:
-    """Without any anchor that would give away the answer for one of the samples being `rated`."""
-    anchors = [anchor for anchor in dimension.anchors if not any(_gives_away(anchor, own) for own in rated)]
     return card(
         text(dimension.name, "title"),
         text(dimension.meaning),
         figures.levels_table(dimension),
         *(
             div(text(f"This example {anchor.claim}", "strong"), text(anchor.text, "example"), text(anchor.why, "soft"))
-            for anchor in anchors
+            for anchor in anchors_beside(dimension, rated)
         ),
     )
 

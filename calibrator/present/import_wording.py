@@ -39,7 +39,12 @@ def sections(merge: Merge, rubric: Rubric) -> list[Section]:
     changed = [row(new, given(old), given(new)) for old, new in merge.changed[few]]
     parts = [
         ("Changed", len(merge.changed), ("Was", "Becomes"), changed),
-        ("Unmatched, and left out", len(merge.unmatched), ("Why",), [row(*own) for own in merge.unmatched[few]]),
+        (
+            "Unmatched, and left out",
+            len(merge.unmatched),
+            ("Why",),
+            [[*row(own), why] for own, why in merge.unmatched[few]],
+        ),
         ("New", len(merge.new), ("Answer",), [row(own, given(own)) for own in merge.new[few]]),
     ]
     return [
@@ -59,4 +64,4 @@ def account(own: RatingsImport) -> str:
 
 
 def removed(own: RatingsImport) -> str:
-    return f"The import of {own.file} is removed, with the {plural(own.new + own.changed, 'rating')} that it held."
+    return f"The import of {own.file} is removed. Its ratings no longer count, unless they were also given elsewhere."

@@ -5,7 +5,6 @@ from functools import cached_property
 from pathlib import Path
 
 from calibrator.core.errors import CalibratorError
-from calibrator.core.layout import Layout
 from calibrator.core.ratings import HumanRating
 from calibrator.core.rubric import Rubric
 from calibrator.core.sample import Sample, SampleSource
@@ -21,7 +20,7 @@ from calibrator.files.samples import (
 )
 from calibrator.project.encodings import as_scored_before, check_read_as_before
 from calibrator.project.people import People
-from calibrator.project.people_file import laid_out_in_settings, ratings_in_file, standing_file
+from calibrator.project.people_file import ids_with_other_texts, laid_out_in_settings, standing_file
 from calibrator.store import Store
 
 
@@ -68,21 +67,22 @@ class Inputs:
         """The ratings in the file that `human_ratings` names, and the rubric that it is read with."""
         number = self.store.history.latest_number()
         if self._people_file is None or self._people_file[0] != number:
-            self._need_ids(path := self.folder / name)
+            self.need_ids(path := self.folder / name)
             with laid_out_in_settings():
                 self._people_file = number, standing_file(self.store, path, self.settings.human_ratings_layout)
         return self._people_file[1]
 
-    def ratings_in(self, path: Path, layout: Layout) -> list[HumanRating]:
-        self._need_ids(path)
-        return ratings_in_file(path, self.store.history.lineage(), layout)
+    @property
+    def is_numbered(self) -> bool:
+        """Whether the samples' ids are only their places in the file."""
+        return is_numbered_by_row(self.source, self.folder)
 
-    def _need_ids(self, path: Path) -> None:
-        source = self.source
-        if is_numbered_by_row(source, self.folder):
+    def need_ids(self, path: Path) -> None:
+        if self.is_numbered:
             raise CalibratorError(
-                f"{self.folder / source.path} has no column 'id', so the ratings in {path.name} could be matched to "
-                f"the wrong samples. Add one, or name the column of ids in {SETTINGS_FILE}, as `id` under `samples`."
+                f"{self.folder / self.source.path} has no column 'id', so the ratings in {path.name} could be "
+                "matched to the wrong samples. Add one, or name the column of ids in "
+                f"{SETTINGS_FILE}, as `id` under `samples`."
             )
 
     @property
@@ -90,7 +90,10 @@ class Inputs:
         """Read again whenever someone has rated a sample or imported ratings, or the rubric has changed."""
         stamp = self.store.people.last_step(), self.store.history.latest_number()
         if self._people is None or self._people[0] != stamp:
-            name, lineage = self.settings.human_ratings, self.store.history.lineage()
-            ratings = [*(self.people_file(name)[1] if name else ()), *self.store.people.ratings(self.samples)]
-            self._people = stamp, People(ratings, self.folder / (name or ""), lineage=lineage)
+            name, lineage = self.settings.human_ratings or "", self.store.history.lineage()
+            in_file = self.people_file(name)[1] if name else []
+            moved = ids_with_other_texts(self.store, name, {rating.sample_id for rating in in_file}, self.samples)
+            ratings = [*(r for r in in_file if r.sample_id not in moved), *self.store.people.ratings(self.samples)]
+            outdated = [rating for rating in in_file if rating.sample_id in moved]
+            self._people = stamp, People(ratings, self.folder / name, lineage=lineage, outdated=outdated)
         return self._people[1]

@@ -14,7 +14,7 @@ from calibrator.core.ratings import NOT_APPLICABLE, HumanRating, Scores
 from calibrator.core.rubric import Dimension, Rubric
 from calibrator.core.sample import Sample
 from calibrator.core.strict import digest
-from calibrator.core.words import column_key
+from calibrator.core.words import column_key, plural
 from calibrator.stats.applicable import INAPPLICABLE
 
 CATEGORIES = "categories"
@@ -60,11 +60,18 @@ def code_of(rating: HumanRating, dimension: Dimension) -> float:
 
 class People:
     def __init__(
-        self, ratings: Sequence[HumanRating], source: Path, due: Collection[str] = (), lineage: Lineage | None = None
+        self,
+        ratings: Sequence[HumanRating],
+        source: Path,
+        due: Collection[str] = (),
+        lineage: Lineage | None = None,
+        outdated: Sequence[HumanRating] = (),
     ) -> None:
         """Of two ratings of one thing by one person, the later in `ratings` counts. The samples whose ids are `due`
         are about to be rated, so splits and estimates allow for them. The `lineage` shows what was renamed."""
         self.lineage = lineage or Lineage()
+        self.outdated = outdated
+        """Ratings in `source` of samples whose text has changed since. They do not count."""
         self.due = frozenset(due)
         self.rated_ids = self.due | {rating.sample_id for rating in ratings}
         self.ratings = ratings
@@ -122,6 +129,18 @@ class People:
                 )
         return None
 
+    @property
+    def outdated_note(self) -> str:
+        """Empty once each has been given again."""
+        again = {rating[:3] for rating in self.ratings} if self.outdated else set()
+        left = [rating for rating in self.outdated if rating[:3] not in again]
+        if not left:
+            return ""
+        return (
+            f"{self.source.name}: {plural(len(left), 'rating')} set aside, from row {left[0].row}, since the sample "
+            "with that id now has another text. If they hold for the new texts, import the file."
+        )
+
     def set_aside(self, dimension: Dimension) -> list[HumanRating]:
         """Those given under other levels or categories, unless the same person has rated the sample again."""
         counting = {rating[:2] for rating in self.of(dimension)}
@@ -169,13 +188,14 @@ def check_people(people: People, rubric: Rubric, samples: Sequence[Sample]) -> N
             raise error
     ids = {sample.id for sample in samples}
     names = {*rubric.names, *people.lineage.names}
-    if not any(r.row and r.sample_id in ids for name in names for r in people.given_on(name)):
+    usable = (r for name in names for r in people.given_on(name) if r.row and r.sample_id in ids)
+    if not (people.outdated or any(usable)):
         raise CalibratorError(
             f"{people.source}: no rating names one of the project's samples and dimensions. "
             f"Ids are text, such as {samples[0].id!r}; the dimensions are {', '.join(rubric.names)}.",
             Remedy.NAME_COLUMNS,
         )
-    rated = {rating.sample_id for rating in people.ratings if rating.row}
+    rated = {rating.sample_id for rating in (*people.ratings, *people.outdated) if rating.row}
     if hardly_match(rated, ids):
         raise CalibratorError(
             f"{people.source}: only {len(rated & ids):,} of its {len(rated):,} ids are the project's, which may be by "

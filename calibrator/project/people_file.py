@@ -1,9 +1,11 @@
 """Reads a file of people's ratings, and works out which dimensions and scales they were given on."""
 
 import hashlib
+import json
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from calibrator.core.errors import CalibratorError, Remedy
 from calibrator.core.layout import Layout
@@ -11,10 +13,14 @@ from calibrator.core.lineage import Lineage
 from calibrator.core.measurement import FEWEST_TO_DOUBT
 from calibrator.core.ratings import HumanRating
 from calibrator.core.rubric import Dimension, Rubric
+from calibrator.core.sample import Sample, text_key
 from calibrator.core.settings import SETTINGS_FILE
 from calibrator.core.words import column_key
 from calibrator.project.people import CATEGORIES, scale_of
 from calibrator.store import Store
+
+if TYPE_CHECKING:
+    from calibrator.files.ratings import RatingsFile
 
 
 @contextmanager
@@ -48,7 +54,7 @@ def standing_file(store: Store, path: Path, layout: Layout) -> tuple[Rubric, lis
     errors = []
     for number in [int(first_read)] if first_read else latest_of_each:
         try:
-            ratings = ratings_in_file(path, lineage, layout, number)
+            ratings = ratings_of(read_people_file(path, lineage, layout, number), lineage, number)
         except CalibratorError as error:
             errors.append(error)
             continue
@@ -60,6 +66,20 @@ def standing_file(store: Store, path: Path, layout: Layout) -> tuple[Rubric, lis
     raise errors[0]
 
 
+def texts_note(file: str) -> str:
+    """The key of the note that says which text each id in a `human_ratings` file stood for."""
+    return f"texts rated in {file}"
+
+
+def ids_with_other_texts(store: Store, file: str, rated: set[str], samples: Sequence[Sample]) -> set[str]:
+    """The file names samples by id alone. An id stands for the text that it had when the file first rated it."""
+    now = {sample.id: text_key(sample.text) for sample in samples if sample.id in rated}
+    first = json.loads(store.note(texts_note(file)) or "{}")
+    if now.keys() - first.keys():
+        store.set_note(texts_note(file), json.dumps(now | first))
+    return {id_ for id_, text in now.items() if first.get(id_, text) != text}
+
+
 def _with_earlier_names(lineage: Lineage, number: int) -> Rubric:
     """A version, with the dimensions that those before it had under other names."""
     rubrics = lineage.rubrics[:number]
@@ -69,19 +89,25 @@ def _with_earlier_names(lineage: Lineage, number: int) -> Rubric:
     return rubrics[-1].model_copy(update={"dimensions": dimensions})
 
 
-def ratings_in_file(path: Path, lineage: Lineage, layout: Layout | None = None, under: int = 0) -> list[HumanRating]:
+def read_people_file(path: Path, lineage: Lineage, layout: Layout, under: int = 0) -> "RatingsFile":
+    """With the dimensions of the version numbered `under`, by default the last, and their earlier names."""
+    from calibrator.files.ratings import read_ratings_file
+
+    return read_ratings_file(path, _with_earlier_names(lineage, under or len(lineage.rubrics)), layout, reasons=True)
+
+
+def ratings_of(file: "RatingsFile", lineage: Lineage, under: int = 0) -> list[HumanRating]:
     """Under their dimensions' latest names. They were given under no version after `under`, by default the last."""
-    from calibrator.files.ratings import answered, read_ratings, summary_raters
+    from calibrator.files.ratings import answered, summary_raters
 
     under = under or len(lineage.rubrics)
-    table = read_ratings(path, _with_earlier_names(lineage, under), layout)
-    table = table[answered(table)]
+    table = file.table[answered(file.table)]
     table = table.assign(answer=table["label"].astype(object).where(table["label"] != "", table["score"]))
     table = table[~table["rater"].isin(summary_raters(list(table["rater"].unique())))]
     repeated = table[table.duplicated(["sample_id", "rater", "dimension"])]
     if len(repeated):
         raise CalibratorError(
-            f"{path}, row {repeated['row'].iloc[0]}: this person rated the sample under two rubric versions. "
+            f"{file.source}, row {repeated['row'].iloc[0]}: this person rated the sample under two rubric versions. "
             "Keep the ratings of one version."
         )
     columns = ["sample_id", "rater", "dimension", "answer", "row", "reason"]

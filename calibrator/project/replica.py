@@ -18,6 +18,7 @@ from calibrator.files.settings import as_written, load_settings
 from calibrator.files.yaml import dump_yaml
 from calibrator.project.aligning import basis
 from calibrator.project.open_project import OpenProject
+from calibrator.project.people_file import texts_note
 from calibrator.store import Store
 
 SAMPLES, PEOPLE_FILE = "samples.jsonl", "people.csv"
@@ -89,6 +90,8 @@ def copy_state(project: OpenProject, folder: Path, redact: Callable[[str], str],
         for image in {image for version in project.history.versions() for image in version.rubric.images}:
             store.images.keep(image, project.store.images.read(image))
         store.passing_on.withhold(withheld, redact)
+        if settings.human_ratings:
+            store.set_note(texts_note(PEOPLE_FILE), project.store.note(texts_note(settings.human_ratings)) or "")
         copy = OpenProject(folder, load_settings(folder), store, Listener(), {})
         # In this order, since a look at the sealed samples is known by its alignments.
         for hashes in (_bases, partial(_other_hashes, scored=scored)):

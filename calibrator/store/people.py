@@ -65,7 +65,8 @@ class PeoplesWork:
         return [RatingsImport(**fields) for fields in json.loads(self._database.note(_IMPORTS) or "[]")]
 
     def add_import(self, file: str, merge: Merge, samples: Iterable[Sample], version: int) -> None:
-        ratings, key = merge.taken, self._lineage().key
+        # Those in the `human_ratings` file stay with it, and follow its corrections.
+        ratings, key = [*merge.taken, *(r for r in merge.unchanged if not r.row)], self._lineage().key
         texts, raters = _texts(samples, {r.sample_id for r in ratings}), sorted({r.rater for r in ratings})
         rows = [
             (r.sample_id, texts[r.sample_id], r.rater, key(r.dimension), r.scale, r.score, r.reason) for r in ratings

@@ -50,7 +50,7 @@ def draw(project: PageState) -> None:
                 "Download a summary by sample", workbench.people_summary, "people-summary.csv", on_click="ignore"
             )
         note(
-            "You can correct the first file and import it again. "
+            "You can correct the first file and import it again, leaving its fingerprints as they are. "
             "The summary gives each sample's mean, median, deviation and range over its raters."
         )
     _sources(project)
@@ -109,7 +109,7 @@ def _sources(project: PageState) -> None:
             )
     if own_file:
         said = "The settings name this file, which is read as it stands. Imports and corrections count over it."
-        lines = [said, *_own_file(workbench, project.version.number)]
+        lines = [said, *_own_file(workbench, project.version.number), *filter(None, [workbench.outdated_ratings()])]
         show(card(text(own_file, "strong"), *(text(line, "soft") for line in lines)))
 
 

@@ -14,7 +14,7 @@ from calibrator.present.markup import card, table
 from calibrator.present.samples_change import consequences
 from calibrator.ui import actions, uploads
 from calibrator.ui.forms import CheckedForm, Place
-from calibrator.ui.markup import callout, note, show
+from calibrator.ui.markup import note, show
 from calibrator.ui.samples_form import Given, choose_columns, choose_file, previewed
 from calibrator.ui.session import PageState
 from calibrator.workbench import Workbench
@@ -87,9 +87,3 @@ def _source(form: CheckedForm, workbench: Workbench, way: str, given: Given) -> 
 def _show_consequences(change: SamplesChange, own: SampleSource, is_another_file: bool) -> None:
     file = f"{own.path} stays where it is, unchanged." if is_another_file else "It is not changed."
     show(card(table(("What would change", ""), [*consequences(change).items(), ("Your file", file)], "labelled")))
-    if change.ratings_moved:
-        callout(
-            "warn",
-            f"{plural(change.ratings_moved, 'rating')} would count for text that was not rated",
-            "The project's file of ratings names samples by id alone. Go on only if they are the same samples.",
-        )

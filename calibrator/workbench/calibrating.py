@@ -5,6 +5,7 @@ from contextlib import suppress
 from typing import TYPE_CHECKING, Literal
 
 from calibrator.core.errors import CalibratorError, ProjectBusy
+from calibrator.core.lineage import Origins
 from calibrator.core.records import AUTO, Decision, JudgeTest, Proposal, Run, Trial
 from calibrator.core.rubric import Dimension, Rubric
 from calibrator.core.sample import Sample
@@ -128,18 +129,20 @@ class Calibrating(Base):
                 self._project.caller.forecast.announce(self.estimate_trial(revised))
             return runs.decide(self._project, decision)
 
-    def try_rubric(self, rubric: Rubric) -> dict[str, Trial]:
-        """A trial of each dimension that judges would see differently from the current version."""
+    def try_rubric(self, rubric: Rubric, origins: Origins | None = None) -> dict[str, Trial]:
+        """A trial of each dimension that judges would see differently from the current version. `origins` are as in
+        `keep`."""
         from calibrator.loop.trials import try_own_edit
 
-        with self._paying(rubric):
-            self._project.caller.forecast.announce(self.estimate_trial(rubric))
+        with self._paying(rubric), self._history.lineage().trying(rubric, origins):
+            self._project.caller.forecast.announce(self.estimate_trial(rubric, origins))
             return try_own_edit(self._project, rubric)
 
-    def estimate_trial(self, rubric: Rubric) -> Estimate:
+    def estimate_trial(self, rubric: Rubric, origins: Origins | None = None) -> Estimate:
         from calibrator.loop.estimates import estimate_trial
 
-        return estimate_trial(self._project, rubric)
+        with self._history.lineage().trying(rubric, origins):
+            return estimate_trial(self._project, rubric)
 
     def check(self, version: int | None = None, samples: int | None = None) -> "Drift":
         """Asks the judges afresh about the check split, or `samples` of it, and compares with their stored scores."""

@@ -30,7 +30,19 @@ SECONDS_FOR_THE_LOCK = 30
 SECONDS_BETWEEN_REPORTS = 0.25
 
 _JOB, _PAUSE = "job", "pause"
-_ASKED = ("kind", "approve", "decision", "rubric", "about", "samples", "judge", "version", "dimension", "retry_failed")
+_ASKED = (
+    "kind",
+    "approve",
+    "decision",
+    "rubric",
+    "origins",
+    "about",
+    "samples",
+    "judge",
+    "version",
+    "dimension",
+    "retry_failed",
+)
 _DIED = "The work stopped unexpectedly. Every reply so far is stored, so just resume."
 _KEYS_GIVEN: dict[Path, tuple[float, dict[str, str]]] = {}
 """By project, when its latest job started, and the typed keys that it got. No trace of a key is stored."""
@@ -47,6 +59,7 @@ class Job(BaseModel):
     approve: Literal["auto", "later"] = "later"
     decision: Decision | None = None
     rubric: Rubric | None = None
+    origins: dict[str, str] = {}
     about: tuple[str, str, int] | None = None
     """The dimension, sample and version to explain."""
     samples: Path | None = None
@@ -257,7 +270,7 @@ class _Worker(Listener):
         elif job.kind == "draft":
             self._report(notes=workbench.draft_rubric(workbench.brief()).notes)
         elif job.rubric:
-            trials = workbench.try_rubric(job.rubric)
+            trials = workbench.try_rubric(job.rubric, job.origins)
             self._report(trials=trials, tried_against=workbench._store.history.latest_number())
         elif job.about:
             workbench.ask_reasons(*job.about)

@@ -37,7 +37,9 @@ class OwnSamples(Calibrating, RatingSamples):
     def preview_samples(self, source: SampleSource) -> SamplesChange:
         """Deals and estimates as the project would, and then takes it all back. Raises if it could not use them."""
         self.version()
-        self._project.splits.sealed_texts()  # Today's split is made first, so that it outlasts the rehearsal.
+        # Today's split is made first, and the rated texts noted, so that they outlast the rehearsal.
+        self._project.splits.sealed_texts()
+        self._rated()
         other = copy(self)
         other.settings = self.settings.model_copy(update={"samples": source})
         del other._project
@@ -75,7 +77,6 @@ class OwnSamples(Calibrating, RatingSamples):
             is_split_fixed=is_fixed,
             ratings=len(before),
             ratings_lapsed=len(before - after),
-            ratings_moved=sum(sample_id not in same for sample_id, *_ in before & after),
             comparisons_lapsed=len({*choices(self.samples)} - {*choices(other.samples)}),
             result_lapses=had_result and other.current_run() is None,
             scoring=other.estimate_scoring() if self.settings.judges else None,

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from calibrator.core.errors import CalibratorError
-from calibrator.core.imports import Merge, RatingsImport
+from calibrator.core.imports import FINGERPRINT, Merge, RatingsImport, fingerprint
 from calibrator.core.layout import Layout
 from calibrator.core.measurement import PeopleReport
 from calibrator.core.ratings import PANEL, PEOPLE, HumanRating
@@ -17,6 +17,7 @@ from calibrator.export.ratings import COLUMNS, as_csv, save_table
 from calibrator.files.comparisons import Comparison
 from calibrator.files.winners import OUTCOMES, Winner
 from calibrator.project.people import rating_rank, scale_of
+from calibrator.project.people_file import read_people_file
 from calibrator.stats.summary import Summary, summarise
 from calibrator.workbench.base import Base, person
 
@@ -24,7 +25,7 @@ if TYPE_CHECKING:
     from calibrator.files.ratings import RatingsFile
 
 LONGEST_NAME = 100
-PEOPLE_COLUMNS = (*COLUMNS[:5], "version")
+PEOPLE_COLUMNS = (*COLUMNS[:5], "version", FINGERPRINT)
 
 
 class ByPeople(Base):
@@ -137,9 +138,11 @@ class ByPeople(Base):
 
     def read_ratings(self, path: Path, layout: Layout) -> "RatingsFile":
         """How a file of people's ratings reads with this project's rubric. Nothing is kept."""
-        from calibrator.files.ratings import read_ratings_file
+        return read_people_file(path, self._history.lineage(), layout)
 
-        return read_ratings_file(path, self._history.version().rubric, layout)
+    def outdated_ratings(self) -> str:
+        """A sentence on those in `human_ratings` whose samples have changed, if there are any."""
+        return self._project.people.outdated_note
 
     def people_read(self) -> list[str]:
         """What is read from the project's `human_ratings`, if it has any."""
@@ -179,10 +182,10 @@ class ByPeople(Base):
             self._store.people.remove_import(number)
             return imports[number]
 
-    def people_rows(self) -> list[tuple[str, str, str, float | str, str, int]]:
-        """Under PEOPLE_COLUMNS. They name the version, so that they are never read back on another scale."""
-        version = self._history.latest_number()
-        return [(*rating[:4], rating.reason, version) for rating in self.people_ratings()]
+    def people_rows(self) -> list[tuple[str, str, str, float | str, str, int, str]]:
+        """Under PEOPLE_COLUMNS. The last two keep them from being read back on another scale or for another text."""
+        version, prints = self._history.latest_number(), {own.id: fingerprint(own) for own in self._project.samples}
+        return [(*rating[:4], rating.reason, version, prints[rating.sample_id]) for rating in self.people_ratings()]
 
     def people_table(self) -> bytes:
         return as_csv(PEOPLE_COLUMNS, self.people_rows())

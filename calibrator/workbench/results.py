@@ -112,7 +112,8 @@ class Summarizing(RatingSamples):
         """Records a rating for the result alone, of the next sample in `labelling_order`. None withdraws it."""
         self._store.require_writable()
         rated = self._history.version(version).rubric.dimension(dimension)
-        label = Label(sample.id, text_key(sample.text), rater or person(), rated.name, scale_of(rated), "")
+        name = self._history.lineage().name_of(rated)
+        label = Label(sample.id, text_key(sample.text), rater or person(), name, scale_of(rated), "")
         if answer is None:
             return self._store.labels.withdraw(label)
         return self._store.labels.add(label._replace(answer=rated.checked_answer(answer)))

@@ -92,7 +92,8 @@ def _try_or_keep(project: PageState, draft: RubricDraft, seen: RubricDraft) -> N
         rubric, problem = draft.rubric(), ""
     except CalibratorError as error:
         rubric, problem = project.version.rubric, explained(error)
-    changes = rubric_changes(project.version.rubric, rubric, draft.origins(project.version))
+    origins = draft.origins(project.version)
+    changes = rubric_changes(project.version.rubric, rubric, origins)
     trials = _trials_of(project, rubric) if changes else None
 
     def changed_rubric() -> Rubric:
@@ -110,7 +111,10 @@ def _try_or_keep(project: PageState, draft: RubricDraft, seen: RubricDraft) -> N
     with buttons:
         shared: dict[str, Any] = {"disabled": project.busy, "outcome_in": outcome}
         actions.button(
-            "Try this edit", lambda: project.start(Job(kind="try", rubric=changed_rubric())), type="primary", **shared
+            "Try this edit",
+            lambda: project.start(Job(kind="try", rubric=changed_rubric(), origins=origins)),
+            type="primary",
+            **shared,
         )
         actions.button(
             "Keep it as a new version",
@@ -131,7 +135,7 @@ def _try_or_keep(project: PageState, draft: RubricDraft, seen: RubricDraft) -> N
     if project.busy:
         note("The judges are at work. Progress is shown at the top of the page.")
     elif trials is None:
-        note(f"Not tried yet. {_estimate(workbench, rubric.model_dump_json(), project.stamp)}")
+        note(f"Not tried yet. {_estimate(workbench, rubric.model_dump_json(), origins, project.stamp)}")
     elif not trials:
         note("Judges would see no difference, so there is nothing to measure.")
     for name, trial in (trials or {}).items():
@@ -141,9 +145,9 @@ def _try_or_keep(project: PageState, draft: RubricDraft, seen: RubricDraft) -> N
 
 
 @st.cache_resource(max_entries=4, show_spinner=False, hash_funcs={Workbench: id})
-def _estimate(workbench: Workbench, rubric: str, stamp: object) -> str:
+def _estimate(workbench: Workbench, rubric: str, origins: dict[str, str], stamp: object) -> str:
     try:
-        return wording.estimate_summary(workbench.estimate_trial(Rubric.model_validate_json(rubric)))
+        return wording.estimate_summary(workbench.estimate_trial(Rubric.model_validate_json(rubric), origins))
     except CalibratorError as error:
         return explained(error)
 
