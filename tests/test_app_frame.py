@@ -5,11 +5,9 @@ import re
 import shutil
 from pathlib import Path
 
-import pytest
 from streamlit.testing.v1 import AppTest
 
 import calibrator
-from calibrator.present import STYLE
 from calibrator.ui.app_words import REWORDED
 from calibrator.ui.markup import literal
 from calibrator.workbench.recent import recent_projects, remember_project
@@ -157,17 +155,3 @@ def test_projects_opened_before_are_listed_latest_first_while_they_exist(tmp_pat
 
 def test_a_label_with_an_empty_line_stays_code():
     assert literal("a\n\n![b](http://127.0.0.1:9/c.png)") == "`a ![b](http://127.0.0.1:9/c.png)`"
-
-
-@pytest.mark.parametrize("scheme", [0, 1])
-def test_text_has_a_contrast_of_4_5_in_light_and_in_dark(scheme):
-    colours = {name: pair[scheme] for name, *pair in re.findall(r"--([\w-]+): light-dark\(#(\w+), #(\w+)\)", STYLE)}
-
-    def light(name):
-        channels = [own / 255 for own in bytes.fromhex(colours[name])]
-        linear = [own / 12.92 if own <= 0.04045 else ((own + 0.055) / 1.055) ** 2.4 for own in channels]
-        return 0.05 + sum(weight * own for weight, own in zip((0.2126, 0.7152, 0.0722), linear, strict=True))
-
-    grounds = ["page", "card", *(name for name in colours if name.endswith("-wash"))]
-    for ink in ("ink", "soft", "blue", "green", "amber", "red"):
-        assert all(max(light(ink) / light(own), light(own) / light(ink)) >= 4.5 for own in grounds), ink

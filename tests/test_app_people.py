@@ -7,8 +7,8 @@ from playwright.sync_api import expect
 from streamlit.testing.v1 import AppTest
 
 from calibrator.core.errors import CalibratorError
-from calibrator.core.rubric import Anchor, Rubric
-from calibrator.core.rulings import Answer
+from calibrator.core.rubric import Anchor, Dimension, Rubric
+from calibrator.core.rulings import Agenda, Answer, Case
 from calibrator.core.sample import Sample
 from calibrator.export.ratings import as_csv
 from calibrator.export.worksheet import COLUMNS, as_workbook, rows
@@ -169,7 +169,7 @@ def test_an_upload_is_previewed_then_imported_then_removed(tmp_path):
     tab.press("Import these ratings")
     assert held(tmp_path) == [("000", "Ben", "clarity", 3), ("001", "Ben", "clarity", 4)]
     tab.press("Remove this import")
-    assert "is removed, with the 2 ratings" in tab.said
+    assert "ben.csv is removed" in tab.said
     assert held(tmp_path) == []
 
 
@@ -260,3 +260,10 @@ def test_every_key_and_click_rates_the_sample_in_sight_and_no_other(tmp_path):
         press(page, "Give 2")
 
     assert [rating[1:] for rating in held(project)] == [("Ben", "depth", n) for n in (7, 10, 1, 4, 5, 2, 2)]
+
+
+def test_the_worksheet_holds_the_instructions_and_the_anchors_that_give_no_case_away():
+    anchors = [{"score": 5, "text": "月光如水。", "why": "Vivid."}, {"score": 1, "text": "The case itself."}]
+    dimension = Dimension.model_validate(scenarios.rubric()["dimensions"][0] | {"anchors": anchors})
+    [row] = rows(Agenda([Case(dimension, Sample("007", "The case itself.", {}), {})], [], {}, "Short essays."))
+    assert row[-1].startswith("Short essays.") and row[-1].endswith("This example is a 5 (Vivid.):\n月光如水。")

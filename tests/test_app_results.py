@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from openpyxl import load_workbook
 from streamlit.testing.v1 import AppTest
 
 from calibrator.core.errors import CalibratorError
@@ -18,7 +19,7 @@ from calibrator.core.rubric import Total
 from calibrator.core.totals import rounded
 from calibrator.files.grades import read_grades, written_grades
 from calibrator.files.yaml import dump_yaml
-from calibrator.present import figures
+from calibrator.present import STYLE, figures
 from calibrator.workbench import Workbench
 from tests import scenarios
 from tests.scenarios import NOWHERE, agreeing, ambiguous, answered_by, make_project
@@ -166,6 +167,10 @@ def test_totals_show_what_a_new_rule_changes_and_their_file_says_which_rule_made
     assert "000 3.00 Pass yes 0.00 1.00 5.00 Essay 0" in words(page)
     name, make = downloads["Download the totals"]
     assert (name, make()) == ("totals-v1.csv", (tmp_path / "r-totals.csv").read_bytes())
+    labelled(page.checkbox, "Tables as Excel files").check().run()
+    name, make = downloads["Download the totals"]
+    assert (name, load_workbook(io.BytesIO(make())).active["A2"].value) == ("totals-v1.xlsx", "000")
+    labelled(page.checkbox, "Tables as Excel files").uncheck().run()
 
     page.slider[0].set_value(0.4).run()
     assert "000 1.00 Pass → Below every grade yes → no" in words(page)
@@ -252,12 +257,25 @@ def luminance(colour):
     return sum(c * weight for c, weight in zip(linear, (0.2126, 0.7152, 0.0722), strict=True))
 
 
-def test_every_number_in_a_heat_map_has_a_contrast_of_4_5_on_any_page():
+@pytest.mark.parametrize("scheme", [0, 1], ids=["light", "dark"])
+def test_text_and_every_number_in_a_heat_map_have_a_contrast_of_4_5(scheme):
+    colours = {name: pair[scheme] for name, *pair in re.findall(r"--([\w-]+): light-dark\(#(\w+), #(\w+)\)", STYLE)}
+
+    def is_legible(ink, ground):
+        darker, lighter = sorted(luminance(own) + 0.05 for own in (colours[ink], ground))
+        return lighter / darker >= 4.5
+
+    def on_a_card(fill):
+        *hue, alpha = bytes.fromhex(fill)
+        card = bytes.fromhex(colours["card"])
+        return bytes(round(under + (own - under) * alpha / 255) for own, under in zip(hue, card, strict=True)).hex()
+
+    grounds = [own for name, own in colours.items() if name in ("page", "card") or name.endswith("-wash")]
+    assert all(is_legible(ink, own) for ink in ("ink", "soft", "blue", "green", "amber", "red") for own in grounds)
     for count in range(1, 101):
         drawn_map = figures.heat_map("a", "b", np.array([[count, count], [100, 100]]), "12")
-        cells = re.findall(r'background:#(\w{6});color:#(\w{6})">\d', drawn_map)
-        assert len(cells) == 4
-        assert all((luminance(fill) + 0.05) / (luminance(ink) + 0.05) >= 4.5 for fill, ink in cells)
+        fills = [pair[scheme] for pair in re.findall(r'light-dark\(#(\w{8}),#(\w{8})\)">\d', drawn_map)]
+        assert [is_legible("ink", on_a_card(fill)) for fill in fills] == [True] * 4
 
 
 def test_analyze_charts_what_its_findings_name_reaches_every_pair_and_keeps_its_files(downloads):

@@ -5,7 +5,7 @@ import pytest
 from calibrator.core.lineage import Lineage
 from calibrator.core.rubric import Rubric
 from calibrator.files.ratings import read_ratings_file
-from calibrator.project.people_file import ratings_in_file
+from calibrator.project.people_file import ratings_of, read_people_file
 from tests import scenarios
 
 
@@ -49,5 +49,6 @@ def test_a_retry_takes_the_place_of_a_failed_row(tmp_path):
 
 def test_peoples_failed_rows_are_no_ratings(tmp_path):
     (tmp_path / "r.csv").write_text("id,rater,dimension,score,error\n1,ann,clarity,4,\n2,ann,clarity,1,not shown\n")
-    ratings = ratings_in_file(tmp_path / "r.csv", Lineage([Rubric.model_validate(scenarios.rubric())]))
+    lineage = Lineage([Rubric.model_validate(scenarios.rubric())])
+    ratings = ratings_of(read_people_file(tmp_path / "r.csv", lineage), lineage)
     assert [(rating.sample_id, rating.score) for rating in ratings] == [("1", 4)]

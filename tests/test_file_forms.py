@@ -16,7 +16,7 @@ from calibrator.files.rubrics import load_rubric
 from calibrator.files.samples import load_samples
 from calibrator.files.text import read_text
 from calibrator.project.people import People, check_people
-from calibrator.project.people_file import ratings_in_file
+from calibrator.project.people_file import ratings_of, read_people_file
 from tests.scenarios import calibrator, rubric
 
 ENGLISH = ("Clear, and well argued", 'It says "no"; then stops')
@@ -154,7 +154,7 @@ def test_a_repeated_id_is_refused_with_both_rows(tmp_path, kind):
 def test_a_score_off_the_scale_is_refused(tmp_path, rows):
     def read(path):
         own = Rubric.model_validate(rubric())
-        check_people(People(ratings_in_file(path, Lineage([own])), path), own, [])
+        check_people(People(ratings_of(read_people_file(path, Lineage([own])), Lineage([own])), path), own, [])
 
     assert "t.csv, row 3: 9 is off the scale" in refusal(tmp_path, read, rows)
 

@@ -174,3 +174,16 @@ def test_a_rename_with_new_wording_is_tried_against_peoples_ratings(tmp_path):
 
     assert list(workbench.try_rubric(draft.rubric(), draft.origins(workbench.version()))) == ["清晰度"]
     assert not workbench.people_ratings(draft.rubric().dimensions[0])
+
+
+def test_a_replication_folder_leaves_out_the_same_ratings_as_its_project(tmp_path):
+    folder = make_project(tmp_path / "p", NOWHERE, count=40, human_ratings="ann.csv")
+    table(folder / "ann.csv", "ann")
+    (workbench := Workbench(folder)).keep(edited(workbench, name="清晰度"))
+    assert len(workbench.people_ratings()) == 20
+    (folder / "samples.csv").write_text((folder / "samples.csv").read_text().replace("Essay 3 is", "Essay 3 was"))
+    list((workbench := scenarios.answered_by(scenarios.agreeing, folder)).ratings())
+
+    assert "ann.csv: 1 rating set aside, from row 5" in " ".join(workbench.stored_tally().results().notes)
+    assert not workbench.replicate(tmp_path / "copy").differences
+    assert len(Workbench(tmp_path / "copy").people_ratings()) == 19

@@ -147,7 +147,7 @@ def worksheet(project: Path, out: Path | None, filled: Path | None, no_questions
             imported = workbench.import_worksheet(filled)
             terminal.document(imported._asdict())
             return terminal.say(f"{imported.sentence}\nTo try them as an edit: calibrator run {place}")
-        cases, questions, splits = workbench.worksheet(out, questions=not no_questions)
+        cases, questions, splits, _ = workbench.worksheet(out, questions=not no_questions)
         spends = workbench.spend(mark)
         terminal.document({"out": str(out), "cases": len(cases), "questions": len(questions), "splits": splits}, spends)
         terminal.spend(spends)

@@ -4,7 +4,7 @@ import csv
 import io
 import json
 import math
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from numbers import Integral, Real
 from pathlib import Path
@@ -17,6 +17,9 @@ from calibrator.files.text import write_atomically
 
 COLUMNS = (*Rating._fields[:-1], "version", "raw_score")
 SUFFIXES = (".csv", ".tsv", ".xlsx", ".jsonl", ".parquet")
+
+AsFile = Callable[[Sequence[str], Iterable[Sequence[Cell]]], bytes]
+"""Makes a download from a header and rows."""
 
 _BATCH_CELLS = 100_000
 
@@ -123,7 +126,16 @@ def as_csv(header: Sequence[str], rows: Iterable[Sequence[str | float | None]]) 
     return file.getvalue().encode("utf-8-sig")
 
 
-def people_as_csv(ratings: Sequence[HumanRating]) -> bytes:
+def as_xlsx(header: Sequence[str], rows: Iterable[Sequence[Cell]]) -> bytes:
+    file = io.BytesIO()
+    with workbook_writer(file, "The table") as write:
+        write(header)
+        for row in rows:
+            write([None if value != value else value for value in row])
+    return file.getvalue()
+
+
+def people_as_file(ratings: Sequence[HumanRating], as_file: AsFile = as_csv) -> bytes:
     if any(rating.reason for rating in ratings):
-        return as_csv(COLUMNS[:5], ((*rating[:4], rating.reason) for rating in ratings))
-    return as_csv(COLUMNS[:4], (rating[:4] for rating in ratings))
+        return as_file(COLUMNS[:5], ((*rating[:4], rating.reason) for rating in ratings))
+    return as_file(COLUMNS[:4], (rating[:4] for rating in ratings))

@@ -15,7 +15,7 @@ from calibrator.core.listener import Listener
 from calibrator.core.results import Scored
 from calibrator.core.settings import STATE_FOLDER
 from calibrator.export.figures import Figures, Reproduction, differences, figures_of
-from calibrator.export.ratings import COLUMNS, as_csv, people_as_csv, rating_row, table_writer
+from calibrator.export.ratings import COLUMNS, as_csv, people_as_file, rating_row, table_writer
 from calibrator.export.tables import table_files
 from calibrator.files.ratings import answered, read_ratings
 from calibrator.files.samples import iter_samples
@@ -162,7 +162,7 @@ def _write_results(facts: Facts, folder: Path, reproduction: Reproduction) -> No
         folder / "ratings.csv": as_csv(COLUMNS, ratings),
     }
     if standard := copy.people.counting(facts.version.rubric, copy.samples):
-        files[folder / "standard.csv"] = people_as_csv(standard)
+        files[folder / "standard.csv"] = people_as_file(standard)
     tables = paper_tables(facts)
     for suffix in (".csv", ".tex", ".docx"):
         files |= table_files(tables, folder / "tables" / f"tables{suffix}")

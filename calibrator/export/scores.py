@@ -14,7 +14,7 @@ from calibrator.core.results import Results
 from calibrator.core.rubric import Rubric, Total
 from calibrator.core.totals import GradeAgreement, Totals, agreement_on_totals, total_columns, total_up
 from calibrator.export.consensus import consensus
-from calibrator.export.ratings import COLUMNS, as_csv, rating_row, table_writer
+from calibrator.export.ratings import COLUMNS, AsFile, rating_row, table_writer
 from calibrator.export.workbook import Cell, WriteRow, check_row_count
 from calibrator.stats.agreement import Agreement
 
@@ -63,21 +63,21 @@ def totals_path(out: Path) -> Path:
     return out.with_stem(f"{out.stem}-totals")
 
 
-def ratings_as_csv(ratings: Iterable[Rating], version: int) -> bytes:
-    return as_csv(COLUMNS, (rating_row(rating, version) for rating in ratings))
+def ratings_as_file(ratings: Iterable[Rating], version: int, as_file: AsFile) -> bytes:
+    return as_file(COLUMNS, (rating_row(rating, version) for rating in ratings))
 
 
-def totals_as_csv(totals: Totals, version: Version) -> bytes:
+def totals_as_file(totals: Totals, version: Version, as_file: AsFile) -> bytes:
     """As `score` writes them. Totals by another rule than the version's own must not pass for that version's."""
     is_kept = totals.rule == (version.rubric.total or Total())
     label = version.number if is_kept else f"{version.number}, with a rule that was not kept"
-    return as_csv((*total_columns(version.rubric), "version"), ((*row, label) for row in totals.rows()))
+    return as_file((*total_columns(version.rubric), "version"), ((*row, label) for row in totals.rows()))
 
 
-def wide_as_csv(parts: Iterable[Ratings], version: Version, judges: Sequence[str]) -> bytes:
+def wide_as_file(parts: Iterable[Ratings], version: Version, judges: Sequence[str], as_file: AsFile) -> bytes:
     asked, aligned = _asked(version, judges)
     rows = (row for ratings in parts for row in _wide_rows(ratings, asked, aligned, version))
-    return as_csv(list(_wide_columns(asked, aligned, version.rubric)), rows)
+    return as_file(list(_wide_columns(asked, aligned, version.rubric)), rows)
 
 
 def can_be_wide(rubric: Rubric) -> bool:

@@ -1,6 +1,5 @@
 """The cases and questions as a table for an expert to fill in, and reading it back."""
 
-import io
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
@@ -9,7 +8,7 @@ from calibrator.core.rubric import Dimension
 from calibrator.core.rulings import Agenda, Answer, Case
 from calibrator.core.sample import Sample, fold
 from calibrator.core.words import column_key, excerpt
-from calibrator.export.workbook import workbook_writer
+from calibrator.export.ratings import as_xlsx
 from calibrator.files.columns import read_columns
 from calibrator.files.tables import read_table
 from calibrator.present import guide, wording
@@ -50,11 +49,7 @@ def rows(agenda: Agenda) -> list[list[str]]:
 
 
 def as_workbook(agenda: Agenda) -> bytes:
-    file = io.BytesIO()
-    with workbook_writer(file, "The worksheet") as write:
-        for row in (COLUMNS, *rows(agenda)):
-            write(row)
-    return file.getvalue()
+    return as_xlsx(COLUMNS, rows(agenda))
 
 
 def _cell(text: str) -> str:

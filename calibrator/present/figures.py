@@ -20,8 +20,8 @@ from calibrator.stats.arrays import Ints
 _WORST_PAIR = "Each goal's figure is the worst of any pair of judges."
 _AGAINST_PEOPLE = {"pearson": "Same order?", "mad": "Points apart", "bias": "Higher by", "ccc": "Agreement (CCC)"}
 CHECKS_SHOWN = 5
-# A heat map's hues, and how deep each may go for this ink to keep a contrast of 4.5. Opaque, so as to hold on any page.
-_AGREED, _SPLIT, _HEAT_INK = ((47, 91, 211), 0.68), ((214, 110, 16), 0.88), "#1c2333"
+# A heat map's hues, and how deep each may go on a light and a dark card for the text to keep a contrast of 4.5.
+_AGREED, _SPLIT = ("#2f5bd3", 0.68, 1.0), ("#d66e10", 0.88, 0.62)
 
 
 def stretch(css: str, start: float, end: float, scale: tuple[float, float]) -> Markup:
@@ -203,10 +203,9 @@ def heat_map(a: str, b: str, counts: Ints, levels: Sequence[str]) -> Markup:
         count = int(counts[row, column])
         if not count:
             return tag("td", style="background:rgba(93,102,121,.08)")
-        hue, deepest = _AGREED if row == column else _SPLIT
-        strength = 0.12 + (deepest - 0.12) * count / most
-        fill = "".join(f"{round(255 - strength * (255 - channel)):02x}" for channel in hue)
-        return tag("td", count, style=f"background:#{fill};color:{_HEAT_INK}")
+        hue, *deepest = _AGREED if row == column else _SPLIT
+        light, dark = (f"{hue}{round(255 * (0.15 + (own - 0.15) * count / most)):02x}" for own in deepest)
+        return tag("td", count, style=f"background:light-dark({light},{dark})")
 
     positions = range(len(levels))
     head = tag("tr", tag("th"), *(tag("th", level) for level in levels))

@@ -89,7 +89,7 @@ def _with_earlier_names(lineage: Lineage, number: int) -> Rubric:
     return rubrics[-1].model_copy(update={"dimensions": dimensions})
 
 
-def read_people_file(path: Path, lineage: Lineage, layout: Layout, under: int = 0) -> "RatingsFile":
+def read_people_file(path: Path, lineage: Lineage, layout: Layout | None = None, under: int = 0) -> "RatingsFile":
     """With the dimensions of the version numbered `under`, by default the last, and their earlier names."""
     from calibrator.files.ratings import read_ratings_file
 

@@ -88,6 +88,8 @@ class Tally:
             notes.append(f"People's ratings are left out. {error}")
         usable = [(rating, self._project_texts[rating.sample_id]) for rating in unused]
         usable += result_labels(project, dimension)
+        if project.settings.human_ratings and not notes:
+            notes += filter(None, [project.people.outdated_note])
         if used:
             notes.append(
                 f"The ratings of {plural(used, 'sample')} may have shaped this version or its alignment, so they do "

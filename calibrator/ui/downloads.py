@@ -6,14 +6,27 @@ from functools import partial
 import streamlit as st
 
 from calibrator.core.results import Scored
-from calibrator.export.ratings import as_csv
+from calibrator.export.ratings import AsFile, as_csv, as_xlsx
 from calibrator.export.tables import as_latex, as_word, as_zipped_csv
 from calibrator.present.tables import Table
+from calibrator.ui.kept import Form
 from calibrator.workbench import Workbench
 
 
 def offer_file(label: str, make: Callable[[], bytes | str], name: str) -> None:
     st.download_button(label, make, name, on_click="ignore")
+
+
+class SampleTables:
+    """Tables that hold samples' ids, as CSV or for Excel. Draws that choice, which holds on every page."""
+
+    def __init__(self) -> None:
+        about = "Excel opens the id 007 in a CSV file as 7. In a workbook, it stays as it is."
+        self._for_excel = Form("downloads").field(st.checkbox, "Tables as Excel files", "excel", False, help=about)
+
+    def offer(self, label: str, make: Callable[[AsFile], bytes], stem: str) -> None:
+        as_file, suffix = (as_xlsx, ".xlsx") if self._for_excel else (as_csv, ".csv")
+        offer_file(label, partial(make, as_file), stem + suffix)
 
 
 def offer_report(workbench: Workbench, version: int, scored: Scored | None = None) -> None:

@@ -26,7 +26,9 @@ _THRESHOLDS = {
         f"{Stop().min_correlation:g}",
         "1 means that the judges rank all samples alike. On subjective qualities, 0.5 is usual.",
     ),
-    "max_mad": _Number("Points apart: mean gap at most", 0.05, "An eighth of the scale (0.5 on 1-5)"),
+    "max_mad": _Number(
+        "Points apart: mean gap at most", 0.05, "⅛ of the scale", "Left empty, it is 0.5 on a scale of 1 to 5."
+    ),
     "max_rounds": _Number("Rounds of edits at most", 1, str(Stop().max_rounds)),
     "min_kappa": _Number("Categories: kappa at least", 0.05, f"{Stop().kappa_limit:g}", _ABOUT_LABELS),
     "min_agreed": _Number("Categories: share agreed at least", 0.05, f"{Stop().agreed_limit:g}", _ABOUT_LABELS),

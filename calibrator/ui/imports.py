@@ -14,6 +14,7 @@ from calibrator.core.words import plural
 from calibrator.present import import_wording
 from calibrator.present.markup import card, table, text
 from calibrator.ui import actions, uploads
+from calibrator.ui.downloads import SampleTables
 from calibrator.ui.kept import Form
 from calibrator.ui.markup import callout, note, show, show_lapses
 from calibrator.ui.ratings_file import layout_form, show_read, show_refusal
@@ -44,11 +45,10 @@ def draw(project: PageState) -> None:
     actions.outcome("Import these ratings")
     if ratings := workbench.people_ratings():
         st.header(f"{plural(len(ratings), 'rating')} by people", anchor=False)
-        with st.container(horizontal=True):
-            st.download_button("Download them", workbench.people_table, "people.csv", on_click="ignore")
-            st.download_button(
-                "Download a summary by sample", workbench.people_summary, "people-summary.csv", on_click="ignore"
-            )
+        row, tables = st.container(horizontal=True), SampleTables()
+        with row:
+            tables.offer("Download them", workbench.people_table, "people")
+            tables.offer("Download a summary by sample", workbench.people_summary, "people-summary")
         note(
             "You can correct the first file and import it again, leaving its fingerprints as they are. "
             "The summary gives each sample's mean, median, deviation and range over its raters."

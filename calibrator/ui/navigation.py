@@ -45,7 +45,7 @@ def next_step(workbench: Workbench, busy: bool = False) -> Step:
     if run.status == "max_rounds":
         return Step("allow more rounds", "settings")
     if run.status == "converged":
-        return Step("score your samples", "results")
+        return Step("get your results", "results")
     return Step("see where the judges still split", "disagreements")
 
 

@@ -13,7 +13,7 @@ from calibrator.core.records import AUTO, Version
 from calibrator.core.rubric import Dimension
 from calibrator.core.sample import Sample
 from calibrator.core.words import column_key
-from calibrator.export.ratings import COLUMNS, as_csv, save_table
+from calibrator.export.ratings import COLUMNS, AsFile, as_csv, save_table
 from calibrator.files.comparisons import Comparison
 from calibrator.files.winners import OUTCOMES, Winner
 from calibrator.project.people import rating_rank, scale_of
@@ -187,19 +187,19 @@ class ByPeople(Base):
         version, prints = self._history.latest_number(), {own.id: fingerprint(own) for own in self._project.samples}
         return [(*rating[:4], rating.reason, version, prints[rating.sample_id]) for rating in self.people_ratings()]
 
-    def people_table(self) -> bytes:
-        return as_csv(PEOPLE_COLUMNS, self.people_rows())
+    def people_table(self, as_file: AsFile = as_csv) -> bytes:
+        return as_file(PEOPLE_COLUMNS, self.people_rows())
 
     def save_people_ratings(self, out: Path) -> None:
         self._protect_inputs(out)
         save_table(out, PEOPLE_COLUMNS, self.people_rows())
 
-    def people_summary(self) -> bytes:
-        """As CSV: for each sample and dimension with scores, the raters' count, mean, median, deviation and range."""
+    def people_summary(self, as_file: AsFile = as_csv) -> bytes:
+        """For each sample and dimension with scores, the raters' count, mean, median, deviation and range."""
         rows = []
         for dimension in self._history.version().rubric.dimensions:
             _, scores = self._project.people.scores(dimension, self._project.samples)
             if scores is not None and not dimension.categories:
                 figures = zip(self._project.samples, *(column.tolist() for column in summarise(scores)), strict=True)
                 rows += [(sample.id, dimension.name, *row) for sample, *row in figures if row[0]]
-        return as_csv(("sample_id", "dimension", *Summary._fields), rows)
+        return as_file(("sample_id", "dimension", *Summary._fields), rows)

@@ -11,6 +11,7 @@ from calibrator.core.results import Results
 from calibrator.core.sample import Sample, label_rank, text_key
 from calibrator.core.strict import digest
 from calibrator.core.words import column_key
+from calibrator.export.ratings import AsFile
 from calibrator.files.sample_preview import Preview, preview
 from calibrator.files.samples import load_samples, source_table
 from calibrator.files.text import write_atomically
@@ -59,19 +60,24 @@ class Summarizing(RatingSamples):
         return tally
 
     def stored_table(
-        self, table: ScoresTable, version: int | None = None, samples: Path | None = None, judge: str | None = None
+        self,
+        table: ScoresTable,
+        as_file: AsFile,
+        version: int | None = None,
+        samples: Path | None = None,
+        judge: str | None = None,
     ) -> bytes:
-        """What is behind `stored_tally`, as the CSV that `score` would write."""
-        from calibrator.export.scores import ratings_as_csv, totals_as_csv, wide_as_csv
+        """What is behind `stored_tally`, as `score` would write it."""
+        from calibrator.export.scores import ratings_as_file, totals_as_file, wide_as_file
 
         scoring = self._scoring(version, samples, judge)
         if table == "wide":
-            return wide_as_csv(scoring.stored_parts(), scoring.version, scoring.panel.names)
+            return wide_as_file(scoring.stored_parts(), scoring.version, scoring.panel.names, as_file)
         if table == "ratings":
-            return ratings_as_csv(chain.from_iterable(scoring.stored_parts()), scoring.version.number)
+            return ratings_as_file(chain.from_iterable(scoring.stored_parts()), scoring.version.number, as_file)
         if (totals := scoring.stored_totals()) is None:
             raise CalibratorError(f"Version {scoring.version.number} has no totals of these samples. Score them first.")
-        return totals_as_csv(totals, scoring.version)
+        return totals_as_file(totals, scoring.version, as_file)
 
     def attribute_names(self, samples: Path | None = None) -> list[str]:
         source = self._scoring(None, samples, None).source

@@ -10,11 +10,11 @@ from calibrator.agreement.ranking import Ranked, Ranking, rank
 from calibrator.core.errors import CalibratorError
 from calibrator.core.spending import Estimate
 from calibrator.core.words import plural
-from calibrator.export.ratings import as_csv
 from calibrator.files.comparisons import Comparison
 from calibrator.present import figures, pair_wording, wording
 from calibrator.present.markup import card, div, table, text
 from calibrator.ui import actions, pair_desk
+from calibrator.ui.downloads import SampleTables
 from calibrator.ui.markup import callout, explained, note, show
 from calibrator.ui.paging import one_page
 from calibrator.ui.session import PageState
@@ -95,16 +95,14 @@ def _results(project: PageState) -> None:
     if report.ranking is None:
         return callout("plain", "Nothing is ranked yet", "Have the judges compare, or compare pairs yourself.")
     ranking = _ranking(project, report.comparisons, report.ranking)
-    ending = f"-version-{version}{'-partial' * bool(report.unasked)}.csv"
-    with st.container(horizontal=True):
-        st.download_button(
-            "Download the ranking", lambda: as_csv(Ranked._fields, ranking.items), f"ranking{ending}", on_click="ignore"
-        )
-        st.download_button(
+    ending = f"-version-{version}{'-partial' * bool(report.unasked)}"
+    row, tables = st.container(horizontal=True), SampleTables()
+    with row:
+        tables.offer("Download the ranking", lambda as_file: as_file(Ranked._fields, ranking.items), f"ranking{ending}")
+        tables.offer(
             "Download the comparisons",
-            lambda: as_csv(Comparison._fields, report.comparisons),
+            lambda as_file: as_file(Comparison._fields, report.comparisons),
             f"comparisons{ending}",
-            on_click="ignore",
         )
     sections = pair_wording.sections(report)
     return show(*(card(text(s.title, "title"), table(s.columns, s.rows), text(s.note, "soft")) for s in sections))

@@ -11,13 +11,13 @@ from calibrator.core.errors import CalibratorError
 from calibrator.core.results import COLUMNS, FEWEST_LABELS, Results, Scored
 from calibrator.core.sample import Sample
 from calibrator.core.words import plural
-from calibrator.export.ratings import as_csv, people_as_csv
+from calibrator.export.ratings import people_as_file
 from calibrator.export.scores import can_be_wide
 from calibrator.files.sample_preview import Preview
 from calibrator.present.results import results_section
 from calibrator.ui import actions, rating_desk, uploads
 from calibrator.ui.desk import Desk
-from calibrator.ui.downloads import offer_file, offer_report
+from calibrator.ui.downloads import SampleTables, offer_report
 from calibrator.ui.kept import Form
 from calibrator.ui.markup import callout, explained, note, show
 from calibrator.ui.samples_form import show_preview
@@ -154,19 +154,20 @@ def _downloads(workbench: Workbench, tally: "Tally", results: Results, scored: S
     start = f"{scored.samples.stem}-" if scored.samples else ""
 
     def name(table: str) -> str:
-        return f"{start}{table}-v{version}.csv"
+        return f"{start}{table}-v{version}"
 
     table = partial(workbench.stored_table, version=version, samples=scored.samples, judge=scored.judge)
-    with st.container(horizontal=True):
+    buttons, tables = st.container(horizontal=True), SampleTables()
+    with buttons:
         rows = [(*row, version) for row in results.rows()]
-        offer_file("Download the results", partial(as_csv, (*COLUMNS, "version"), rows), name("results"))
+        tables.offer("Download the results", lambda as_file: as_file((*COLUMNS, "version"), rows), name("results"))
         if can_be_wide(rubric):
-            offer_file("Download a row for each sample", partial(table, "wide"), name("scores"))
-        offer_file("Download the ratings", partial(table, "ratings"), name("ratings"))
+            tables.offer("Download a row for each sample", partial(table, "wide"), name("scores"))
+        tables.offer("Download the ratings", partial(table, "ratings"), name("ratings"))
         if rubric.has_totals and tally.is_computed and (rubric.total or rubric.summed[1:]):
-            offer_file("Download the totals", partial(table, "totals"), name("totals"))
+            tables.offer("Download the totals", partial(table, "totals"), name("totals"))
         if labels := [label for own in rubric.dimensions for label in tally.labels(own)]:
-            offer_file("Download the labels", partial(people_as_csv, labels), name("labels"))
+            tables.offer("Download the labels", partial(people_as_file, labels), name("labels"))
         offer_report(workbench, version, scored)
 
 

@@ -11,7 +11,7 @@ from calibrator.core.records import Version
 from calibrator.core.rubric import Rubric, Total
 from calibrator.core.totals import Totals, agreement_on_totals, total_up
 from calibrator.core.words import plural
-from calibrator.export.scores import ratings_as_csv, totals_as_csv
+from calibrator.export.scores import ratings_as_file, totals_as_file
 from calibrator.files.grades import read_grades, written_grades
 from calibrator.files.yaml import validate
 from calibrator.present import totals as shown
@@ -19,7 +19,7 @@ from calibrator.present import wording
 from calibrator.present.markup import div, text
 from calibrator.stats.arrays import defined
 from calibrator.ui import actions
-from calibrator.ui.downloads import offer_file, offer_report
+from calibrator.ui.downloads import SampleTables, offer_report
 from calibrator.ui.kept import Form
 from calibrator.ui.markup import callout, explained, note, show, show_lapses
 from calibrator.ui.paging import one_page
@@ -107,9 +107,9 @@ def _say_what_is_unscored(project: PageState, version: Version, scored: int) -> 
 def _rule_form(project: PageState, version: Version) -> Total:
     """The rule as entered, or the version's own while that cannot be read."""
     form, saved = Form("totals"), version.rubric.total or Total()
-    strictness, bands, mark = st.columns([3, 3, 1.3], gap="medium")
+    strictness, bands, mark = st.columns([3.8, 2.9, 1.3], gap="medium")
     temperature = form.field(
-        strictness.slider, "Temperature: 0.1 is strict, 0.5 the mean, 1 lenient", "temperature", saved.temperature,
+        strictness.slider, "Temperature: 0.1 strict, 0.5 mean, 1 lenient", "temperature", saved.temperature,
         min_value=0.1, max_value=1.0, step=0.05,
         help="A strict total leans to a sample's weakest dimension, and a lenient one to its best. No model is called.",
     )  # fmt: skip
@@ -199,11 +199,12 @@ def _kinds(rule: Total, total: float | None, saved: Total, before: float | None)
 
 def _downloads(project: PageState, version: Version, ratings: Ratings, totals: Totals | None) -> None:
     number, is_kept = version.number, totals is None or totals.rule == (version.rubric.total or Total())
-    with st.container(horizontal=True):
+    row, tables = st.container(horizontal=True), SampleTables()
+    with row:
         if totals:
-            name = f"totals-v{number}{'' if is_kept else '-rule-not-kept'}.csv"
-            offer_file("Download the totals", partial(totals_as_csv, totals, version), name)
-        offer_file("Download the ratings", partial(ratings_as_csv, ratings, number), f"ratings-v{number}.csv")
+            name = f"totals-v{number}{'' if is_kept else '-rule-not-kept'}"
+            tables.offer("Download the totals", partial(totals_as_file, totals, version), name)
+        tables.offer("Download the ratings", partial(ratings_as_file, ratings, number), f"ratings-v{number}")
         offer_report(project.workbench, number)
     if not is_kept:
         note(f"The totals follow the rule above, and their file says so. The report follows version {number}'s rule.")
