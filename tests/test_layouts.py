@@ -286,7 +286,7 @@ def test_a_project_takes_the_options_from_its_settings_and_from_an_import(tmp_pa
 
     layout = Layout(sample_column="Poem", score_columns="Q7")
     Workbench(folder).change_settings(human_ratings_layout=layout)
-    assert Workbench(folder).import_ratings(folder / "people.csv", layout).unchanged == 20
+    assert Workbench(folder).import_ratings(folder / "people.csv", layout).counts["unchanged"] == 20
     assert {rating[:4] for rating in Workbench(folder).people_ratings()} == {(id_, "ann", "clarity", 3) for id_ in ids}
     assert "20 samples, from column 'Poem'" in Workbench(folder).people_read()[1]
 

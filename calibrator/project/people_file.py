@@ -15,6 +15,7 @@ from calibrator.core.ratings import HumanRating
 from calibrator.core.rubric import Dimension, Rubric
 from calibrator.core.sample import Sample, text_key
 from calibrator.core.settings import SETTINGS_FILE
+from calibrator.core.strict import digest
 from calibrator.core.words import column_key
 from calibrator.project.people import CATEGORIES, scale_of
 from calibrator.store import Store
@@ -68,7 +69,7 @@ def standing_file(store: Store, path: Path, layout: Layout) -> tuple[Rubric, lis
 
 def texts_note(file: str) -> str:
     """The key of the note that says which text each id in a `human_ratings` file stood for."""
-    return f"texts rated in {file}"
+    return f"texts rated in {digest(Path(file).name)}"  # A replication folder holds the notes, and must hold no path.
 
 
 def ids_with_other_texts(store: Store, file: str, rated: set[str], samples: Sequence[Sample]) -> set[str]:
