@@ -73,6 +73,22 @@ def button(
             outcome(key)
 
 
+def answer(row: str, label: str, action: Callable[[], object], *, key: str, **options: Any) -> None:
+    """One of a row of buttons, of which the first click counts. `outcome(row)` shows how it went.
+
+    It acts on what the user saw, even if another tab has since moved the page on and it would not be drawn again.
+    """
+    log = _log()
+    presses = log.presses[row]
+
+    def act() -> None:
+        if log.presses[row] == presses:
+            log.presses[row] += 1
+            _attempt(log, row, action, "")
+
+    st.button(label, key=f"{key}/{presses}", on_click=act, **options)
+
+
 def attempt(key: str, action: Callable[[], object], done: str | Callable[[Any], str] = "") -> bool:
     """For a callback, such as a field that is saved at once. True on success. `outcome(key)` shows how it went."""
     return _attempt(_log(), key, action, done)

@@ -72,7 +72,7 @@ class Desk:
                 # Each button belongs to one item and one rater, so a late click cannot land on the next.
                 key = f"press_{keys}_{place}_{digest([self.key, repr(about)])}"
                 kind = "tertiary" if keys == "s" else "secondary"
-                actions.button(label, partial(self.take, give), key=key, outcome_in=below, type=kind)
+                actions.answer(self.key, label, partial(self.take, give), key=key, type=kind)
             key = f"undo press_u_{self.key}"
             actions.button("Undo", self._undo, key=key, outcome_in=below, type="tertiary", disabled=not steps)
         with below:

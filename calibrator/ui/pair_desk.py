@@ -37,7 +37,7 @@ def draw(project: PageState) -> None:
         return callout("plain", "Comparing waits until the judges have finished", "Or pause them, above.")
     judging, desk = comparing(workbench, project.version.number), Desk("pairs", who)
     pairs = judging.pairs_for_people()
-    done = {(own.a, own.b): own.winner for own in workbench.choices() if own.rater == who and own.winner}
+    done = _chosen(workbench, who)
     earlier = form.field(
         head.selectbox,
         "Correct an earlier choice",
@@ -52,9 +52,10 @@ def draw(project: PageState) -> None:
     )
 
     def choose(a: str, b: str, winner: Winner) -> Step:
+        before = _chosen(workbench, who).get((a, b))
         workbench.prefer(a, b, winner, who)
         form.forget()
-        return Step(_said(a, b, winner), partial(workbench.prefer, a, b, done.get((a, b)), who))
+        return Step(_said(a, b, winner), partial(workbench.prefer, a, b, before, who))
 
     if earlier:
         samples = {sample.id: sample for sample in workbench.samples}
@@ -81,6 +82,10 @@ def draw(project: PageState) -> None:
         guide.instructions_card(rubric.instructions, rubric.pairwise.instructions),
         cards(guide.dimension_card(dimension, pair or ()) for dimension in compared_on(rubric)),
     )
+
+
+def _chosen(workbench: Workbench, who: str) -> dict[tuple[str, str], Winner]:
+    return {(own.a, own.b): own.winner for own in workbench.choices() if own.rater == who and own.winner}
 
 
 def _said(a: str, b: str, winner: Winner) -> str:
