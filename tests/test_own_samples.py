@@ -34,7 +34,7 @@ def test_the_preview_foretells_splits_ratings_and_calls_and_changes_nothing(tmp_
     source, splits = written(tmp_path / "new.jsonl", rows), {s.id: workbench.split_of(s) for s in old}
     known = workbench._store.splits.all()
 
-    change = workbench.preview_samples(source)
+    change, scoring = workbench.preview_samples(source), workbench.estimate_scoring_of(source)
 
     assert (change.same, change.reworded, change.new, change.removed) == (52, 3, 20, 5)
     assert (change.ratings, change.ratings_lapsed, change.result_lapses) == (12, 8, True)
@@ -45,7 +45,7 @@ def test_the_preview_foretells_splits_ratings_and_calls_and_changes_nothing(tmp_
     calls = []
     now = scenarios.answered_by(lambda call: calls.append(call) or scenarios.agreeing(call), project)
     now.score(tmp_path / "out.csv")
-    assert len(calls) == total(change.scoring.first).calls == 2 * 23
+    assert len(calls) == total(scoring.first).calls == 2 * 23
     assert Counter(map(now.split_of, now.samples)) == change.splits
     assert all(now.split_of(s) == splits[s.id] for s in now.samples if s.id in splits)
     assert (len(now.people_ratings()), (project / "samples.csv").read_bytes()) == (4, old_file)

@@ -22,7 +22,5 @@ class SamplesChange:
     ratings_lapsed: int
     comparisons_lapsed: int
     result_lapses: bool
-    scoring: Estimate | None
-    """Of every sample. None in a project with no judges."""
     calibrating: Estimate | str
     """Or why the samples cannot be calibrated on."""

@@ -8,6 +8,7 @@ from calibrator.core.errors import CalibratorError
 from calibrator.core.request import Reply, Request
 from calibrator.core.settings import Judge
 from calibrator.core.spending import Purpose, Spend
+from calibrator.judging.remembered import Remembered
 from calibrator.providers.caller import Caller
 from calibrator.providers.hosted import cuts
 from calibrator.providers.prices import TOKENS_AN_OUTCOME, likely_prompt_tokens, price_of
@@ -77,6 +78,13 @@ class Asker:
         self.mended_cuts: Counter[str] = Counter()
         self.just_failed: set[Request] = set()
         """The next attempts after failures in this process, which it would be idle to retry at once."""
+        self._remembered = Remembered()
+
+    def remembered(self) -> Remembered:
+        """Empty again once a reply has been added, by any process."""
+        if (last := self.caller.replies.last_id()) != self._remembered.last_reply:
+            self._remembered = Remembered(last)
+        return self._remembered
 
     def ask(
         self, asked: Mapping[Request, Reader[P]], purpose: Purpose, title: str, dispensable: bool = False

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import product
 from statistics import fmean
 from typing import NamedTuple
 
@@ -14,6 +15,7 @@ from calibrator.core.settings import Judge
 from calibrator.core.spending import Purpose, Spend
 from calibrator.judging.asking import Answers, Asker, Failure
 from calibrator.judging.questions import Question, questions
+from calibrator.judging.remembered import content_of
 
 Plan = list[tuple[Question, list[list[list[Request]]]]]
 """Each question, and its requests by sample and then by replicate."""
@@ -66,8 +68,22 @@ class Panel:
 
     def recall(self, assignment: Assignment) -> Ratings:
         """From the store alone. A rating that was never asked for has neither a score nor an error."""
-        plan = self._plan(assignment)
-        return _ratings(assignment, plan, self.asker.recall(_asked([plan])))
+        rubric, names, samples, asking = assignment
+        remembered, contents = self.asker.remembered(), list(map(content_of, samples))
+        asked = rubric.model_dump_json(), tuple(names), asking, self.joint, repr(list(self.judges))
+        known, columns = remembered.rows.get(asked, {}), list(product(names, self.names))
+        unread = {content: sample for content, sample in zip(contents, samples, strict=True) if content not in known}
+
+        plan = self._plan(rest := assignment._replace(samples=list(unread.values())))
+        read = _ratings(rest, plan, self.asker.recall(_asked([plan]))).outcomes
+        new = {content: tuple(read[name][judge][n] for name, judge in columns) for n, content in enumerate(unread)}
+        remembered.add(asked, new, sum(len(sample.text) for sample in rest.samples))
+
+        rows = [new[content] if content in new else known[content] for content in contents]
+        table: dict[str, dict[str, list[Outcome]]] = {name: {} for name in names}
+        for place, (name, judge) in enumerate(columns):
+            table[name][judge] = [row[place] for row in rows]
+        return Ratings(samples, table)
 
     def exchanges(self, rubric: Rubric, name: str, sample: Sample) -> list[Exchange]:
         """The exact prompts and raw replies behind one sample's ratings."""

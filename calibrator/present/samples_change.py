@@ -4,11 +4,12 @@ from collections import Counter
 
 from calibrator.core.sample import Split
 from calibrator.core.sample_change import SamplesChange
+from calibrator.core.spending import Estimate
 from calibrator.core.words import plural
 from calibrator.present.wording import estimate_summary
 
 
-def consequences(change: SamplesChange) -> dict[str, str]:
+def consequences(change: SamplesChange, scoring: Estimate | None) -> dict[str, str]:
     counts = {
         "as they are": change.same,
         "new": change.new,
@@ -23,7 +24,7 @@ def consequences(change: SamplesChange) -> dict[str, str]:
         "To calibrate": estimate_summary(change.calibrating)
         if not isinstance(change.calibrating, str)
         else f"It could not start. {change.calibrating}",
-        "To score them all": change.scoring and estimate_summary(change.scoring),
+        "To score them all": scoring and estimate_summary(scoring),
         "Cost": "The change itself is free. Every reply stays stored, and none is paid for twice.",
     }
     return {name: fact for name, fact in facts.items() if fact}

@@ -7,6 +7,7 @@ import streamlit as st
 from calibrator.core.errors import CalibratorError
 from calibrator.core.sample import SampleSource
 from calibrator.core.sample_change import SamplesChange
+from calibrator.core.spending import Estimate
 from calibrator.core.strict import digest
 from calibrator.core.words import plural
 from calibrator.files.samples import with_another_file
@@ -18,6 +19,8 @@ from calibrator.ui.markup import note, show
 from calibrator.ui.samples_form import Given, choose_columns, choose_file, previewed
 from calibrator.ui.session import PageState
 from calibrator.workbench import Workbench
+
+MOST_TO_PRICE_UNASKED = 1000
 
 _KEEP, _ADD, _REPLACE, _COLUMNS = "Keep them", "Add more", "Replace them", "Change their columns"
 _CHANGED, _SEEN = "samples changed", "change of samples seen"
@@ -32,6 +35,11 @@ def _joined(workbench: Workbench, given: Given, scratch: Path) -> tuple[SampleSo
 @st.cache_resource(max_entries=4, show_spinner="Working out what would change", hash_funcs={Workbench: id})
 def _change(workbench: Workbench, source: str, stamp: object) -> SamplesChange:
     return workbench.preview_samples(SampleSource.model_validate_json(source))
+
+
+@st.cache_resource(max_entries=4, show_spinner="Working out the cost", hash_funcs={Workbench: id})
+def _scoring(workbench: Workbench, source: str, stamp: object) -> Estimate | None:
+    return workbench.estimate_scoring_of(SampleSource.model_validate_json(source))
 
 
 def section(project: PageState) -> None:
@@ -54,8 +62,12 @@ def section(project: PageState) -> None:
         elif source and project.busy:
             note("The samples can be changed once the work under way has ended.")
         elif source:
-            change = _change(workbench, source.model_dump_json(), (given, project.stamp))
-            _show_consequences(change, own, is_another_file=source.path != own.path)
+            written = source.model_dump_json()
+            change = _change(workbench, written, (given, project.stamp))
+            is_quick = change.same + change.new + change.reworded <= MOST_TO_PRICE_UNASKED
+            is_priced = is_quick or form.field(st.toggle, "See what scoring them all would cost", "priced", False)
+            scoring = _scoring(workbench, written, (given, project.replies_stamp)) if is_priced else None
+            _show_consequences(change, scoring, own, is_another_file=source.path != own.path)
     was_seen, st.session_state[_SEEN] = st.session_state.get(_SEEN) == (source, change), (source, change)
 
     def use() -> None:
@@ -84,6 +96,12 @@ def _source(form: CheckedForm, workbench: Workbench, way: str, given: Given) -> 
     return source and usual and source.model_copy(update={"attributes": usual.attributes})
 
 
-def _show_consequences(change: SamplesChange, own: SampleSource, is_another_file: bool) -> None:
+def _show_consequences(
+    change: SamplesChange, scoring: Estimate | None, own: SampleSource, is_another_file: bool
+) -> None:
     file = f"{own.path} stays where it is, unchanged." if is_another_file else "It is not changed."
-    show(card(table(("What would change", ""), [*consequences(change).items(), ("Your file", file)], "labelled")))
+    show(
+        card(
+            table(("What would change", ""), [*consequences(change, scoring).items(), ("Your file", file)], "labelled")
+        )
+    )

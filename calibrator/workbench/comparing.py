@@ -86,7 +86,7 @@ class Comparing:
     def recall(self) -> list[Comparison]:
         """From the store alone, without what was never asked."""
         comparisons = []
-        for part in self._parts():
+        for part in self._parts() if self.is_begun() else ():
             answers = self.project.asker.recall(_asked(part))
             for judge, a, b, request in part:
                 for choice in answers.get(request, {}).values():

@@ -2,10 +2,12 @@
 
 import shutil
 from collections import Counter
+from collections.abc import Callable
 from contextlib import suppress
 from copy import copy
 from itertools import count
 from pathlib import Path
+from typing import TypeVar
 
 from calibrator.core.errors import CalibratorError
 from calibrator.core.sample import SampleSource, Split, text_key
@@ -18,6 +20,8 @@ from calibrator.files.text import write_atomically
 from calibrator.workbench.calibrating import Calibrating
 from calibrator.workbench.rating import RatingSamples
 from calibrator.workbench.starters import place
+
+T = TypeVar("T")
 
 
 class _Rehearsed(Exception):
@@ -35,7 +39,15 @@ class OwnSamples(Calibrating, RatingSamples):
         return join_samples(self.samples_source(), path, scratch)
 
     def preview_samples(self, source: SampleSource) -> SamplesChange:
-        """Deals and estimates as the project would, and then takes it all back. Raises if it could not use them."""
+        """Raises if the project could not use them."""
+        return self._rehearsed(source, self._compared_with)
+
+    def estimate_scoring_of(self, source: SampleSource) -> Estimate | None:
+        """If they were the project's samples. None without judges. It is slow, since it looks up every rating."""
+        return self._rehearsed(source, OwnSamples.estimate_scoring) if self.settings.judges else None
+
+    def _rehearsed(self, source: SampleSource, work: Callable[["OwnSamples"], T]) -> T:
+        """Deals and estimates as the project would with those samples, and then takes it all back."""
         self.version()
         # Today's split is made first, and the rated texts noted, so that they outlast the rehearsal.
         self._project.splits.sealed_texts()
@@ -44,9 +56,9 @@ class OwnSamples(Calibrating, RatingSamples):
         other.settings = self.settings.model_copy(update={"samples": source})
         del other._project
         with self._store.lock.held_for_reading(), suppress(_Rehearsed), self._store.transaction():
-            change = self._compared_with(other)
+            result = work(other)
             raise _Rehearsed
-        return change
+        return result
 
     def _compared_with(self, other: "OwnSamples") -> SamplesChange:
         old, new = ({sample.id: text_key(sample.text) for sample in own.samples} for own in (self, other))
@@ -79,7 +91,6 @@ class OwnSamples(Calibrating, RatingSamples):
             ratings_lapsed=len(before - after),
             comparisons_lapsed=len({*choices(self.samples)} - {*choices(other.samples)}),
             result_lapses=had_result and other.current_run() is None,
-            scoring=other.estimate_scoring() if self.settings.judges else None,
             calibrating=calibrating,
         )
 
@@ -110,6 +121,7 @@ class OwnSamples(Calibrating, RatingSamples):
             if load_settings(self.folder).samples != self.settings.samples:
                 raise CalibratorError("The samples were changed meanwhile. Look at what this would do now.")
             self.preview_samples(source)
+            self.estimate_scoring_of(source)  # Refuses what cannot be scored, such as images for a blind judge.
             name = self.settings.samples.path if source.path == self.samples_source().path else self._taken_in(source)
             self.change_settings(samples=source.model_copy(update={"path": name}))
 

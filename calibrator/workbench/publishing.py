@@ -59,16 +59,26 @@ class Publishing(RatingSamples):
         return page
 
     def methods(self, scored: Scored | None = None) -> str:
+        return self._methods(self._facts(scored))
+
+    def _methods(self, facts: "Facts") -> str:
         from calibrator.present.report.facts import Redactor
         from calibrator.present.report.methods import methods
 
-        facts = self._facts(scored)
         return Redactor(self._project)(methods(facts))
 
     def tables(self, scored: Scored | None = None) -> list["Table"]:
         from calibrator.present.report.tables import paper_tables
 
         return paper_tables(self._facts(scored))
+
+    def paper(self, scored: Scored, choice: JudgeChoice) -> tuple[list["Table"], str]:
+        """`tables` and `methods`, for a caller that has `choose_judge`'s answer. Nothing is worked out twice."""
+        from calibrator.present.report.tables import paper_tables
+
+        facts = self._facts(scored)
+        facts.choice = choice
+        return paper_tables(facts), self._methods(facts)
 
     def save_tables(self, tables: Sequence["Table"], out: Path) -> list[Path]:
         """In the format that `out` ends in. Returns the files, since CSV takes one for each table."""

@@ -32,7 +32,7 @@ def _choice(workbench: Workbench, stamp: object) -> JudgeChoice:
 
 @st.cache_resource(max_entries=4, show_spinner="Making the tables…", hash_funcs={Workbench: id})
 def _paper(workbench: Workbench, scored: Scored, stamp: object) -> tuple[list[Table], str]:
-    return workbench.tables(scored), workbench.methods(scored)
+    return workbench.paper(scored, _choice(workbench, stamp))
 
 
 def _which_result(workbench: Workbench) -> Scored:
