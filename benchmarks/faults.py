@@ -26,7 +26,6 @@ from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
 from calibrator.cli import main as command_line
-from calibrator.providers.hosted.chat import load_litellm
 from calibrator.workbench import Workbench
 from tests import scenarios
 from tests.loopback import Call, Completion, Failure, Raw, Server
@@ -39,7 +38,7 @@ KEY = "FAULTS_SERVER_KEY"
 
 # Children are forked with the slow imports done, so that kills fall on work and not on `import`.
 PROCESSES = multiprocessing.get_context("forkserver")
-PRELOADED = ["__main__", "litellm", "openai.resources", "calibrator.loop.graph", "calibrator.cli.terminal"]
+PRELOADED = ["__main__", "aiohttp", "calibrator.loop.graph", "calibrator.cli.terminal"]
 
 Prompt = tuple[str, str, str]
 """The model, the system prompt and the message."""
@@ -236,8 +235,6 @@ def main() -> None:
     parser.add_argument("--kills", type=int, default=50)
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
-    # The preloaded litellm must inherit the settings that keep it offline.
-    load_litellm()
     PROCESSES.set_forkserver_preload(PRELOADED)
     with TemporaryDirectory() as folder, Server() as server:
         sys.exit(0 if benchmark(Path(folder), server, options.kills, options.seed) else 1)

@@ -10,6 +10,7 @@ import sys
 import warnings
 from collections.abc import Callable, Iterator
 from functools import partial
+from importlib import import_module
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -21,7 +22,6 @@ import calibrator
 from benchmarks import app_clicks, recorded, scale
 from benchmarks.timing import Cost, time_call, time_command
 from calibrator.files.yaml import dump_yaml
-from calibrator.providers.hosted.chat import load_litellm
 from tests import scenarios
 
 USUAL, LARGE = 200, 2000
@@ -157,7 +157,7 @@ def time_commands(seed: int) -> bool:
 
 
 def time_calls(seed: int) -> bool:
-    load_litellm()  # Otherwise its import would count against the smaller size alone.
+    import_module("calibrator.providers.hosted.direct")  # Otherwise it would count against the smaller size alone.
 
     with warnings.catch_warnings(action="ignore"):
         return time_both_sizes(calls, seed)

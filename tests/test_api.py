@@ -145,7 +145,7 @@ def state():
     return [dict(os.environ), loggers, repr(signal.getsignal(signal.SIGINT)), gc.get_threshold(), os.getcwd()]
 before = state()
 import calibrator
-judges = {[served(server, name) for name in "ab"]!r}
+judges = {[served(server, "a"), served(server, "b") | {"model": "hosted_vllm/judge-b"}]!r}  # one on each route
 calibrator.Project.create("p", {scenarios.rubric()!r}, [f"Essay {{n}}" for n in range(30)], judges).run()
 print(json.dumps([before, state()]))
 """

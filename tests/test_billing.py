@@ -69,6 +69,11 @@ def test_openrouter_costs_its_charge_and_what_the_users_own_key_is_billed(provid
     assert provider.ask("openrouter/org/judge").cost == pytest.approx(cost)
 
 
+def test_cached_tokens_cost_less(provider, route):
+    provider.answer = providers.openai(prompt_tokens_details={"cached_tokens": 80})
+    assert provider.ask("openai/gpt-4o").cost == pytest.approx((20 * 2.5 + 80 * 1.25 + 20 * 10) / 1e6)
+
+
 @pytest.mark.parametrize("judge", DEFAULT_MODELS.values(), ids=lambda judge: judge.name)
 def test_default_models_name_a_version_and_have_a_middling_price(judge):
     assert re.search(r"\d", judge.model) and "latest" not in judge.model

@@ -2,7 +2,7 @@
 
 import pytest
 
-from calibrator.providers.hosted.transport import load_litellm
+from calibrator.providers.hosted.through_litellm import load_litellm
 from tests import providers
 from tests.providers import Provider
 

@@ -1,4 +1,4 @@
-"""Images on the wire, through the real litellm."""
+"""Images on the wire."""
 
 import base64
 import io
@@ -60,6 +60,7 @@ def in_gemini(body):
     ("model", "answer", "read"),
     [
         ("openai/gpt-4o", providers.openai(), in_openai),
+        ("azure/gpt-4o", providers.openai(), in_openai),
         ("anthropic/claude-haiku-4-5", providers.anthropic(), in_anthropic),
         ("gemini/gemini-2.5-flash", providers.gemini(), in_gemini),
     ],
@@ -97,7 +98,7 @@ def test_nothing_is_sent_where_litellm_would_drop_the_image(provider, tmp_path):
     "failure",
     [Failure(400, "mine is not a multimodal model"), Failure(500, "image input is not supported by this server")],
 )
-def test_a_server_that_refuses_images_stops_the_work_at_once(provider, tmp_path, failure):
+def test_a_server_that_refuses_images_stops_the_work_at_once(provider, route, tmp_path, failure):
     provider.answer = failure
     with pytest.raises(CalibratorError, match="cannot see images"):
         provider.ask_all("openai/mine", [mark(tmp_path, RED), mark(tmp_path, BLUE)])

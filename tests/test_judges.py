@@ -1,4 +1,4 @@
-"""Calls through litellm to a loopback server: what is sent, what is stored, and what counts as a failure."""
+"""Calls to a loopback server: what is sent, what is stored, and what counts as a failure."""
 
 import re
 import threading
@@ -108,7 +108,7 @@ def test_no_text_can_close_its_fence(text):
     assert opening not in text
 
 
-def test_judges_see_neither_ids_nor_attributes_and_are_given_a_schema(tmp_path, server):
+def test_judges_see_neither_ids_nor_attributes_and_are_given_a_schema(tmp_path, route, server):
     server.answer = scenarios.agreeing
     project = make_project(tmp_path, server.url)
     (project / "samples.csv").write_text("id,text,source\n007,Essay 1 says NA,hidden\n")
@@ -151,7 +151,7 @@ def test_a_changed_parameter_never_gets_a_stored_reply(tmp_path, server, change)
     assert len(server.calls) == 12
 
 
-def test_an_unreadable_reply_is_asked_for_once_more_and_is_then_a_failure(tmp_path, server):
+def test_an_unreadable_reply_is_asked_for_once_more_and_is_then_a_failure(tmp_path, route, server):
     seen = Counter()
 
     def answer(call):
@@ -172,7 +172,7 @@ def test_an_unreadable_reply_is_asked_for_once_more_and_is_then_a_failure(tmp_pa
     assert [seen["judge-a", number] for number in range(3)] == [2, 2, 1]
 
 
-def test_a_reply_is_stored_with_its_prompt_tokens_and_cost(tmp_path, server):
+def test_a_reply_is_stored_with_its_prompt_tokens_and_cost(tmp_path, route, server):
     server.answer = scenarios.agreeing
     judges = [{"model": f"openai/{model}", "api_base": server.url} for model in ("gpt-4o-mini", "unpriced")]
     score(make_project(tmp_path, server.url, count=1, judges=judges))
@@ -187,7 +187,7 @@ def test_a_reply_is_stored_with_its_prompt_tokens_and_cost(tmp_path, server):
     assert (unpriced.reply.completion_tokens, unpriced.reply.cost) == (20, None)
 
 
-def test_each_judge_keeps_to_its_own_concurrency(tmp_path, server):
+def test_each_judge_keeps_to_its_own_concurrency(tmp_path, route, server):
     lock, live, peak = threading.Lock(), Counter(), Counter()
     three_at_once = {f"judge-{name}": threading.Barrier(3) for name in "ab"}
 
@@ -206,7 +206,7 @@ def test_each_judge_keeps_to_its_own_concurrency(tmp_path, server):
     assert peak == {"judge-a": 3, "judge-b": 3}
 
 
-def test_a_providers_key_never_goes_to_another_host(tmp_path, server, monkeypatch):
+def test_a_providers_key_never_goes_to_another_host(tmp_path, route, server, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", KEY)
     server.answer = scenarios.agreeing
     score(make_project(tmp_path, server.url, count=1))
@@ -215,7 +215,7 @@ def test_a_providers_key_never_goes_to_another_host(tmp_path, server, monkeypatc
 
 
 @pytest.mark.parametrize("status", [400, 401, 500])
-def test_a_key_that_the_server_echoes_reaches_no_output_and_no_file(tmp_path, server, status):
+def test_a_key_that_the_server_echoes_reaches_no_output_and_no_file(tmp_path, route, server, status):
     server.answer = lambda call: Failure(status, f"Bad: {call.headers['authorization']}")
     project = make_project(tmp_path / "p", server.url, count=5, judge={"api_key_env": "MY_SERVER"})
     (project / ".env").write_text(f"MY_SERVER={KEY}\n")
@@ -240,7 +240,7 @@ def test_a_missing_key_is_named_before_any_call(tmp_path, server):
     assert server.calls == []
 
 
-def test_a_server_that_refuses_temperature_and_schemas_works(tmp_path, server):
+def test_a_server_that_refuses_temperature_and_schemas_works(tmp_path, route, server):
     def answer(call):
         for parameter in ("temperature", "response_format"):
             if parameter in call.body:
@@ -252,7 +252,7 @@ def test_a_server_that_refuses_temperature_and_schemas_works(tmp_path, server):
     assert len(server.calls) == 2 * (10 + 3)
 
 
-def test_one_bad_sample_fails_alone(tmp_path, server):
+def test_one_bad_sample_fails_alone(tmp_path, route, server):
     failures = {0: Failure(400, "This model's maximum context length is 8192 tokens"), 5: Failure(500)}
     failures |= {6: Failure(429, "Request too large: Limit 30000, Requested 51000"), 7: Failure(403, "Input flagged")}
     server.answer = lambda call: failures.get(essay_number(call)) or verdict(4)
@@ -266,7 +266,7 @@ def test_one_bad_sample_fails_alone(tmp_path, server):
     assert {row["score"] for row in score(project)} == {"4"}
 
 
-def test_a_judge_that_goes_down_stops_the_work_and_loses_nothing(tmp_path, server):
+def test_a_judge_that_goes_down_stops_the_work_and_loses_nothing(tmp_path, route, server):
     server.answer = lambda call: Failure(503) if len(server.calls) > 30 else verdict(4)
     project = make_project(tmp_path, server.url, count=50)
     assert "is not answering" in score(project)
@@ -278,7 +278,7 @@ def test_a_judge_that_goes_down_stops_the_work_and_loses_nothing(tmp_path, serve
     assert len(server.calls) == 100 - answered
 
 
-def test_a_test_of_the_judges_is_never_answered_by_the_store_and_covers_the_proposer(tmp_path, server):
+def test_a_test_of_the_judges_is_never_answered_by_the_store_and_covers_the_proposer(tmp_path, route, server):
     server.answer = scenarios.agreeing
     project = make_project(tmp_path, server.url, count=20)
     assert [test.error for test in Workbench(project).test_judges()] == [None] * 3

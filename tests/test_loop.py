@@ -1,4 +1,4 @@
-"""The whole loop, through the command line and litellm, against simulated judges on loopback."""
+"""The whole loop, through the command line, against simulated judges on loopback."""
 
 import json
 import random

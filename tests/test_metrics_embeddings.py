@@ -54,7 +54,7 @@ def opened(tmp_path, server):
     return open_project
 
 
-def test_each_text_is_paid_for_once_for_each_model(opened, server):
+def test_each_text_is_paid_for_once_for_each_model(opened, route, server):
     embed, caller = opened(price={"input": 2, "output": 0})
     assert embed(["aaabbbb", "b", "aaabbbb"]) == pytest.approx(np.array([[0.6, 0.8], [0, 1], [0.6, 0.8]]))
     [spend] = caller.spend()

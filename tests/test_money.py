@@ -1,4 +1,4 @@
-"""Estimates, budgets and rate limits, through litellm."""
+"""Estimates, budgets and rate limits, against a loopback server."""
 
 import asyncio
 import threading
@@ -68,7 +68,9 @@ def test_the_dearest_estimate_allows_for_anchors_in_every_later_request(tmp_path
 
 
 @pytest.mark.parametrize(("unit", "limit"), [("tokens", 9000), ("dollars", 0.12)])
-def test_a_budget_holds_with_requests_in_flight_and_the_run_resumes_when_it_is_raised(tmp_path, server, unit, limit):
+def test_a_budget_holds_with_requests_in_flight_and_the_run_resumes_when_it_is_raised(
+    tmp_path, route, server, unit, limit
+):
     server.answer = scenarios.agreeing
     settings = {"proposer": "none", "judge": {"price": PRICE, "concurrency": 32, "max_tokens": 50}}
 
@@ -102,7 +104,7 @@ def test_a_dollar_budget_without_a_price_is_refused_and_a_later_price_counts_ear
         (Failure(429, "insufficient_quota"), "no credit left"),
     ],
 )
-def test_a_broken_judge_is_named_after_one_probe(tmp_path, server, failure, message):
+def test_a_broken_judge_is_named_after_one_probe(tmp_path, route, server, failure, message):
     server.answer = lambda call: failure if call.model == "judge-b" else verdict(3)
     error = score(make_project(tmp_path, server.url)).stderr
     assert "Judge 'b'" in error
@@ -117,7 +119,7 @@ def test_a_broken_proposer_is_named_before_any_sample_is_scored(tmp_path, server
     assert len(server.calls) == 1
 
 
-def test_a_dead_server_is_named(tmp_path, server):
+def test_a_dead_server_is_named(tmp_path, route, server):
     server.stop()
     assert f"at {server.url}) is not answering" in score(make_project(tmp_path, server.url)).stderr
 
@@ -135,8 +137,7 @@ def test_retry_after_holds_the_judge(tmp_path, server):
 
 
 def test_retry_after_may_be_a_date():
-    error = Exception()
-    error.status_code, error.litellm_response_headers = 429, {"retry-after": formatdate(time.time() + 300, usegmt=True)}
+    error = faults.Fault("", 429, headers={"retry-after": formatdate(time.time() + 300, usegmt=True)})
     assert faults.classify(error, "", Judge(model="openai/a"), True).retry_after == pytest.approx(300, abs=30)
 
 
@@ -213,7 +214,7 @@ def test_a_slow_judge_does_not_hold_up_the_other(tmp_path, server):
     assert outcomes == [True] * 29
 
 
-def test_a_hang_times_out_and_is_tried_again(tmp_path, server):
+def test_a_hang_times_out_and_is_tried_again(tmp_path, route, server):
     over = threading.Event()
     server.answer = lambda call: (any(third is call for third in server.calls[2:3]) and over.wait(30)) or verdict(3)
     project = make_project(tmp_path, server.url, count=3, judge={"timeout": 1})

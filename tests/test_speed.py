@@ -15,20 +15,20 @@ SCORE_AND_LIST_IMPORTS = """
 import sys
 from calibrator.cli import main
 main(["score", ".", "--out", "out.csv"], standalone_mode=False)
-print(*(name for name in ("litellm", "langgraph", "pandas", "scipy.stats") if name in sys.modules))
+print(*(name for name in ("aiohttp", "litellm", "langgraph", "pandas", "scipy.stats") if name in sys.modules))
 """
 
 
-def test_an_unchanged_rerun_sends_nothing_and_never_imports_litellm(tmp_path, server):
+def test_a_server_of_ones_own_needs_no_litellm_and_a_rerun_needs_no_client(tmp_path, server):
     server.answer = scenarios.agreeing
-    project = scenarios.make_project(tmp_path, server.url, count=3)
+    project = scenarios.make_project(tmp_path, server.url, count=3, budget={"tokens": 100_000})
 
     def imports_and_calls():
         command = [sys.executable, "-c", SCORE_AND_LIST_IMPORTS]
         printed = subprocess.run(command, cwd=project, capture_output=True, text=True, check=True).stdout
         return printed.splitlines()[-1], len(server.calls)
 
-    assert imports_and_calls() == ("litellm", 6)
+    assert imports_and_calls() == ("aiohttp", 6)
     assert imports_and_calls() == ("", 6)
 
 

@@ -66,7 +66,7 @@ OPTIONS = {"schema": SCHEMA, "logprobs": True}
         ("A poem.", 'Invalid body: {"temperature": 0.0, "logprobs": true, "response_format": {}}'),
     ],
 )
-def test_an_error_that_quotes_the_request_drops_no_parameter(provider, sample, error, every_time):
+def test_an_error_that_quotes_the_request_drops_no_parameter(provider, route, sample, error, every_time):
     def answer(body):
         fails = body["messages"][-1]["content"] == sample and (every_time or len(provider.bodies) == 1)
         return Failure(400, error) if fails else providers.openai()
@@ -94,7 +94,7 @@ def test_an_error_that_quotes_the_request_drops_no_parameter(provider, sample, e
         ("json_schema", "This model does not support structured outputs"),
     ],
 )
-def test_a_real_refusal_is_heeded_though_every_sample_has_the_same_words(provider, parameter, error):
+def test_a_real_refusal_is_heeded_though_every_sample_has_the_same_words(provider, route, parameter, error):
     provider.answer = lambda body: Failure(400, error) if f'"{parameter}"' in json.dumps(body) else providers.openai()
     samples = [f"The temperature is {n}, and the grammar of this schema is odd." for n in range(3)]
     assert [reply.dropped for reply in provider.ask_all("openai/judge", samples, **OPTIONS)] == [parameter] * 3
@@ -102,7 +102,7 @@ def test_a_real_refusal_is_heeded_though_every_sample_has_the_same_words(provide
 
 
 @pytest.mark.parametrize("samples", [["Odd.", "Fine."], ["Good.", "Odd.", "Fine."]])
-def test_later_calls_keep_a_parameter_if_dropping_it_did_not_help_or_it_was_taken_before(provider, samples):
+def test_later_calls_keep_a_parameter_if_dropping_it_did_not_help_or_it_was_taken_before(provider, route, samples):
     def answer(body):
         fails = body["messages"][-1]["content"] == "Odd." and (len(samples) == 2 or "temperature" in body)
         return Failure(400, "Invalid parameter: temperature") if fails else providers.openai()

@@ -1,11 +1,9 @@
 """Gets replies: from the store when it has them, else from the models, storing each as it arrives."""
 
 import asyncio
-import threading
 from collections import Counter, defaultdict, deque
 from collections.abc import Collection, Coroutine, Iterable, Mapping
 from concurrent.futures import Future, wait
-from functools import cache
 from typing import Any, Protocol
 
 from calibrator.core.errors import CalibratorError
@@ -17,6 +15,7 @@ from calibrator.providers.backend import Backend
 from calibrator.providers.budget import Ledger, check_measurable
 from calibrator.providers.dispatcher import Dispatcher, Work, finish_all
 from calibrator.providers.embedded.backend import EmbeddedBackend
+from calibrator.providers.event_loop import event_loop
 from calibrator.providers.forecast import Forecast
 from calibrator.providers.hosted.chat import HostedBackend
 from calibrator.providers.identity import ServedModels
@@ -26,15 +25,6 @@ from calibrator.providers.sight import Sight
 from calibrator.store import Store
 
 REPLIES_BEFORE_NEW_ESTIMATES = (1, 2, 4, 8, 16, 32, 64, 128, 256, 512, 1024, 2000)
-
-
-@cache
-def _event_loop() -> asyncio.AbstractEventLoop:
-    """One loop for the life of the process, on a thread of its own: litellm's connections are tied to it,
-    and the caller, in Jupyter say, may be running another."""
-    loop = asyncio.new_event_loop()
-    threading.Thread(target=loop.run_forever, name="calibrator-calls", daemon=True).start()
-    return loop
 
 
 class Watch(Protocol):
@@ -185,12 +175,12 @@ class Caller:
         self._finish([dispatcher.drain(queue, work) for dispatcher, queue in queues.items()], work.stop)
 
     def _finish(self, jobs: list[Coroutine[Any, Any, None]], stop: asyncio.Event) -> None:
-        sending = asyncio.run_coroutine_threadsafe(finish_all(jobs, stop), _event_loop())
+        sending = asyncio.run_coroutine_threadsafe(finish_all(jobs, stop), event_loop())
         try:
             _wait_for(sending)
         except KeyboardInterrupt:
             try:
-                _event_loop().call_soon_threadsafe(stop.set)
+                event_loop().call_soon_threadsafe(stop.set)
                 self._listener.warning("Stopping once the replies in flight are stored. Ctrl-C again abandons them.")
                 _wait_for(sending)
             finally:

@@ -44,15 +44,24 @@ class Address(NamedTuple):
         return self.host == "localhost"
 
 
+def is_this_machine(host: str) -> bool:
+    return bool(_THIS_MACHINE.fullmatch(host))
+
+
 def address_of(judge: Judge) -> Address:
     """Equal for two spellings of one server. A provider whose address is not known stands for itself."""
     written = judge.api_base or _USUAL_ADDRESSES.get(judge.provider)
     if written is None:
         return Address(judge.provider)
     parts = urlsplit(written)
-    host = _THIS_MACHINE.fullmatch(parts.hostname or "") and "localhost"
+    host = parts.hostname or ""
     port = parts.port or (443 if parts.scheme == "https" else 80)
-    return Address(host or parts.hostname or "", port, _API_VERSION.sub("", parts.path))
+    return Address("localhost" if is_this_machine(host) else host, port, _API_VERSION.sub("", parts.path))
+
+
+def has_own_address(judge: Judge) -> bool:
+    """Not its provider's usual one, even if that is spelt out."""
+    return address_of(judge) != address_of(judge.model_copy(update={"api_base": None}))
 
 
 def _spelling(name: str) -> tuple[str, str]:

@@ -17,11 +17,15 @@ TOKENS_AN_OUTCOME = 70
 _OVERHEAD_TOKENS = 12
 
 
-@cache
-def _listed_prices() -> dict[str, Any]:
+def _price_list() -> bytes:
     spec = find_spec("litellm")
     path = Path(spec.origin or "" if spec else "").with_name("model_prices_and_context_window_backup.json")
-    return json.loads(path.read_bytes()) if path.exists() else {}
+    return path.read_bytes() if path.exists() else b"{}"
+
+
+@cache
+def _listed_prices() -> dict[str, Any]:
+    return dict(json.loads(_price_list()))
 
 
 def price_of(judge: Judge) -> Price | None:
@@ -33,9 +37,17 @@ def price_of(judge: Judge) -> Price | None:
 
 def listing(judge: Judge) -> dict[str, Any]:
     """The model's entry in litellm's list, which files some under a bare name. Empty if it has none."""
-    model, provider = judge.model, judge.provider
+    return _listing(judge.model)
+
+
+@cache
+def _listing(model: str) -> dict[str, Any]:
+    provider = model.split("/", 1)[0]
     if provider == "bedrock":
         model = re.sub("/(converse|invoke)/", "/", model)
+    # Searching the list takes a twentieth of the time of parsing it, and a model of one's own is seldom there.
+    if f'{model.split("/", 1)[1]}":'.encode() not in _price_list():
+        return {}
     bare = _listed_prices().get(model.split("/", 1)[1], {})
     # As in bedrock_converse and vertex_ai-language-models.
     owner = re.sub("_converse$|-.*-models$", "", bare.get("litellm_provider", ""))
@@ -65,6 +77,14 @@ def listed_price(judge: Judge, suffix: str = "", *, prompt_tokens: int = 0, thin
     if thinking:
         reply = max(reply, listed.get("output_cost_per_reasoning_token", 0))
     return Price(input=prompt * 1e6, output=reply * 1e6)
+
+
+def listed_cost(judge: Judge, prompt: int, written: int, *, cached: float, thinking: bool) -> float | None:
+    """`cached` are those of the prompt's tokens that the provider had read before."""
+    if (price := listed_price(judge, prompt_tokens=prompt, thinking=thinking)) is None:
+        return None
+    rereading: float = listing(judge).get("cache_read_input_token_cost", price.input / 1e6)
+    return price.cost(prompt - cached, written) + cached * rereading
 
 
 def _prompt(request: Request) -> str:

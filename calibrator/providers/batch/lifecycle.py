@@ -10,7 +10,8 @@ from calibrator.core.request import Reply, Request
 from calibrator.core.settings import Judge
 from calibrator.core.spending import SCORING
 from calibrator.providers.backend import Refused
-from calibrator.providers.batch.service import BatchService, LineError, ServiceError
+from calibrator.providers.batch.service import BatchService, ServiceError
+from calibrator.providers.hosted.faults import Fault
 from calibrator.providers.identity import ServedModels
 from calibrator.providers.keys import Keys
 from calibrator.store import Store
@@ -107,10 +108,10 @@ class Lifecycle:
             way_out = "Mend that, or score without batches."
             raise service.error(f"rejected {remote_id}: {_causes(remote)}", way_out)
 
-    def _store(self, batch: Batch, status: str, results: Mapping[str, Reply | LineError]) -> CalibratorError | None:
+    def _store(self, batch: Batch, status: str, results: Mapping[str, Reply | Fault]) -> CalibratorError | None:
         """Returns a fault that no sample is to blame for, such as an empty account. Its lines stay unasked."""
         habits, stop = self._batches.habits(batch.judge), None
-        missing, errors = LineError(f"the batch ended ({status}) without it"), []
+        missing, errors = Fault(f"the batch ended ({status}) without it"), []
         for line, request in self._batches.requests(batch):
             result = results.get(line, missing)
             if isinstance(result, Reply):
@@ -134,7 +135,7 @@ class Lifecycle:
             )
         return stop
 
-    def _weigh(self, error: LineError, request: Request, batch: Batch, habits: Habits) -> tuple[str, int]:
+    def _weigh(self, error: Fault, request: Request, batch: Batch, habits: Habits) -> tuple[str, int]:
         """What to record of a failed line, and how many of its tries that uses up."""
         service = self.service(batch.judge)
         if refused := service.refused(error, request, frozenset(batch.dropped.split())):

@@ -13,16 +13,17 @@ from typing import IO, Any
 from calibrator.core.errors import CalibratorError, Remedy
 from calibrator.core.request import Frame, Reply, Request
 from calibrator.core.settings import Judge, Price
-from calibrator.providers.hosted import faults
 from calibrator.providers.hosted.chat import HostedBackend
 from calibrator.providers.hosted.exchange import Exchange
+from calibrator.providers.hosted.faults import Fault
 from calibrator.providers.hosted.refusals import refused_parameter
-from calibrator.providers.hosted.transport import load_litellm
-from calibrator.providers.keys import NO_KEY, Keys
+from calibrator.providers.hosted.through_litellm import load_litellm
+from calibrator.providers.keys import Keys
 from calibrator.providers.prices import listed_price, price_of
 
 TRANSFER_SECONDS = 600
 FILE_CHECKS, SECONDS_BETWEEN_FILE_CHECKS = 150, 2
+_BYTES_WORTH_FREEING = 200_000
 _BODY_FIELDS = (
     "temperature",
     "max_tokens",
@@ -49,24 +50,16 @@ def batch_price(judge: Judge, prompt_tokens: int = 0) -> Price | None:
     return discounted or listed_price(judge, prompt_tokens=prompt_tokens)
 
 
-def _free_earlier_files() -> None:
+def _free_earlier_files(latest_bytes: int) -> None:
     """The HTTP client's reference cycles keep each file's bytes, and Python collects those too seldom."""
-    gc.collect()
+    if latest_bytes > _BYTES_WORTH_FREEING:
+        gc.collect()
 
 
 class ServiceError(CalibratorError):
     def __init__(self, message: str, status: int | None = None) -> None:
         super().__init__(message, Remedy.RESUME)
         self.status = status
-
-
-class LineError(Exception):
-    """One line's failure, in the shape of litellm's errors."""
-
-    def __init__(self, message: str, status_code: int | None = None, body: object = None) -> None:
-        super().__init__(message)
-        self.status_code = status_code
-        self.body = body
 
 
 class BatchService:
@@ -119,13 +112,13 @@ class BatchService:
             try:
                 self._body(request, dropped)
             except Exception as error:
-                if not (refused := self.refused(error, request, dropped)):
+                if not (refused := self.refused(Fault.of(error), request, dropped)):
                     raise self.error(f"cannot take the request: {error}", "Mend the judge's settings.") from None
                 dropped |= {refused}
             else:
                 return dropped
 
-    def refused(self, error: Exception, request: Request, dropped: frozenset[str]) -> str | None:
+    def refused(self, error: Fault, request: Request, dropped: frozenset[str]) -> str | None:
         return refused_parameter(error, request, self._model.parameters(request, dropped))
 
     def _body(self, request: Request, dropped: frozenset[str]) -> dict[str, Any]:
@@ -149,7 +142,7 @@ class BatchService:
         return json.dumps(line, ensure_ascii=False).encode() + b"\n"
 
     def upload(self, name: str, lines: IO[bytes]) -> str:
-        _free_earlier_files()
+        _free_earlier_files(lines.tell())
         lines.seek(0)
         content = (f"{name}.jsonl", lines.read(), "application/jsonl")
         file = self._call("create_file", "take a file", file=content, purpose="batch", timeout=TRANSFER_SECONDS)
@@ -182,10 +175,10 @@ class BatchService:
     def status(self, remote_id: str) -> Any:
         return self._call("retrieve_batch", f"report on {remote_id}", batch_id=remote_id)
 
-    def results(self, file: str) -> Iterator[tuple[str, Reply | LineError]]:
+    def results(self, file: str) -> Iterator[tuple[str, Reply | Fault]]:
         """By line id, in any order."""
-        _free_earlier_files()
         content = self._call("file_content", f"hand over {file}", file_id=file, timeout=TRANSFER_SECONDS).content
+        _free_earlier_files(len(content))
         for text in filter(bytes.strip, io.BytesIO(content)):
             try:
                 line = json.loads(text)
@@ -193,17 +186,16 @@ class BatchService:
             except (ValueError, LookupError, TypeError, AttributeError):
                 raise self.error(f"sent a damaged file, {file}", "It can be fetched anew.") from None
 
-    def _read(self, line: dict[str, Any]) -> Reply | LineError:
+    def _read(self, line: dict[str, Any]) -> Reply | Fault:
         response = SimpleNamespace(**{"status_code": None, "body": None, **(line.get("response") or {})})
         if line.get("error") or response.status_code != 200:
             fault = line.get("error") or (response.body or {}).get("error") or response.body
             said = fault.get("message", fault) if isinstance(fault, dict) else fault
-            return LineError(self._model.clean(str(said)), response.status_code, fault)
+            return Fault(self._model.clean(str(said)), response.status_code, fault)
         try:
-            completion = self._litellm.convert_to_model_response_object(response.body, self._litellm.ModelResponse())
-        except Exception as error:  # litellm raises a bare Exception
-            return LineError(self._model.clean(f"not a chat completion: {str(error).splitlines()[0]}"))
-        reply = self._model.read(completion, Exchange(response=response.body), frozenset())
+            reply = self._model.read(Exchange(response=response.body or {}, answer=response.body), frozenset())
+        except Fault as fault:
+            return fault
         if reply.prompt_tokens is not None and (price := batch_price(self._judge, reply.prompt_tokens)):
             return reply._replace(cost=price.cost(reply.prompt_tokens, reply.completion_tokens or 0))
         return reply
@@ -216,8 +208,8 @@ class BatchService:
             sent = Exchange(self._body(request, frozenset(dropped.split()))).sent
         return reply._replace(dropped=dropped, sent=sent)
 
-    def classify(self, error: LineError) -> Exception:
-        return faults.classify(error, str(error), self._judge, self._key != NO_KEY)
+    def classify(self, error: Fault) -> Exception:
+        return self._model.classify(error)
 
     def delete(self, file: str) -> None:
         try:

@@ -1,4 +1,4 @@
-"""A litellm embedding model as a backend, so that it has the judges' keys, retries, limits and budget."""
+"""A hosted embedding model as a backend, so that it has the judges' keys, retries, limits and budget."""
 
 import json
 import math
@@ -11,7 +11,8 @@ import numpy as np
 from calibrator.core.request import Reply, Request
 from calibrator.core.settings import Judge
 from calibrator.providers.hosted.chat import HostedBackend
-from calibrator.providers.hosted.transport import send
+from calibrator.providers.hosted.faults import Fault
+from calibrator.providers.hosted.usage import usage_of
 from calibrator.providers.keys import Keys
 from calibrator.stats.arrays import Floats
 
@@ -40,21 +41,19 @@ class HostedEmbeddings(HostedBackend):
         self._keep = keep
 
     async def complete(self, request: Request) -> Reply:
-        judge, texts = self._judge, json.loads(request.message)
+        texts = json.loads(request.message)
         try:
-            response = await send(self._litellm.aembedding, judge, self._route(judge) | {"input": texts})
-        except Exception as error:  # litellm's errors have no base class of their own
+            exchange = await self._route.embed(texts)
+        except Fault as error:
             raise self.classify(error) from None
         # An unusable answer was paid for all the same, so it is a reply too.
-        if (vectors := _vectors(response.data, len(texts))) is not None:
+        if (vectors := _vectors(exchange.answer.get("data"), len(texts))) is not None:
             self._keep(texts, vectors)
-        usage = getattr(response, "usage", None)
-        tokens = usage and (usage.prompt_tokens or usage.total_tokens)
-        if not tokens:
+        if (usage := usage_of(self._judge, exchange)) is None:
             return Reply()
-        # litellm prices an embedding model that it does not know at 0.
-        cost = response._hidden_params.get("response_cost") or None
-        return Reply(prompt_tokens=tokens, completion_tokens=0, cost=cost)
+        # Some servers give only a total.
+        tokens = usage.prompt_tokens or usage.completion_tokens
+        return Reply(prompt_tokens=tokens, completion_tokens=0, cost=usage.cost if usage.prompt_tokens else None)
 
 
 def _vectors(data: Any, count: int) -> Floats | None:

@@ -1,4 +1,4 @@
-"""The bodies that passed between litellm and a server. litellm alters parameters, and renames the model."""
+"""The bodies that really passed to and from a server. litellm alters parameters, and renames the model."""
 
 import json
 from contextlib import suppress
@@ -30,6 +30,10 @@ class Exchange:
 
     request: dict[str, Any] = field(default_factory=dict)
     response: dict[str, Any] = field(default_factory=dict)
+    answer: dict[str, Any] = field(default_factory=dict)
+    """The response in OpenAI's form."""
+    cost: float | None = None
+    """As litellm works it out."""
 
     def watch(self, details: dict[str, Any]) -> None:
         """litellm's `logger_fn`, which it calls before and after it sends."""

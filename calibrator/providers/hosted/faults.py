@@ -1,27 +1,77 @@
-"""What an error from litellm means for the work: try again, fail this sample, or stop."""
+"""What a failed call means for the work: try again, fail this sample, or stop."""
 
 import json
 import re
 import time
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
+from dataclasses import dataclass, field
 from email.utils import parsedate_to_datetime
 from enum import Enum, auto
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from calibrator.core.errors import CalibratorError, Remedy, Unrateable
 from calibrator.core.settings import Judge
 from calibrator.providers.backend import Cause, Refused, Unavailable
 
 TOO_LONG = re.compile(
-    r"context.{0,12}(length|window|size)|(input|prompt|message|text).{0,20}too (long|large)|过长|太长|长度"
+    r"context.{0,12}(length|window|size|limit)|(input|prompt|message|text|string).{0,20}too (long|large)|过长|太长|长度"
     r"|input token(s| count).{0,20}exceed|range of input length|exceeded model token limit"
-    r"|maximum prompt length|prompt exceeds max length",
+    r"|maximum prompt length|prompt exceeds max length|tokens \+ .?max_new_tokens",
     re.I,
 )
 _UNREACHABLE = re.compile(r"connection (error|refused)|cannot connect|name or service|getaddrinfo", re.I)
 _LITELLM_PREFIX = re.compile(r"^(litellm\.\w+: |\w+(Error|Exception) ?[-:] )+")
+_LOGIN_IN_ADDRESS = re.compile(r"(?<=//)[^/\s]+@")
 _CODE_FIELDS = ("code", "type", "error_code", "reason", "quotaId")
+
+
+@dataclass(eq=False)
+class Fault(Exception):
+    """A failed call on either route, or a failed line of a batch. Its texts may hold keys."""
+
+    message: str
+    status: int | None = None
+    body: object = None
+    headers: Mapping[str, str] = field(default_factory=dict)
+    network: str = ""
+    """How the connection failed, if it did."""
+    guessed_status: int | None = None
+    """By litellm from the wording, or by a gateway in the body."""
+
+    def __str__(self) -> str:
+        return self.message
+
+    @classmethod
+    def of(cls, error: Exception) -> "Fault":
+        """From one of litellm's errors."""
+        return cls(str(error), body=getattr(error, "body", None), guessed_status=getattr(error, "status_code", None))
+
+    @classmethod
+    def in_response(cls, status: int, headers: Mapping[str, str], content: bytes) -> "Fault":
+        body = document_in(content)
+        text = content.decode(errors="replace") if body is None else json.dumps(body, ensure_ascii=False)
+        message = _message_in(body) or f"status {status} {text}"
+        if status >= 300 or not isinstance(body, dict):
+            return cls(message, status, body, headers)
+        code = dict(_fields(body)).get("code", "")
+        return cls(message, None, body, headers, guessed_status=int(code) if re.fullmatch(r"\d{3}", code) else 422)
+
+    @property
+    def statuses(self) -> set[int | None]:
+        """A guess only helps where a server has one status for all its errors."""
+        return {self.status, self.guessed_status} if self.status in (None, 400, 500) else {self.status}
+
+
+def document_in(content: bytes) -> Any:
+    """None unless it is JSON. A model that stops within a character can leave half of one."""
+    with suppress(ValueError, RecursionError):
+        return json.loads(content.decode("utf-8-sig", errors="replace"))
+    return None
+
+
+def network_fault(error: Exception) -> str:
+    return " ".join(f"{type(cause).__name__}: {cause}" for cause in (error, error.__cause__) if cause)
 
 
 class Meaning(Enum):
@@ -79,25 +129,29 @@ _RULES = (
     Rule(Meaning.FLAGGED, [400], words="may contain inappropriate content|considered high risk|不安全或敏感内容"),
     Rule(Meaning.TOO_LONG_FOR_A_MINUTE, [429], words="request too large"),
     Rule(Meaning.TOO_LONG, [400, 422], words=TOO_LONG.pattern),
+    Rule(Meaning.TOO_LONG, [500], words=r"maximum context|(exceed|longer than).{0,30}context.(length|size|limit)"),
+    Rule(Meaning.NO_SUCH_MODEL, [400], code="model_not_found"),
     Rule(Meaning.NO_SUCH_MODEL, [400, 422], words="(invalid|unknown|no such) model|模型不存在"),
     Rule(Meaning.NO_SUCH_MODEL, [400, 422], words="model.{0,80}(not (found|exist)|doesn't exist)"),
-    Rule(Meaning.FLAGGED, words="^ContentPolicyViolationError"),
-    Rule(Meaning.UNTRUSTED, words="CERTIFICATE_VERIFY_FAILED"),
+    Rule(Meaning.FLAGGED, words=r"^(litellm\.\w+: )*litellm\.ContentPolicyViolationError"),
+    Rule(Meaning.FLAGGED, [400], words="safety system|content management policy|violating our usage policy"),
+    Rule(Meaning.UNTRUSTED, words="CERTIFICATE_VERIFY_FAILED|NO_CERTIFICATE_OR_CRL_FOUND"),
     Rule(Meaning.PROXY_LOGIN, words=r"ProxyError: 407\b"),
     Rule(Meaning.DENIED, [401, 403]),
     Rule(Meaning.NO_SUCH_MODEL, [404]),
     Rule(Meaning.RATE, [429]),
+    Rule(Meaning.RATE, [400, 500], words="rate.?limit"),
     Rule(Meaning.REFUSED, [400, 422]),
     Rule(Meaning.TIMEOUT, [408]),
 )
 
 
-def classify(error: Exception, scrubbed: str, judge: Judge, has_key: bool) -> Exception:
+def classify(error: Fault, scrubbed: str, judge: Judge, has_key: bool) -> Exception:
     """`scrubbed` is the error's text without any key. No other text of the error is ever shown."""
-    fields = list(_fields(getattr(error, "body", None)))
+    fields = list(_fields(error.body))
     codes = [value for name, value in fields if name in _CODE_FIELDS]
     meaning = _meaning(error, scrubbed, codes, judge)
-    said = gist(scrubbed)
+    said = gist(_LOGIN_IN_ADDRESS.sub("", scrubbed))
     who = f"Judge {judge.name!r} ({judge.model})"
     match meaning:
         case Meaning.NO_CREDIT:
@@ -137,14 +191,11 @@ def classify(error: Exception, scrubbed: str, judge: Judge, has_key: bool) -> Ex
     return Unavailable(said, cause=cause, retry_after=_retry_after(error, dict(fields).get("retryDelay", "")))
 
 
-def _meaning(error: Exception, scrubbed: str, codes: list[str], judge: Judge) -> Meaning | None:
-    guessed, sent = getattr(error, "status_code", None), getattr(error, "sent_status", None)
-    # litellm guesses a status from the wording. That only helps where a server has one status for all its errors.
-    statuses = {sent, guessed} if sent in (None, 400, 500) else {sent}
-    text = " ".join(f"{type(error).__name__}: {scrubbed} {getattr(error, 'network_fault', '')}".split())
+def _meaning(error: Fault, scrubbed: str, codes: list[str], judge: Judge) -> Meaning | None:
+    text = " ".join(f"{scrubbed} {error.network}".split())
     for rule in _RULES:
         if (
-            (not rule.statuses or statuses.intersection(rule.statuses))
+            (not rule.statuses or error.statuses.intersection(rule.statuses))
             and (not rule.code or any(re.fullmatch(rule.code, code, re.I) for code in codes))
             and re.search(rule.words, text, re.I)
             and re.search(rule.judge, f"{judge.model} {judge.api_base}", re.I)
@@ -163,21 +214,23 @@ def _fields(body: object) -> Iterator[tuple[str, str]]:
             yield from [(name, str(value))] if isinstance(value, str | int) else _fields(value)
 
 
+def _message_in(body: object) -> str:
+    return " ".join(value for name, value in _fields(body) if name in ("error", "message", "raw", "detail"))
+
+
 def gist(text: str) -> str:
     """For some providers litellm quotes the whole body, where a person wants its message."""
     text = _LITELLM_PREFIX.sub("", text)
     with suppress(ValueError, KeyError):
         body, _ = json.JSONDecoder().raw_decode(text, text.index("{"))
-        said = [value for name, value in _fields({"message": body["error"]}) if name in ("message", "raw")]
         # JSON can spell the lone surrogates that SQLite refuses.
-        text = " ".join(said).encode(errors="replace").decode() or text
+        text = _message_in({"error": body["error"]}).encode(errors="replace").decode() or text
     return " ".join(text.split())[:400].rstrip(".")
 
 
-def _retry_after(error: Exception, delay: str) -> float | None:
+def _retry_after(error: Fault, delay: str) -> float | None:
     """The header holds seconds or a date. Gemini gives a `delay` such as "34s" in the body instead."""
-    headers = getattr(error, "litellm_response_headers", None) or {}
-    value = headers.get("retry-after", "").strip() or delay.removesuffix("s")
+    value = error.headers.get("retry-after", "").strip() or delay.removesuffix("s")
     if re.fullmatch(r"\d+(\.\d+)?", value):
         return float(value)
     with suppress(ValueError):

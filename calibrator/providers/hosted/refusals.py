@@ -47,9 +47,9 @@ _ECHOED_SETTING = re.compile(r"""\b\w+\\?['"]\s*:\s*(?=[\d{]|true)""", re.I)
 _LONGEST_ERROR = 20_000
 
 
-def refused_parameter(error: Exception, request: Request, parameters: dict[str, Any]) -> str | None:
+def refused_parameter(error: faults.Fault, request: Request, parameters: dict[str, Any]) -> str | None:
     """Without `max_tokens`, the limit goes as `max_completion_tokens`."""
-    if getattr(error, "status_code", None) not in (400, 422):
+    if error.statuses.isdisjoint((400, 422)):
         return None
     said = _own_words(str(error)[:_LONGEST_ERROR], f"{request.frame.system}\n{request.message}")
     if faults.TOO_LONG.search(said):
@@ -57,7 +57,7 @@ def refused_parameter(error: Exception, request: Request, parameters: dict[str, 
     return next((name for name in optional_in(parameters) if _REFUSALS[name].search(said)), None)
 
 
-def refuses_images(error: Exception, request: Request) -> bool:
+def refuses_images(error: faults.Fault, request: Request) -> bool:
     """All of them, and not one for its size or content."""
     return bool(_BLIND.search(_own_words(str(error)[:_LONGEST_ERROR], f"{request.frame.system}\n{request.message}")))
 

@@ -1,115 +1,86 @@
-"""Watches the HTTP requests that litellm makes for one call.
-
-litellm has no setting that bounds a reply's whole time or size, its `max_retries` does not reach every provider, and
-its errors drop the server's status and codes. Each provider wants another kind of client, but all of them end in
-httpx's `send`, so that is wrapped. Outside `watching` it behaves as before.
-"""
+"""One try at an HTTP request, on either route: its limits of time and size, and where its key may go."""
 
 import asyncio
-from collections.abc import Iterator
-from contextlib import aclosing, contextmanager, suppress
-from contextvars import ContextVar
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import AsyncIterator, Callable, Mapping
+from contextlib import AbstractAsyncContextManager
+from typing import Any, NamedTuple
+from urllib.parse import urljoin, urlsplit
 
-import httpx
+from calibrator.core.settings import Judge
+from calibrator.providers.hosted.faults import Fault
 
-_plain_send = httpx.AsyncClient.send
+MOST_REPLY_BYTES = 16_000_000
+BYTES_A_TOKEN_WITH_LOGPROBS = 5000
+MOST_REDIRECTS = 20
 
-
-class BoundPassed(Exception):
-    """A reply took too long or grew too large, or a request had lost its images, and it was dropped."""
-
-    def __init__(self, message: str, status_code: int | None = None) -> None:
-        super().__init__(message)
-        self.status_code = status_code
+_REDIRECTS, _REDIRECTS_WITH_THE_BODY = (301, 302, 303, 307, 308), (307, 308)
+_HEADERS_FOR_ANY_HOST = ("accept", "accept-encoding", "content-type", "user-agent")
+"""Providers put their keys in headers of many names."""
 
 
-@dataclass
-class Watch:
+class Outgoing(NamedTuple):
+    method: str
+    url: str
+    headers: Mapping[str, str]
+    """Their names are in lower case."""
+    body: bytes
+
+
+class Incoming(NamedTuple):
+    status: int
+    headers: Mapping[str, str]
+    """Their names match in any case."""
+    body: bytes
+
+
+Hop = Callable[[Outgoing], AbstractAsyncContextManager[tuple[int, Mapping[str, str], AsyncIterator[bytes]]]]
+"""Sends a request and follows no redirect. It gives the status, the headers, and the unpacked body as it arrives."""
+
+
+class Limits(NamedTuple):
     seconds: float
     most_bytes: int
-    has_images: bool = False
-    failure: httpx.Response | Exception | None = None
-    """How the latest request failed, if it did."""
-    _latest: object = None
 
-    async def send(self, client: httpx.AsyncClient, request: httpx.Request, **options: Any) -> httpx.Response:
-        # A retry gets the same failure again, and the server never sees it. One with a renewed token may pass.
-        target = (request.url, request.headers.get("authorization"))
-        if self.failure is None or target != self._latest:
-            self._latest, self.failure = target, None
-            try:
-                response = await self._fetch(client, request, options)
-            except Exception as error:
-                self.failure = error
-            else:
-                if not response.is_error:
-                    return response
-                # Spares OpenAI's client its wait before a retry.
-                response.headers["x-should-retry"] = "false"
-                self.failure = response
-        if isinstance(self.failure, Exception):
-            raise self.failure
-        return self.failure
-
-    async def _fetch(self, client: httpx.AsyncClient, request: httpx.Request, options: Any) -> httpx.Response:
-        if self.has_images and _is_text_alone(await request.aread()):
-            raise BoundPassed("litellm does not support images for this provider, and would leave them out")
-        content = bytearray()
-        try:
-            async with (
-                asyncio.timeout(self.seconds),
-                aclosing(await _plain_send(client, request, **options | {"stream": True})) as response,
-            ):
-                async for chunk in response.aiter_bytes():
-                    content += chunk
-                    if len(content) > self.most_bytes:
-                        raise BoundPassed(f"its reply grew past {self.most_bytes // 10**6} MB")
-        except TimeoutError:
-            raise BoundPassed(f"timed out: no whole reply within its timeout of {self.seconds:g} s", 408) from None
-        # The content is unpacked by now.
-        packing = (b"content-encoding", b"content-length")
-        headers = [(name, value) for name, value in response.headers.raw if name.lower() not in packing]
-        whole = httpx.Response(response.status_code, headers=headers, content=bytes(content), request=response.request)
-        whole.elapsed = response.elapsed
-        return whole
-
-    def explain(self, error: Exception) -> Exception:
-        """Adds what `faults.classify` reads to litellm's error."""
-        if isinstance(self.failure, BoundPassed):
-            return self.failure
-        if isinstance(self.failure, httpx.Response):
-            vars(error).update(sent_status=self.failure.status_code, litellm_response_headers=self.failure.headers)
-            with suppress(ValueError):
-                vars(error).update(body=self.failure.json())
-        elif self.failure:
-            causes = (self.failure, self.failure.__cause__)
-            vars(error).update(network_fault=" ".join(f"{type(cause).__name__}: {cause}" for cause in causes if cause))
-        return error
+    @classmethod
+    def of(cls, judge: Judge, parameters: Mapping[str, Any]) -> "Limits":
+        tokens = parameters.get("max_tokens", judge.max_tokens) if parameters.get("logprobs") else 0
+        return cls(judge.timeout, MOST_REPLY_BYTES + tokens * BYTES_A_TOKEN_WITH_LOGPROBS)
 
 
-def _is_text_alone(body: bytes) -> bool:
-    """For some providers litellm drops a chat's images, and says nothing. PNG and JPEG begin so in base64."""
-    return b'"role"' in body and b"iVBORw0KGgo" not in body and b"/9j/" not in body
-
-
-_current: ContextVar[Watch | None] = ContextVar("watch", default=None)
-
-
-@contextmanager
-def watching(seconds: float, most_bytes: int, has_images: bool = False) -> Iterator[Watch]:
-    watch = Watch(seconds, most_bytes, has_images)
-    token = _current.set(watch)
+async def fetch(hop: Hop, request: Outgoing, limits: Limits) -> Incoming:
+    """Raises a Fault if a limit is passed, and the HTTP client's own error if the connection fails."""
     try:
-        yield watch
-    finally:
-        _current.reset(token)
+        async with asyncio.timeout(limits.seconds):
+            for _ in range(1 + MOST_REDIRECTS):
+                async with hop(request) as (status, headers, chunks):
+                    if status not in _REDIRECTS or "location" not in headers:
+                        return Incoming(status, headers, await _read(chunks, limits.most_bytes))
+                request = _redirected(request, status, headers["location"])
+    except TimeoutError:
+        raise Fault(f"timed out: no whole reply within its timeout of {limits.seconds:g} s", 408) from None
+    raise Fault(f"it redirected the request more than {MOST_REDIRECTS} times")
 
 
-async def _send(self: httpx.AsyncClient, request: httpx.Request, **options: Any) -> httpx.Response:
-    watch = _current.get()
-    return await (watch.send if watch else _plain_send)(self, request, **options)
+async def _read(chunks: AsyncIterator[bytes], most_bytes: int) -> bytes:
+    content = bytearray()
+    async for chunk in chunks:
+        content += chunk
+        if len(content) > most_bytes:
+            raise Fault(f"its reply grew past {most_bytes // 10**6} MB")
+    return bytes(content)
 
 
-httpx.AsyncClient.send = _send  # type: ignore[method-assign]
+def _redirected(request: Outgoing, status: int, location: str) -> Outgoing:
+    url, headers = urljoin(request.url, location), request.headers
+    if not may_pass_key(request.url, url):
+        headers = {name: value for name, value in headers.items() if name in _HEADERS_FOR_ANY_HOST}
+    if status in _REDIRECTS_WITH_THE_BODY:
+        return Outgoing(request.method, url, headers, request.body)
+    return Outgoing("GET", url, headers, b"")
+
+
+def may_pass_key(source: str, target: str) -> bool:
+    """Only within one server, or from its plain port to its secure one."""
+    old, new = urlsplit(source), urlsplit(target)
+    doors = [(url.scheme, url.port or (443 if url.scheme == "https" else 80)) for url in (old, new)]
+    return old.hostname == new.hostname and (doors[0] == doors[1] or doors == [("http", 80), ("https", 443)])
