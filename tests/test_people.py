@@ -16,6 +16,7 @@ from calibrator.agreement.checks import run_checks
 from calibrator.agreement.scores import DimensionScores
 from calibrator.core.sample import Sample
 from calibrator.core.scale import Scale
+from calibrator.present.figures import finding_line
 from calibrator.stats.summary import summarise, weighted_kappa
 from calibrator.workbench import Workbench
 from tests import scenarios
@@ -142,6 +143,7 @@ def test_a_judge_that_disagrees_with_itself_is_noisy_and_replicates_steady_it(tm
 
     single = first_report(tmp_path / "single")
     assert next(finding.sentence for finding in single.findings if finding.kind == "noisy").count("b differs") == 1
+    assert "average several of its replies" in "".join(map(finding_line, single.findings))
     assert [pair.mad > 0 for pair in single.self_agreement] == [False, True]
     assert first_report(tmp_path / "five", replicates=5).mad < 0.8 * single.mad
 
