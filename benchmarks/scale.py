@@ -1,6 +1,7 @@
 """Memory and rate of `calibrator score --samples` on large files, against a loopback server that answers at once.
 
     python -m benchmarks.scale 10000 100000
+    python -m benchmarks.scale 10000 100000 --route litellm
 
 Each size is a new project: samples of 250 words, 5 dimensions, 2 judges, joint calls. Every score is checked.
 Needs Linux or macOS.
@@ -25,6 +26,8 @@ from benchmarks.timing import time_command
 
 DIMENSIONS = ("focus", "evidence", "order", "wording", "tone")
 JUDGES = ("first", "second")
+ROUTES = {"direct": "openai", "litellm": "hosted_vllm"}
+"""A provider that takes each route to the same server."""
 WORDS_A_SAMPLE = 250
 VOCABULARY = "harbour ledger copper orchard signal we it of under sold kept every narrow before seldom and a".split()  # noqa: SIM905
 
@@ -68,10 +71,10 @@ def write_samples(path: Path, count: int) -> None:
             writer.writerow((number, f"Report {number}: {' '.join(chance.choices(VOCABULARY, k=WORDS_A_SAMPLE))}"))
 
 
-def write_project(folder: Path, address: str) -> None:
+def write_project(folder: Path, address: str, route: str = "direct") -> None:
     levels = {level: f"It meets {level} of the five demands." for level in range(1, 6)}
     dimensions = [{"name": name, "definition": f"How good is its {name}?", "levels": levels} for name in DIMENSIONS]
-    judges = [{"name": name, "model": f"openai/{name}", "api_base": address, "concurrency": 32} for name in JUDGES]
+    judges = [{"model": f"{ROUTES[route]}/{name}", "api_base": address, "concurrency": 32} for name in JUDGES]
     settings = {"rubric": "rubric.yaml", "samples": "samples.csv", "calls": "joint", "judges": judges}
     (folder / "rubric.yaml").write_text(json.dumps({"name": "reports", "dimensions": dimensions}))
     (folder / "calibrator.yaml").write_text(json.dumps(settings))
@@ -86,10 +89,10 @@ def count_right(path: Path) -> int:
         )
 
 
-def measure(count: int, address: str) -> dict[str, float]:
+def measure(count: int, address: str, route: str) -> dict[str, float]:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        write_project(folder, address)
+        write_project(folder, address, route)
         write_samples(folder / "all.csv", count)
         files = ["--samples", folder / "all.csv", "--out", folder / "ratings.csv"]
         seconds, cpu, megabytes = time_command("score", folder, *files)
@@ -97,6 +100,7 @@ def measure(count: int, address: str) -> dict[str, float]:
             "samples": count,
             "seconds": round(seconds, 1),
             "cpu_seconds": round(cpu, 1),
+            "cpu_ms_a_call": round(1000 * cpu / count / len(JUDGES), 2),
             "samples_a_second": round(count / seconds, 1),
             "peak_mb": round(megabytes or 0),
             "ratings_due": count * len(DIMENSIONS) * len(JUDGES),
@@ -107,9 +111,10 @@ def measure(count: int, address: str) -> dict[str, float]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("sizes", type=int, nargs="+", help="numbers of samples")
-    sizes, address = parser.parse_args().sizes, start_server()
-    for count in sizes:
-        print(json.dumps(measure(count, address)), flush=True)
+    parser.add_argument("--route", choices=ROUTES, default="direct", help="default: %(default)s")
+    options, address = parser.parse_args(), start_server()
+    for count in options.sizes:
+        print(json.dumps(measure(count, address, options.route)), flush=True)
 
 
 if __name__ == "__main__":

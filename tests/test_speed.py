@@ -15,7 +15,8 @@ SCORE_AND_LIST_IMPORTS = """
 import sys
 from calibrator.cli import main
 main(["score", ".", "--out", "out.csv"], standalone_mode=False)
-print(*(name for name in ("aiohttp", "litellm", "langgraph", "pandas", "scipy.stats") if name in sys.modules))
+heavy = ("aiohttp", "litellm", "langgraph", "pandas", "scipy.stats", "scipy.sparse")
+print(*(name for name in heavy if name in sys.modules))
 """
 
 

@@ -43,10 +43,10 @@ def measure(entry: tools.Entry, environments: Path, server: Server, samples: int
         launched = subprocess.run(launcher, cwd=folder, env=variables, capture_output=True, text=True, check=True)
         status, seconds, cpu, peak = json.loads(launched.stdout)
         if status:
-            raise SystemExit(f"{entry.tool}, {entry.mode}, exited with {status}:\n{launched.stderr}")
+            raise SystemExit(f"{entry.label}, {entry.mode}, exited with {status}:\n{launched.stderr}")
         right, due = job.count_right(folder, samples), samples * len(job.LEVELS) * len(job.JUDGES)
     if right != due:
-        raise SystemExit(f"{entry.tool}, {entry.mode}, got {right} of {due} scores right:\n{launched.stderr}")
+        raise SystemExit(f"{entry.label}, {entry.mode}, got {right} of {due} scores right:\n{launched.stderr}")
     in_messages, in_schemas = count_tokens(server.prompts)
     megabytes = peak / (2**20 if sys.platform == "darwin" else 2**10)
     return Run(seconds, cpu, megabytes, len(server.prompts), in_messages, in_messages + in_schemas, right)
@@ -80,7 +80,7 @@ def main() -> None:
     for _ in range(options.repeats):
         for entry, repeats in runs.items():
             repeats.append(measure(entry, environments, server, options.samples))
-            print(f"{entry.tool}, {entry.mode}: {repeats[-1].seconds:.1f} s", file=sys.stderr)
+            print(f"{entry.label}, {entry.mode}: {repeats[-1].seconds:.1f} s", file=sys.stderr)
     print(table(runs))
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from benchmarks.peers import job
+from benchmarks.scale import ROUTES
 
 REPOSITORY = Path(__file__).resolve().parents[2]
 
@@ -36,13 +37,17 @@ class Entry(NamedTuple):
     label: str
     tool: str
     mode: str
+    route: str = "direct"
+    """Calibrator's."""
 
 
 ENTRIES = (
     Entry("Calibrator", "calibrator", "per_dimension"),
+    Entry("Calibrator, through litellm", "calibrator", "per_dimension", "litellm"),
     Entry("autorubric", "autorubric", "per_dimension"),
     Entry("deepeval, cache off", "deepeval", "per_dimension"),
     Entry("Calibrator", "calibrator", "joint"),
+    Entry("Calibrator, through litellm", "calibrator", "joint", "litellm"),
     Entry("autorubric, short system prompt", "autorubric", "joint"),
     Entry("pydantic-evals, no reasons", "pydantic-evals", "joint"),
 )
@@ -64,20 +69,20 @@ def prepare(entry: Entry, environments: Path, folder: Path, address: str) -> tup
     programs = environments / entry.tool / "bin"
     variables = {**NO_TELEMETRY, "HOME": str(folder), "PATH": str(programs)}
     if entry.tool == "calibrator":
-        write_project(folder, address, entry.mode)
+        write_project(folder, address, entry.mode, entry.route)
         return [str(programs / "calibrator"), "score", ".", "--out", job.RATINGS_FILE], variables
     module = f"benchmarks.peers.with_{entry.tool.replace('-', '_')}"
     arguments = [address, entry.mode] if entry.tool == "autorubric" else [address]
     return [str(programs / "python"), "-m", module, *arguments], {**variables, "PYTHONPATH": str(REPOSITORY)}
 
 
-def write_project(folder: Path, address: str, mode: str) -> None:
+def write_project(folder: Path, address: str, mode: str, route: str) -> None:
     dimensions = [
         {"name": name, "definition": job.DEFINITIONS[name], "levels": job.LEVELS[name]} for name in job.LEVELS
     ]
     rubric = {"name": "reports", "instructions": job.INSTRUCTIONS, "dimensions": dimensions}
     judges = [
-        {"name": judge, "model": f"openai/{judge}", "api_base": address, "concurrency": job.REQUESTS_A_JUDGE}
+        {"name": judge, "model": f"{ROUTES[route]}/{judge}", "api_base": address, "concurrency": job.REQUESTS_A_JUDGE}
         for judge in job.JUDGES
     ]
     settings = {"rubric": "rubric.yaml", "samples": job.SAMPLES_FILE, "calls": mode, "judges": judges}

@@ -68,6 +68,8 @@ def linked_units(*columns: Sequence[str]) -> Ints:
     for column in columns:
         first: dict[str, int] = {}
         firsts += [first.setdefault(cell, row) if cell else row for row, cell in enumerate(column)]
+    if firsts == [*range(size)] * len(columns):  # No row is linked, so scipy's graphs need not load.
+        return np.arange(size)
     links = np.ones(len(firsts), dtype=bool), (np.tile(np.arange(size), len(columns)), firsts)
     _, units = scipy.sparse.csgraph.connected_components(scipy.sparse.coo_array(links, (size, size)), directed=False)
     return units.astype(np.int64)

@@ -15,6 +15,7 @@ class Bars:
     def __init__(self, console: Console, quiet: bool) -> None:
         self._console = console
         self._quiet = quiet
+        self._is_terminal = console.is_terminal  # Each asking is a system call.
         self._lock = threading.Lock()
         self._progress: Progress | None = None
         self._bars: dict[str, TaskID] = {}
@@ -22,7 +23,7 @@ class Bars:
 
     def update(self, task: str, worker: str, done: int, total: int) -> None:
         label = printable(f"{task}: {worker}")
-        if not self._console.is_terminal:
+        if not self._is_terminal:
             if not self._quiet and time.monotonic() - self._logged > SECONDS_BETWEEN_LOG_LINES:
                 self._logged = time.monotonic()
                 self._console.out(f"{label} {done:,}/{total:,}")

@@ -79,8 +79,8 @@ class Ledger:
         return None
 
     def allows(self, amount: Amount) -> bool:
-        whole, budget = sum(self._held.values(), self._spent + amount), self._budget
-        limits = ((whole.tokens, budget.tokens), (whole.dollars, budget.dollars))
+        amounts, budget = (self._spent, amount, *self._held.values()), self._budget
+        limits = ((sum(a.tokens for a in amounts), budget.tokens), (sum(a.dollars for a in amounts), budget.dollars))
         return all(limit is None or used <= limit for used, limit in limits)
 
     async def hold(self, request: Request, stop: asyncio.Event) -> bool:

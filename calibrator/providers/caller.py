@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import Counter, defaultdict, deque
-from collections.abc import Collection, Coroutine, Iterable, Mapping
+from collections.abc import Callable, Collection, Coroutine, Iterable, Mapping
 from concurrent.futures import Future, wait
 from typing import Any, Protocol
 
@@ -52,6 +52,8 @@ class Caller:
         self.served = ServedModels(map(keys.resolve, settings.raters), self.replies)
         self.given_up: set[Request] = set()
         """Requests that got no reply. They cost nothing, so the next process sends them again."""
+        self.meanwhile: list[Callable[[], object]] = []
+        """Work that needs no reply. It is done during the next wait for one, if there is any."""
         self._settings = settings
         self.keys = keys
         self._listener = listener
@@ -177,6 +179,8 @@ class Caller:
     def _finish(self, jobs: list[Coroutine[Any, Any, None]], stop: asyncio.Event) -> None:
         sending = asyncio.run_coroutine_threadsafe(finish_all(jobs, stop), event_loop())
         try:
+            while self.meanwhile:
+                self.meanwhile.pop()()
             _wait_for(sending)
         except KeyboardInterrupt:
             try:

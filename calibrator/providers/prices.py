@@ -46,7 +46,8 @@ def _listing(model: str) -> dict[str, Any]:
     if provider == "bedrock":
         model = re.sub("/(converse|invoke)/", "/", model)
     # Searching the list takes a twentieth of the time of parsing it, and a model of one's own is seldom there.
-    if f'{model.split("/", 1)[1]}":'.encode() not in _price_list():
+    text = _price_list()
+    if not any(json.dumps(name).encode() in text for name in (model, model.split("/", 1)[1])):
         return {}
     bare = _listed_prices().get(model.split("/", 1)[1], {})
     # As in bedrock_converse and vertex_ai-language-models.
@@ -56,7 +57,8 @@ def _listing(model: str) -> dict[str, Any]:
 
 def listed_price(judge: Judge, suffix: str = "", *, prompt_tokens: int = 0, thinking: bool = False) -> Price | None:
     """Some models cost more for a long prompt, and some for a reply with `thinking`."""
-    listed = listing(judge)
+    if not (listed := listing(judge)):
+        return None
     tiers = sorted((t for t in listed.get("tiered_pricing", ()) if "range" in t), key=lambda tier: tier["range"][0])
     for tier in tiers:
         if tier is tiers[0] or prompt_tokens > tier["range"][0]:

@@ -10,6 +10,8 @@ from calibrator.core.settings import Judge
 POLL_SECONDS = 0.02
 STAGGER = 0.97
 LONGEST_STAGGER_SECONDS = 0.01
+SHORTEST_SLEEP_SECONDS = 0.02
+"""Waking for each request alone would cost more than a call does, so they leave in small groups."""
 
 
 async def rest(seconds: float, stop: asyncio.Event) -> None:
@@ -50,7 +52,7 @@ class Throttle:
         now = time.monotonic()
         start = max(now, self._next_start)
         self._next_start = start + gap
-        if start - now > 0.001:
+        if start - now > SHORTEST_SLEEP_SECONDS:
             await asyncio.sleep(start - now)
 
     def leave(self) -> None:

@@ -14,7 +14,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import stdtrit
+import scipy  # It loads `special` on first use.
 
 from calibrator.stats.arrays import NOISE, Floats, Ints, Mask
 
@@ -99,12 +99,12 @@ class Mean:
         bottom, top, _ = self.within
         if self.freedom < 1:
             return np.full(len(times), bottom), np.full(len(times), top)
-        shrunk, t = 1 - self.reducible * (1 - 1 / times), stdtrit(self.freedom * times, 0.975)
+        shrunk, t = 1 - self.reducible * (1 - 1 / times), scipy.special.stdtrit(self.freedom * times, 0.975)
         if self.trials is None:
             skew = float(np.sum(self.errors**3)) / self.variance if self.variance else 0.0
             centre, half = self.estimate + skew * (2 * t**2 + 1) / 6 / times, t * np.sqrt(self.variance * shrunk)
         else:
-            trials = self.trials / shrunk * (stdtrit(self.labels * times - 1, 0.975) / t) ** 2
+            trials = self.trials / shrunk * (scipy.special.stdtrit(self.labels * times - 1, 0.975) / t) ** 2
             rate = ((self.estimate - bottom) / (top - bottom) * trials + Z**2 / 2) / (trials + Z**2)
             # Few labels pull a rate towards a half. The judges' part of the precision is as likely to err either way.
             pull = np.minimum(self.labels * times / trials, 1) if self.weight else 1

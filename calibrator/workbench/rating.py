@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -104,6 +105,8 @@ class RatingSamples(Queries):
         self._protect_inputs(out, samples)
         if scoring.rubric.total:
             self._protect_inputs(totals_path(out), samples)
+        # The results' intervals need it.
+        self._project.caller.meanwhile.append(lambda: import_module("scipy.special"))
         tally, judges = Tally(scoring), scoring.panel.names
         grouping, parts = tally.grouping(by), tally.counting(scoring.parts())
         written = write_scores(parts, scoring.version, out, judges, scoring.count_samples, scoring.units, wide)

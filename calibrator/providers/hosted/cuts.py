@@ -38,7 +38,9 @@ def prompt_was_cut(request: Request, tokens_read: int) -> bool:
     if tokens_read < _SMALLEST_WINDOW or guessed:
         return False
     if _fills_a_window(tokens_read):
-        return fewest_tokens(f"{system}\n{message}") > tokens_read * _MARGIN
+        # The first count is the quicker, and settles nearly every case.
+        text, most = f"{system}\n{message}", tokens_read * _MARGIN
+        return len(_PIECE.findall(text)) > most and fewest_tokens(text) > most
     # Any other count may leave out a cached rubric, so it must fall far short of the sample alone.
     return _USUAL_WINDOW <= tokens_read < len(message) / 8 and tokens_read < fewest_tokens(message) / 2
 

@@ -68,6 +68,8 @@ def _billed(judge: Judge, body: dict[str, Any]) -> float | None:
 def _number(body: Any, *path: str) -> float | None:
     for key in path:
         body = body.get(key) if isinstance(body, dict) else None
+        if body is None:
+            return None
     with suppress(TypeError, ValueError):
         return number if math.isfinite(number := float(body)) else None
     return None
