@@ -190,7 +190,7 @@ def test_the_summary_ranks_by_gap_and_guards_formulas(tmp_path):
         "close,score,,2,1.5,1.5,0.7071067812,1",
         "alone,score,,1,2,2,,",
     ]
-    assert "would be overwritten" in run(tmp_path / "wide.csv", "--out", tmp_path / "wide.csv").stderr
+    assert "never overwritten" in run(tmp_path / "wide.csv", "--out", tmp_path / "wide.csv").stderr
 
 
 @pytest.mark.skipif(CHROMIUM is None, reason="needs chromium on the PATH")

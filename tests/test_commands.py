@@ -157,6 +157,30 @@ def test_score_checks_the_whole_file_and_the_output_before_paying(tmp_path, serv
     assert server.calls == []
 
 
+@pytest.mark.parametrize(
+    "command",
+    [
+        "analyze marks.csv --rubric grid.csv --out grid.csv",
+        "summarize marks.csv --rubric grid.csv --out grid.csv",
+        "summarize marks.csv --out marks.csv",
+        "rank pairs.csv --out pairs.csv",
+        "people p --import marks.csv --dry-run --out marks.csv",
+    ],
+)
+def test_no_command_writes_over_a_file_that_it_reads(tmp_path, monkeypatch, command):
+    make_project(tmp_path / "p", "http://127.0.0.1:9/v1", 20)
+    monkeypatch.chdir(tmp_path)
+    files = {
+        "grid.csv": "Dimension,1,2,3,4,5\nclarity,Lost.,Hard.,Fair.,Easy.,Plain.\n",
+        "marks.csv": "sample_id,rater,dimension,score\n000,ann,clarity,2\n000,bo,clarity,3\n",
+        "pairs.csv": "a,b,winner\nx,y,a\n",
+    }
+    for name, text in files.items():
+        (tmp_path / name).write_text(text)
+    assert "never overwritten" in calibrator(*command.split()).stderr
+    assert {name: (tmp_path / name).read_text() for name in files} == files
+
+
 def test_a_second_writer_is_refused_while_readers_go_on(tmp_path):
     project = make_project(tmp_path, NOWHERE)
     calibrator("history", project)

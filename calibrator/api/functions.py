@@ -22,7 +22,7 @@ from calibrator.core.totals import total_columns, total_up
 from calibrator.files import sample_preview
 from calibrator.files.comparisons import read_comparisons
 from calibrator.files.tables import parse_number
-from calibrator.files.text import write_atomically
+from calibrator.files.text import write_file
 from calibrator.files.yaml import dump_yaml, validate
 from calibrator.workbench import Workbench
 
@@ -83,8 +83,7 @@ def score(
         workbench = Workbench(folder, Warner(yes), inputs.backends_of(judges, panel), checked)
         # Another call may be using the same store; wait for it.
         with closing(workbench), workbench.alone():
-            with write_atomically(folder / checked.rubric) as temporary:
-                temporary.write_text(written, encoding="utf-8")
+            write_file(folder / checked.rubric, written)
             inputs.say_what_was_read(workbench.preview(), text is None and source.text not in inputs.USUAL_TEXT)
             return ratings_frame(workbench.ratings())
 

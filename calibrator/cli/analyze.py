@@ -142,13 +142,13 @@ def analyze(
     from calibrator.files.rating_account import unsaid
     from calibrator.files.ratings import read_ratings_file
     from calibrator.files.rubrics import load_rubric
+    from calibrator.files.text import protect_inputs
     from calibrator.files.yaml import validate
     from calibrator.present.report.document import check_report_name, save_report
 
     if out:
         check_name(out)
-        if any(path and path.resolve() == out.resolve() for path in (ratings, samples)):
-            raise CalibratorError(f"{out} is being analysed, and would be overwritten. Give --out another name.")
+        protect_inputs(out, ratings, samples, rubric)
     if report:
         check_report_name(report)
     layout = take_layout(options)

@@ -91,9 +91,10 @@ def rank(comparisons: Path, weighted: bool, out: Path | None, as_json: bool, **o
     """
     from calibrator.agreement import ranking
     from calibrator.files.comparisons import read_comparisons
+    from calibrator.files.text import protect_inputs
 
-    if out and out.exists() and comparisons.exists() and out.samefile(comparisons):
-        raise CalibratorError(f"{out} is being ranked, and would be overwritten. Give --out another name.")
+    if out:
+        protect_inputs(out, comparisons)
     file = read_comparisons(comparisons, weighted=weighted, **options)
     result = ranking.rank(file.comparisons, weighted)
     result = result._replace(notes=file.notes + result.notes)

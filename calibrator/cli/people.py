@@ -22,6 +22,7 @@ from calibrator.core.words import plural
 @json_option
 def people(project: Path, file: Path | None, remove: int | None, out: Path | None, **options: Any) -> None:
     """Import people's ratings, remove an import, or list the imports."""
+    from calibrator.files.text import protect_inputs
     from calibrator.present import import_wording
 
     layout, rater, dry_run = take_layout(options), options.pop("rater"), options.pop("dry_run")
@@ -29,6 +30,8 @@ def people(project: Path, file: Path | None, remove: int | None, out: Path | Non
         raise click.UsageError("Give either --import FILE or --remove NUMBER.")
     if not file and (layout.given or rater or dry_run):
         raise click.UsageError("--dry-run, --rater and the layout options go with --import FILE.")
+    if out:
+        protect_inputs(out, file)
     with opened(project, **options) as (workbench, terminal):
         rubric, merge = workbench.version().rubric, None
         if file:

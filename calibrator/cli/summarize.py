@@ -8,7 +8,6 @@ import click
 
 from calibrator.cli.analyze import reading_options, take_layout
 from calibrator.cli.base import PATH, by_option, encoding_option, json_option
-from calibrator.core.errors import CalibratorError
 
 
 @click.command()
@@ -34,12 +33,12 @@ def summarize(ratings: Path, rubric: Path | None, out: Path | None, as_json: boo
     from calibrator.export.ratings import check_name, save_table
     from calibrator.files.rating_account import unsaid
     from calibrator.files.rubrics import load_rubric
+    from calibrator.files.text import protect_inputs
     from calibrator.files.yaml import parse_model
 
     if out:
         check_name(out)
-        if any(path and path.resolve() == out.resolve() for path in (ratings, options["labels"], options["samples"])):
-            raise CalibratorError(f"{out} is being read, and would be overwritten. Give --out another name.")
+        protect_inputs(out, ratings, options["labels"], options["samples"], rubric)
     options["layout"] = take_layout(options)
     options["labels_layout"] = parse_model(options["labels_layout"] or "{}", Layout, "--labels-layout")
     terminal = Terminal(quiet=as_json)

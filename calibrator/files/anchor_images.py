@@ -8,7 +8,7 @@ from calibrator.core.errors import CalibratorError
 from calibrator.core.images import Image, images_in
 from calibrator.core.rubric import Anchor, Dimension, Rubric
 from calibrator.files.images import copy_name, find_image, read_image
-from calibrator.files.text import write_atomically
+from calibrator.files.text import write_file
 from calibrator.files.yaml import dump_yaml
 
 FOLDER = "anchor-images"
@@ -62,5 +62,4 @@ def write_with_images(rubric: Rubric, path: Path, read: Callable[[Image], bytes]
 
 def write_files(files: Iterable[ImageFile], folder: Path) -> None:
     for file in files:
-        with write_atomically(folder / file.path) as temporary:
-            temporary.write_bytes(file.data)
+        write_file(folder / file.path, file.data)

@@ -8,7 +8,7 @@ from calibrator.core.images import Image, images_in
 from calibrator.core.sample import Sample
 from calibrator.core.settings import STATE_FOLDER
 from calibrator.files.images import file_of, read_redrawn, redrawn
-from calibrator.files.text import write_atomically
+from calibrator.files.text import write_file
 
 
 class KeptImages:
@@ -29,8 +29,7 @@ class KeptImages:
     def keep(self, image: Image, data: bytes | None = None) -> Path:
         if not (kept := self._folder / image.key).exists():
             data = data or self.read(image)
-            with write_atomically(kept) as temporary:
-                temporary.write_bytes(data)
+            write_file(kept, data)
         return kept
 
     def keep_those_of(self, samples: Iterable[Sample]) -> None:

@@ -9,7 +9,7 @@ import yaml
 from calibrator.core.errors import CalibratorError, Remedy
 from calibrator.core.settings import SETTINGS_FILE, Settings
 from calibrator.core.strict import Strict
-from calibrator.files.text import read_text, write_atomically
+from calibrator.files.text import read_text, write_file
 from calibrator.files.yaml import load_model, parse_model
 
 
@@ -27,8 +27,7 @@ def save_settings(folder: Path, **changes: object) -> None:
     for key, value in changes.items():
         text = _with_setting(text, key, as_written(value))
     parse_model(text, Settings, "The new settings")
-    with write_atomically(folder / SETTINGS_FILE) as temporary:
-        temporary.write_text(text, encoding="utf-8")
+    write_file(folder / SETTINGS_FILE, text)
 
 
 def _with_setting(text: str, key: str, value: object) -> str:

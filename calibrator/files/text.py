@@ -139,6 +139,20 @@ def write_atomically(path: Path) -> Iterator[Path]:
             temporary.unlink()
 
 
+def write_file(path: Path, content: str | bytes) -> None:
+    """Whole or not at all. Text is written as UTF-8."""
+    with write_atomically(path) as temporary:
+        if isinstance(content, str):
+            temporary.write_text(content, encoding="utf-8")
+        else:
+            temporary.write_bytes(content)
+
+
+def protect_inputs(out: Path, *inputs: Path | None) -> None:
+    if any(path and path.exists() and out.exists() and out.samefile(path) for path in inputs):
+        raise CalibratorError(f"{out} is one of your input files, which are never overwritten. Choose another name.")
+
+
 def _unreadable(path: Path, error: Exception) -> CalibratorError:
     return CalibratorError(f"{path} cannot be read: {_cause(error)}. Check the path and access.")
 

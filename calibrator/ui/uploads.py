@@ -11,7 +11,7 @@ from streamlit.runtime.uploaded_file_manager import UploadedFile
 
 from calibrator.core.errors import CalibratorError
 from calibrator.core.strict import digest
-from calibrator.files.text import write_atomically
+from calibrator.files.text import write_file
 
 TABLES = ["csv", "tsv", "txt", "xlsx", "json", "jsonl", "parquet"]
 
@@ -27,8 +27,7 @@ def saved(upload: UploadedFile) -> Path:
     """In a folder of its own, since two uploads may share a name."""
     path = scratch_folder() / f"upload-{digest(upload.file_id)[:12]}" / re.sub(r"[^\w.-]", "_", upload.name)[-60:]
     if not path.exists():
-        with write_atomically(path) as temporary:
-            temporary.write_bytes(upload.getvalue())
+        write_file(path, upload.getvalue())
     return path
 
 

@@ -19,6 +19,7 @@ from calibrator.files.rubrics import load_rubric
 from calibrator.files.samples import encoding_note
 from calibrator.files.settings import load_settings, save_settings
 from calibrator.files.settings_edits import save_edit
+from calibrator.files.text import protect_inputs
 from calibrator.project.rubric_file import read_rubric_file
 from calibrator.store import Store
 
@@ -145,10 +146,7 @@ class Base:
             for name in (SETTINGS_FILE, settings.rubric, settings.samples.path, settings.human_ratings)
             if name
         )
-        if any(path and path.exists() and out.exists() and out.samefile(path) for path in (*own, *others)):
-            raise CalibratorError(
-                f"{out} is one of your input files, which are never overwritten. Choose another name."
-            )
+        protect_inputs(out, *own, *others)
 
     def change_settings(self, **changes: object) -> None:
         """Rewrites the settings file. Open the project again to use the new settings."""

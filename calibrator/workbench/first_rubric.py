@@ -8,7 +8,7 @@ from calibrator.core.errors import CalibratorError, Remedy
 from calibrator.core.records import DRAFTED_BY
 from calibrator.core.settings import SETTINGS_FILE, Judge
 from calibrator.core.spending import DRAFTING, Estimate, Spend
-from calibrator.files.text import read_text, write_atomically
+from calibrator.files.text import read_text, write_file
 from calibrator.files.yaml import dump_yaml
 from calibrator.project.rubric_file import read_rubric_file
 from calibrator.workbench.base import Base, person
@@ -65,7 +65,7 @@ class Drafting(Base):
                 raise CalibratorError(f"{writer.model} gave no draft: {drafted.error}.", Remedy.RESUME)
             notes = drafted.faults
             if drafted.faults:
-                _write(self._store.folder / _REPLY_FILE, drafted.reply)
+                write_file(self._store.folder / _REPLY_FILE, drafted.reply)
                 notes = [*notes, f"The whole reply is in {self._store.folder / _REPLY_FILE}."]
             if drafted.rubric is None:
                 again = "Ask again, or use" if writer.can.vary else "Reword what you gave it, or use"
@@ -78,7 +78,7 @@ class Drafting(Base):
                 out or self.folder / self.settings.rubric,
                 dump_yaml(drafted.rubric.model_dump(exclude_defaults=True)),
             )
-            _write(path, text)
+            write_file(path, text)
             if not out:
                 self._store.set_note(_WRITTEN, text)
                 read_rubric_file(self._store, path, person(), "use", DRAFTED_BY + writer.public_model)
@@ -123,8 +123,3 @@ class Drafting(Base):
         return Estimate.exactly(
             [Spend.priced(writer.name, DRAFTING.label, 1, prompt, plan.reply_tokens, price_of(writer))]
         )
-
-
-def _write(path: Path, text: str) -> None:
-    with write_atomically(path) as temporary:
-        temporary.write_text(text, encoding="utf-8")

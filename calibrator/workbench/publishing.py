@@ -10,7 +10,7 @@ from calibrator.core.choice import JudgeChoice
 from calibrator.core.errors import CalibratorError, Remedy
 from calibrator.core.results import Scored
 from calibrator.export.figures import Reproduction
-from calibrator.files.text import write_atomically
+from calibrator.files.text import write_atomically, write_file
 from calibrator.store import storage_errors
 from calibrator.workbench.rating import RatingSamples
 
@@ -89,8 +89,7 @@ class Publishing(RatingSamples):
         for path in files:
             self._protect_inputs(path)
         for path, data in files.items():
-            with write_atomically(path) as temporary:
-                temporary.write_bytes(data)
+            write_file(path, data)
         return list(files)
 
     def _need_replies(self) -> None:

@@ -8,7 +8,7 @@ from platformdirs import user_state_path
 
 from calibrator.core.errors import CalibratorError
 from calibrator.core.settings import SETTINGS_FILE
-from calibrator.files.text import write_atomically
+from calibrator.files.text import write_file
 
 MOST_LISTED = 8
 
@@ -28,5 +28,5 @@ def recent_projects() -> list[Path]:
 def remember_project(folder: Path) -> None:
     """A home folder that cannot be written to must not keep a project from opening."""
     folders = list(dict.fromkeys([folder.resolve(), *recent_projects()]))[:MOST_LISTED]
-    with suppress(CalibratorError), write_atomically(_file()) as temporary:
-        temporary.write_text(json.dumps(list(map(str, folders))), encoding="utf-8")
+    with suppress(CalibratorError):
+        write_file(_file(), json.dumps(list(map(str, folders))))

@@ -13,7 +13,7 @@ from calibrator.core.settings import Settings
 from calibrator.export.provenance import Source
 from calibrator.export.rubrics import FORMATS, Exported, choose_format, render, zipped
 from calibrator.files.anchor_images import anchor_files, write_files
-from calibrator.files.text import write_atomically
+from calibrator.files.text import write_file
 from calibrator.workbench.base import Base, person
 from calibrator.workbench.drafts import RubricDraft, carried_over
 
@@ -146,8 +146,7 @@ class Versions(Base):
         if out:
             self._protect_inputs(out)
             write_files(source.images.values(), out.parent)
-            with write_atomically(out) as temporary:
-                temporary.write_bytes(exported.data)
+            write_file(out, exported.data)
         for note in exported.notes:
             self.listener.warning(note)
         return exported.data.decode("utf-8-sig") if FORMATS[format].is_text else exported.data

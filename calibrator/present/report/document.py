@@ -8,7 +8,7 @@ from markupsafe import Markup
 
 from calibrator.core.errors import CalibratorError
 from calibrator.core.records import now
-from calibrator.files.text import write_atomically
+from calibrator.files.text import write_file
 from calibrator.present import STYLE
 from calibrator.present.markup import div, tag, text
 
@@ -47,5 +47,4 @@ def check_report_name(out: Path) -> None:
 
 def save_report(page: str, out: Path) -> None:
     check_report_name(out)
-    with write_atomically(out) as temporary:
-        temporary.write_text(page, encoding="utf-8")
+    write_file(out, page)
