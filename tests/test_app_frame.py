@@ -65,6 +65,25 @@ def test_entries_outlast_not_being_drawn_and_untouched_fields_follow_the_store()
     assert (state["got"], state["file"], state["changes"]) == ([9.0, "乙", "b", ["x"], True], None, {})
 
 
+def test_a_late_message_from_the_browser_does_not_enter_old_values_again():
+    app = AppTest.from_function(_form_page, default_timeout=60)
+    run(app)
+    app.number_input[0].set_value(7.0)
+    late = app._tree.get_widget_states()
+    run(app, name="From another tab")
+    app._run(late)
+    assert app.session_state["changes"] == {"budget": 7.0} and app.session_state["got"][1] == "From another tab"
+
+    late = app._tree.get_widget_states()
+    run(app, hidden=True)
+    press(app, "Forget")
+    assert not app._run(late).exception and app.session_state["changes"] == {}
+
+    run(app, hidden=False)
+    app.text_input[0].input("甲")
+    assert run(app)["changes"] == {"name": "甲"}
+
+
 def _action_page():
     import streamlit as st
 

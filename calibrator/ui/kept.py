@@ -10,6 +10,7 @@ Streamlit's own `persist_state` cannot do. A reload starts afresh: what must out
 address (`bind="query-params"`).
 """
 
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
@@ -51,6 +52,9 @@ class _Held:
     changes: dict[str, Any] = field(default_factory=dict)
     files: dict[str, _Files] = field(default_factory=dict)
     times_emptied: int = 0
+    renewals: Counter[str] = field(default_factory=Counter)
+    shown: dict[str, Any] = field(default_factory=dict)
+    """By key, the value that each widget had last."""
 
 
 class Form:
@@ -66,7 +70,7 @@ class Form:
         return dict(self._held.changes)
 
     def key(self, name: str) -> str:
-        """The widget's key in the session state."""
+        """For the session state."""
         return f"{self._key}/{name}"
 
     def set(self, name: str, value: object) -> None:
@@ -98,12 +102,14 @@ class Form:
         An `optional` number or choice can be cleared, to None; name that state with `placeholder`, not with an option.
         `on_change` gets the new value before the page is drawn, for a field that is saved at once.
         """
-        key, held = self.key(name), self._held
+        held = self._held
 
         def remember() -> None:
-            held.changes[name] = st.session_state[key]
-            if on_change:
-                on_change(held.changes[name])
+            # Streamlit also calls this for a widget that is gone, when a late message still holds its last value.
+            if (entered := st.session_state.get(key, held.shown[key])) != held.shown[key]:
+                held.changes[name] = held.shown[key] = entered
+                if on_change:
+                    on_change(entered)
 
         if name in held.changes and held.changes[name] == stored:
             del held.changes[name]
@@ -116,10 +122,19 @@ class Form:
                 options["index"] = offered.index(default) if default in offered else None
         else:
             options["value"] = default
-        # Only when it differs, since setting it overwrites what is being typed.
-        if key not in st.session_state or st.session_state[key] != value:
-            st.session_state[key] = value
+        key = self._widget_showing(name, value)
         return widget(label, key=key, on_change=remember, **options)
+
+    def _widget_showing(self, name: str, value: object) -> str:
+        """Its key. A value that the user did not enter gets a new widget: a click that is already on its way carries
+        the old value, which in the same widget would count as entered, and be saved over another tab's."""
+        held = self._held
+        if st.session_state.get(self.key(f"{name}/{held.renewals[name]}"), value) != value:
+            held.renewals[name] += 1
+        if (key := self.key(f"{name}/{held.renewals[name]}")) not in st.session_state:
+            st.session_state[key] = value
+        held.shown[key] = value
+        return key
 
     def upload(self, label: str, name: str, **options: Any) -> UploadedFile | None:
         """One file, which a later one replaces. Other arguments go to `st.file_uploader`; for a column, use `with`."""

@@ -44,11 +44,11 @@ def draw(project: PageState) -> None:
         places = {first: f"{first + 1} to {min(first + RATINGS_A_PAGE, len(found))}" for first in starts}
         start = form.field(narrowing.selectbox, "Ratings", "page", 0, options=starts, format_func=places.get, width=240)
     for rating, dimension in found[start : start + RATINGS_A_PAGE]:
-        _row(project, desk, rating, dimension, samples[rating.sample_id])
+        _row(project, form, desk, rating, dimension, samples[rating.sample_id])
     return None
 
 
-def _row(project: PageState, desk: Desk, rating: HumanRating, dimension: Dimension, sample: Sample) -> None:
+def _row(project: PageState, form: Form, desk: Desk, rating: HumanRating, dimension: Dimension, sample: Sample) -> None:
     workbench, said = project.workbench, answer_of(rating._replace(dimension=dimension.name), project.version.rubric)
     place = digest([desk.key, sample.id, dimension.name])
 
@@ -57,9 +57,9 @@ def _row(project: PageState, desk: Desk, rating: HumanRating, dimension: Dimensi
         now = "withdrawn" if answer is None else f"changed to {dimension.offered[answer]}"
         return Step(f"sample {sample.id}, {dimension.name}: {said} {now}", partial(workbench.undo_rating, step))
 
-    def correct() -> None:
-        answer = st.session_state[key]
+    def correct(answer: Label) -> None:
         actions.attempt(place, lambda: desk.take(partial(change, answer)))
+        form.forget(place)
 
     reading, answering, withdrawing = st.columns([5, 2, 1.2])
     heading = tag("summary", f"{sample.id} · {dimension.name} · {wording.snippet(sample.judged, 60)}")
@@ -68,14 +68,13 @@ def _row(project: PageState, desk: Desk, rating: HumanRating, dimension: Dimensi
         show(tag("details", heading, *in_full, guide.dimension_card(dimension, [sample]), css="stack"))
     # An imported score may lie between the levels.
     offered: dict[float | str, str] = dict([*dimension.offered.items(), (rating.score, said)])
-    key = f"own {place} {said}"
-    # Whatever the box held, it shows what is stored: a change may have failed, or been made in another tab.
-    st.session_state[key] = rating.score
-    answering.selectbox(
+    form.field(
+        answering.selectbox,
         f"Answer for {literal(sample.id)}",
-        list(offered),
+        f"{place} {said}",
+        rating.score,
+        options=offered,
         format_func=offered.__getitem__,
-        key=key,
         on_change=correct,
         label_visibility="collapsed",
         disabled=project.busy,
