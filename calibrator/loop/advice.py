@@ -15,7 +15,9 @@ from calibrator.judging.asking import Failure
 from calibrator.judging.loose_json import json_objects
 from calibrator.judging.prompts import strict_object
 from calibrator.loop.agenda import agenda, last_scored
-from calibrator.loop.proposer import Brief, list_of, objects_in, request_to
+from calibrator.loop.briefing import Brief
+from calibrator.loop.proposer import request_to
+from calibrator.loop.shapes import TEXT, TEXTS, list_of, objects_in
 from calibrator.project.open_project import OpenProject
 from calibrator.project.rulings import standing
 
@@ -30,12 +32,11 @@ _TASK = (
     "the rubric. Only if the dimension mixes two things, say how to split it. Leave empty what does not apply. Reply "
     'in JSON: {"questions": [text], "doubts": [{"sample": its number, "why": one sentence}], "split": text}'
 )
-_TEXT = {"type": "string"}
 _SCHEMA = strict_object(
     {
-        "questions": {"type": "array", "items": _TEXT},
-        "doubts": list_of({"sample": {"type": "integer"}, "why": _TEXT}),
-        "split": _TEXT,
+        "questions": TEXTS,
+        "doubts": list_of({"sample": {"type": "integer"}, "why": TEXT}),
+        "split": TEXT,
     }
 )
 

@@ -13,7 +13,7 @@ from calibrator.core.words import column_key
 from calibrator.files.level_headers import read_level
 from calibrator.files.yaml import validate
 from calibrator.judging.loose_json import json_objects
-from calibrator.loop.proposer import objects_in
+from calibrator.loop.shapes import objects_in
 
 _RANGE = re.compile(r"(-?\d{1,6})\s*(?:[-–~～到至]|to)\s*(-?\d{1,6})\D*")
 _NOTHING = ("", "none", "never", "null", "无")

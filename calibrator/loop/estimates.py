@@ -9,7 +9,7 @@ from calibrator.core.sample import Sample
 from calibrator.core.spending import OWN_EDITS, SCORING, Estimate, Purpose, Spend, sum_by
 from calibrator.judging.panel import Assignment
 from calibrator.judging.prompts import describe, describe_anchor
-from calibrator.loop.proposer import AGREED_EXAMPLES, EXAMPLES
+from calibrator.loop.briefing import AGREED_EXAMPLES, EXAMPLES
 from calibrator.loop.steps import ASKED_AGAIN
 from calibrator.loop.trials import base_for, changed_dimensions, samples_scored, trial_samples
 from calibrator.project.open_project import OpenProject

@@ -13,7 +13,7 @@ from calibrator.core.strict import digest
 from calibrator.core.words import excerpt, plural
 from calibrator.files.samples import is_numbered_by_row
 from calibrator.judging.prompts import fence, strict_object
-from calibrator.loop.proposer import list_of
+from calibrator.loop.shapes import TEXT, TEXTS, list_of
 from calibrator.project.dealing import SHARES
 from calibrator.project.inputs import Inputs
 from calibrator.project.marked import Marked, match_marks
@@ -75,7 +75,6 @@ _FOR_OTHERS = {
     "fields": ', "rules": [text], "not_applicable": text, "weight": number',
     "last": ', "to_check": [text]',
 }
-_TEXT = {"type": "string"}
 
 
 class Plan(NamedTuple):
@@ -135,16 +134,15 @@ def plan(project: Inputs, proposer: Judge, brief: DraftBrief) -> Plan:
 
 def _schema(is_small: bool) -> dict[str, Any]:
     """A small model has room only for what a rubric cannot do without, and has to be held to a least count."""
-    levels = list_of({"level": _TEXT, "description": _TEXT})
+    levels = list_of({"level": TEXT, "description": TEXT})
     kind = {"type": "string", "enum": ["numbers", "pass_fail", "categories"]}
-    dimension: dict[str, Any] = {"name": _TEXT, "definition": _TEXT, "kind": kind, "range": _TEXT, "levels": levels}
-    head = {"name": _TEXT, "instructions": _TEXT}
+    dimension: dict[str, Any] = {"name": TEXT, "definition": TEXT, "kind": kind, "range": TEXT, "levels": levels}
+    head = {"name": TEXT, "instructions": TEXT}
     if is_small:
         levels |= {"minItems": 2, "maxItems": 11}
         return strict_object(head | {"dimensions": list_of(dimension) | {"minItems": 1}})
-    texts = {"type": "array", "items": _TEXT}
-    dimension |= {"rules": texts, "not_applicable": _TEXT, "weight": {"type": "number"}}
-    return strict_object(head | {"dimensions": list_of(dimension), "to_check": texts})
+    dimension |= {"rules": TEXTS, "not_applicable": TEXT, "weight": {"type": "number"}}
+    return strict_object(head | {"dimensions": list_of(dimension), "to_check": TEXTS})
 
 
 def _chosen(project: Inputs, marked: Sequence[Marked]) -> list[Marked]:

@@ -17,6 +17,7 @@ from calibrator.judging.panel import Assignment
 from calibrator.judging.prompts import describe
 from calibrator.loop import proposer
 from calibrator.loop.anchors import AnchorPicker, Draft
+from calibrator.loop.briefing import Brief
 from calibrator.project.open_project import OpenProject
 from calibrator.project.rulings import standing
 from calibrator.providers.embedded.catalog import MODELS
@@ -64,7 +65,7 @@ def propose(project: OpenProject, measured: Round, names: Sequence[str]) -> list
     [ratings] = project.panel.rate([Assignment(rubric, names, project.splits.of("work"))], purpose, "Scoring")
     past = _past_proposals(project, measured.run)
     briefs = [
-        proposer.Brief(
+        Brief(
             rubric,
             dimension,
             measured.measurement.dimensions[dimension.name],
@@ -106,7 +107,7 @@ def _room_for_anchors(project: OpenProject, dimension: Dimension) -> int:
     return max(0, project.settings.edits.max_anchors - len(dimension.anchors))
 
 
-def _wording_goes_first(project: OpenProject, brief: proposer.Brief) -> bool:
+def _wording_goes_first(project: OpenProject, brief: Brief) -> bool:
     """Once judges are on people's scale, anchors mostly make them err alike, which wins races but is no nearer to
     people. So wording has the first round to itself, unless one kind of sample is to blame."""
     alignment = project.alignment(brief.rubric).get(brief.dimension.name)
@@ -114,7 +115,7 @@ def _wording_goes_first(project: OpenProject, brief: proposer.Brief) -> bool:
     return on_peoples_scale and not brief.turn and "subgroup" not in brief.report.diagnoses
 
 
-def _written_drafts(project: OpenProject, briefs: Sequence[proposer.Brief], purpose: Purpose) -> dict[str, list[Draft]]:
+def _written_drafts(project: OpenProject, briefs: Sequence[Brief], purpose: Purpose) -> dict[str, list[Draft]]:
     if project.proposer is None:
         return {}
     limit = project.settings.edits.candidates
@@ -142,7 +143,7 @@ def _written_drafts(project: OpenProject, briefs: Sequence[proposer.Brief], purp
     return written
 
 
-def _choose(project: OpenProject, brief: proposer.Brief, written: Sequence[Draft]) -> list[Draft]:
+def _choose(project: OpenProject, brief: Brief, written: Sequence[Draft]) -> list[Draft]:
     """The first few drafts that are new, within the cap on growth, and short enough for the judges to read."""
     dimension, edits = brief.dimension, project.settings.edits
     # No other reading of a case that the owner has ruled on is worth trying.
