@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 from calibrator.core.errors import CalibratorError
 from calibrator.core.rubric import Rubric
 from calibrator.export.grid import grid_bytes, grid_omits
-from calibrator.files.rubrics import GRID_NAME, load_rubric
+from calibrator.files.grid_rubrics import GRID_NAME
+from calibrator.files.rubrics import load_rubric
 from tests.scenarios import calibrator, rubric
 from tests.test_file_forms import delimited, workbook
 

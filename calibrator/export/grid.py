@@ -10,7 +10,7 @@ from calibrator.core.rubric import Pairwise, Rubric
 from calibrator.core.words import column_key
 from calibrator.export.ratings import as_csv
 from calibrator.export.workbook import workbook_writer
-from calibrator.files.rubrics import GRID_NAME, GUARDED
+from calibrator.files.grid_rubrics import GRID_NAME, GUARDED
 from calibrator.files.tables import MAX_TITLE_ROWS
 
 
