@@ -58,8 +58,8 @@ FAULTS = {
         ("unequal groups count as equal", "float(sizes.sum() ** 2 / (sizes**2).sum())", "float(len(sizes))"),
     ],
     "stats/gain.py": [
-        ("the permutation test is skipped", "_chance_of(gain, blocks, old, new) > tail", "False"),
-        ("an undefined CCC counts as perfect", "nan_to_num(moments.ccc(sums))", "nan_to_num(moments.ccc(sums), nan=1)"),
+        ("the permutation test is skipped", "_chance_of(gain, concordance, blocks, old, new) > tail", "False"),
+        ("an undefined CCC counts as perfect", "nan_to_num(concordance(sums))", "nan_to_num(concordance(sums), nan=1)"),
     ],
     "stats/divergence.py": [("a gap at the limit is divergent", "> gap + min(ROUNDING, gap / 100) + NOISE", ">= gap")],
     "loop/verdicts.py": [
@@ -93,13 +93,13 @@ FAULTS = {
     "agreement/thresholds.py": [
         ("one passing dimension is enough", "all(report.passed for", "any(report.passed for"),
         ("an undefined pair is left out", "defined if len(defined) == len(listed) else []", "defined"),
-        ("an unusable dimension can meet the rule", "if not all(report.usable for", "if not any(report.usable for"),
+        ("an unusable dimension can meet the rule", "report.usable and (", "("),
         ("a MAD at the limit fails", "value <= threshold + _SLACK", "value < threshold"),
     ],
     "agreement/measure.py": [
-        ("the best pair's correlation counts", "correlation = min(all_defined", "correlation = max(all_defined"),
+        ("the best pair's correlation counts", "return min(all_defined", "return max(all_defined"),
         ("the best pair's MAD counts", "mad = max(all_defined", "mad = min(all_defined"),
-        ("a dimension passes despite obstacles", "passed = not obstacles and ", "passed = "),
+        ("a dimension passes despite obstacles", "scores_pass = not obstacles and ", "scores_pass = "),
     ],
     "core/request.py": [
         ("the key lacks the system prompt", '"system": self.system, ', ""),
