@@ -10,8 +10,8 @@ from typing import NamedTuple
 from calibrator.agreement.ranking import Z_95, Ranking, rank
 from calibrator.files.comparisons import Comparison
 from calibrator.files.winners import OUTCOMES
+from calibrator.stats.agreement import Interval
 
-Interval = tuple[float, float]
 Leanings = dict[tuple[str, str], int]
 """By pair: 1 for the item whose id sorts first, -1 for the other, and 0 for neither."""
 

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from calibrator.core.errors import CalibratorError
+from calibrator.files.columns import listed
 from calibrator.files.comparisons import Comparison
 from calibrator.files.winners import OUTCOMES
 from calibrator.stats.arrays import Floats
@@ -68,7 +69,7 @@ def rank(comparisons: Sequence[Comparison], weighted: bool = False) -> Ranking:
     named = {item for comparison in comparisons for item in comparison[:2] if item}
     ids = sorted({item for comparison in used for item in comparison[:2]})
     if left_out := sorted(named.difference(ids)):
-        notes.append(f"Not ranked, for want of a usable comparison: {_some(left_out)}.")
+        notes.append(f"Not ranked, for want of a usable comparison: {listed(left_out, _NAMES_LISTED)}.")
     weight = _shares(used, notes) * (_confidences(used, notes) if weighted else 1)
     items = _fitted(ids, used, weight)
     return Ranking(items, len(used), skipped, notes + _caveats(items))
@@ -143,9 +144,9 @@ def _caveats(items: list[Ranked]) -> list[str]:
             "centred on its own: do not compare ranks, strengths or ratings across groups."
         )
     if undefeated := [item.id for item in items if not item.losses + item.ties]:
-        notes.append(f"Undefeated, so with no upper limit: {_some(undefeated)}.")
+        notes.append(f"Undefeated, so with no upper limit: {listed(undefeated, _NAMES_LISTED)}.")
     if winless := [item.id for item in items if not item.wins + item.ties]:
-        notes.append(f"Winless, so with no lower limit: {_some(winless)}.")
+        notes.append(f"Winless, so with no lower limit: {listed(winless, _NAMES_LISTED)}.")
     if held := {item.group for item in items if item.method == "weak prior"}:
         where = f" in {len(held):,} of the groups" if groups > 1 else ""
         notes.append(
@@ -155,8 +156,3 @@ def _caveats(items: list[Ranked]) -> list[str]:
     if sum(item.group == 1 for item in items) > MOST_WITH_ERRORS:
         notes.append(f"A group of more than {MOST_WITH_ERRORS:,} items gets no intervals.")
     return notes
-
-
-def _some(ids: list[str]) -> str:
-    more = f" and {len(ids) - _NAMES_LISTED:,} more" if len(ids) > _NAMES_LISTED else ""
-    return ", ".join(item[:60] for item in ids[:_NAMES_LISTED]) + more

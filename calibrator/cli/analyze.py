@@ -1,100 +1,23 @@
 """The command for ratings that already exist."""
 
-from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from calibrator.cli.base import PATH, encoding_option, json_option, print_json, split_names
+from calibrator.cli.base import PATH, encoding_option, json_option, print_json
+from calibrator.cli.rating_options import reading_options, take_layout
 from calibrator.core.errors import CalibratorError
 from calibrator.core.words import plural
 
 if TYPE_CHECKING:
     from calibrator.agreement.recorded.analysis import Analysis
     from calibrator.cli.terminal import Terminal
-    from calibrator.core.layout import Layout
     from calibrator.core.measurement import Measurement
-    from calibrator.present.grid import Grid
 
 PAIRS_LISTED = 24
 RATERS_LISTED = 12
 SPLITS_LISTED = 3
-
-
-def _scales(context: click.Context, option: click.Parameter, given: tuple[str, ...]) -> dict[str, tuple[float, float]]:
-    scales = {}
-    for scale in given:
-        name, _, ends = scale.rpartition("=")
-        try:
-            low, high = map(float, ends.split(":"))
-        except ValueError:
-            raise click.BadParameter(f"write {scale!r} as NAME=LOW:HIGH, such as clarity=1:5.") from None
-        scales[name.strip() or "*"] = (low, high)
-    return scales
-
-
-def reading_options(command: Callable[..., None]) -> Callable[..., None]:
-    """For a command that reads a file of ratings."""
-    command = layout_options(command)
-    for option in reversed(_READING):
-        command = option(command)
-    return command
-
-
-def layout_options(command: Callable[..., None]) -> Callable[..., None]:
-    for option in reversed(_LAYOUT):
-        command = option(command)
-    return command
-
-
-_READING = (
-    click.option("--samples", type=PATH, help="A table of the samples' attributes, and of their text if you have it."),
-    click.option("--group", metavar="COLUMN", help="Shared by related samples. Default: one such as prompt_id."),
-    click.option("--rubric", type=PATH, help="Gives the scales. Default: inferred from the scores."),
-    click.option(
-        "--scale", "scales", metavar="NAME=LOW:HIGH", multiple=True, callback=_scales, help="Without NAME=, for all."
-    ),
-    click.option(
-        "--categories",
-        metavar="NAMES",
-        multiple=True,
-        callback=split_names,
-        help="Dimensions with no order: a,b, or '*'.",
-    ),
-    click.option("--drop-off-scale", is_flag=True, help="Treat scores off the scale as missing, instead of stopping."),
-    click.option(
-        "--people", metavar="NAMES", multiple=True, callback=split_names, help="The raters who are people: a,b."
-    ),
-)
-_LAYOUT = (
-    click.option(
-        "--sample-column",
-        metavar="NAMES",
-        multiple=True,
-        callback=split_names,
-        help="Names the sample, alone or together.",
-    ),
-    click.option("--rater-column", metavar="NAME", help="Names the rater. Any column may be a path, such as data.by."),
-    click.option("--dimension-column", metavar="NAME", help="Names the dimension."),
-    click.option(
-        "--score-columns",
-        "--score-column",
-        metavar="NAMES",
-        multiple=True,
-        callback=split_names,
-        help="Hold the scores: a,b, or a pattern such as '{rater}_{dimension}'.",
-    ),
-    click.option("--raters-in-rows", is_flag=True, help="Each row is a rater, and the headers name the samples."),
-)
-
-
-def take_layout(options: dict[str, Any]) -> "Layout":
-    """Removes its options from those of the command."""
-    from calibrator.core.layout import Layout
-    from calibrator.files.yaml import validate
-
-    return validate({name: options.pop(name) for name in Layout.model_fields}, Layout, "The options")
 
 
 @click.command()
@@ -196,13 +119,13 @@ def _tell(terminal: "Terminal", analysis: "Analysis", version: str) -> None:
     for line in analysis_wording.advice(analysis.measurements[version]):
         terminal.say(line, 2)
     for grid in analysis_wording.version_grids(analysis):
-        _grid(terminal, grid)
+        terminal.grid(grid)
     measurement = analysis_wording.compared(analysis.measurements[version])
     if not measurement.dimensions:
         return
     if len(analysis.versions) > 1:
         terminal.say(f"\nThe rest is about version {version}. Choose another with --version.")
-    _grid(terminal, analysis_wording.overview(analysis, version))
+    terminal.grid(analysis_wording.overview(analysis, version))
     _pairs(terminal, measurement)
     terminal.heading("Against the thresholds, and why")
     # Splits are listed below, with the names of who gave what.
@@ -220,15 +143,6 @@ def _tell(terminal: "Terminal", analysis: "Analysis", version: str) -> None:
         terminal.say("\nAgreement is not accuracy. If some raters are people, name them with --people.")
 
 
-def _grid(terminal: "Terminal", grid: "Grid") -> None:
-    if not grid.rows:
-        return
-    terminal.heading(grid.title)
-    terminal.table(grid.header, grid.rows)
-    if grid.key:
-        terminal.say(grid.key)
-
-
 def _pairs(terminal: "Terminal", measurement: "Measurement") -> None:
     from calibrator.present import analysis_wording
 
@@ -237,7 +151,7 @@ def _pairs(terminal: "Terminal", measurement: "Measurement") -> None:
         grid = analysis_wording.raters_grid(measurement)
         grids = [grid._replace(rows=grid.rows[:RATERS_LISTED], key=f"{grid.key} --json has every pair.")]
     for grid in grids:
-        _grid(terminal, grid)
+        terminal.grid(grid)
 
 
 COMMANDS = (analyze,)

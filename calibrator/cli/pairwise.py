@@ -49,9 +49,7 @@ def compare(project: Path, out: Path | None, pairs: int | None, version: int | N
         terminal.document({**report.as_json(), "out": out and str(out)}, workbench.spend(mark))
         terminal.say(f"Compared {plural(report.pairs, 'pair')}." + (f" Wrote the comparisons to {out}." if out else ""))
         for section in pair_wording.sections(report):
-            terminal.heading(section.title)
-            terminal.table(section.columns, section.rows)
-            terminal.say(section.note)
+            terminal.grid(section)
         if not report.agreement_with_totals:
             terminal.say("\nTo check against rubric totals, run `calibrator score`, and then this again at no cost.")
         if report.ranking:

@@ -5,8 +5,8 @@ from typing import Any
 
 import click
 
-from calibrator.cli.analyze import layout_options, take_layout
 from calibrator.cli.base import PATH, json_option, project_argument
+from calibrator.cli.rating_options import layout_options, take_layout
 from calibrator.cli.session import opened
 from calibrator.core.words import plural
 
@@ -38,8 +38,7 @@ def people(project: Path, file: Path | None, remove: int | None, out: Path | Non
             terminal.what_was_read(workbench.read_ratings(file, layout).read)
             merge = (workbench.preview_import if dry_run else workbench.import_ratings)(file, layout, rater)
             for section in import_wording.sections(merge, rubric):
-                terminal.heading(section.title)
-                terminal.table(section.columns, section.rows)
+                terminal.grid(section)
             terminal.say(f"\n{'Nothing was stored. It has' if dry_run else 'Imported'} {merge.sentence}")
         if remove is not None:
             terminal.say(import_wording.removed(workbench.remove_import(remove)))

@@ -6,8 +6,8 @@ from typing import Any
 
 import click
 
-from calibrator.cli.analyze import reading_options, take_layout
 from calibrator.cli.base import PATH, by_option, encoding_option, json_option
+from calibrator.cli.rating_options import reading_options, take_layout
 
 
 @click.command()

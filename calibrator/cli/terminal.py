@@ -27,6 +27,7 @@ from calibrator.files.images import with_file_names
 from calibrator.files.sample_preview import Preview
 from calibrator.present import goals, wording
 from calibrator.present.conclusion import Conclusion
+from calibrator.present.grid import Grid
 
 _COLOURS = {
     "better": "green",
@@ -105,6 +106,14 @@ class Terminal(Listener):
         for row in rows:
             table.add_row(*(_text(cell) if isinstance(cell, str) else cell for cell in row))
         self._out.print(table)
+
+    def grid(self, grid: Grid) -> None:
+        if not grid.rows:
+            return
+        self.heading(grid.title)
+        self.table(grid.header, grid.rows)
+        if grid.key:
+            self.say(_text(grid.key, "dim"))
 
     def what_was_read(self, lines: Sequence[str]) -> None:
         for line in lines:
@@ -244,10 +253,7 @@ class Terminal(Listener):
         from calibrator.present.results import grids, next_labels
 
         for grid in grids(results):
-            self.heading(grid.title)
-            self.table(grid.header, grid.rows)
-            if grid.key:
-                self.say(_text(grid.key, "dim"))
+            self.grid(grid)
         for line in (*results.notes, *next_labels(results)):
             self.say(line)
         if results.reference == PEOPLE and not any(figure.corrected for figure in results.figures):

@@ -6,12 +6,13 @@ from typing import Any, NamedTuple
 
 from calibrator.core.errors import CalibratorError, Remedy
 from calibrator.core.layout import Readings
+from calibrator.core.sample import fold
 from calibrator.core.strict import digest
 from calibrator.core.words import column_key, plural
 from calibrator.files.columns import Column, Columns, is_missing, listed, read_columns
 from calibrator.files.paths import nested, with_paths
 from calibrator.files.tables import parse_number, read_table
-from calibrator.files.winners import Winner, item_key, winners_in
+from calibrator.files.winners import Winner, winners_in
 
 _RATER_NAMES = ("rater", "judge", "annotator")
 _WINNER_NAMES = ("winner", "胜者", "获胜者", "победитель")
@@ -162,10 +163,10 @@ def _one_spelling(first: list[str], second: list[str], notes: list[str]) -> tupl
     """Names that differ only in case are one item, unless some such pair is compared, which shows that case counts."""
     forms: dict[str, list[str]] = {}
     for name in dict.fromkeys(name for pair in zip(first, second, strict=True) for name in pair):
-        forms.setdefault(item_key(name), []).append(name)
+        forms.setdefault(fold(name), []).append(name)
     if not (alike := [" and ".join(repr(name[:60]) for name in own) for own in forms.values() if len(own) > 1]):
         return first, second
-    if any(a != b and item_key(a) == item_key(b) for a, b in set(zip(first, second, strict=True))):
+    if any(a != b and fold(a) == fold(b) for a, b in set(zip(first, second, strict=True))):
         notes.append(
             f"Names that differ only in case, such as {alike[0]}, are kept apart, since two such are compared."
         )

@@ -7,6 +7,7 @@ from typing import Any, Literal
 from calibrator.core.errors import CalibratorError, Remedy
 from calibrator.core.labels import pass_or_fail
 from calibrator.core.layout import Reading, Readings
+from calibrator.core.sample import fold
 from calibrator.core.words import column_key
 from calibrator.files.columns import Column, Columns, is_missing, listed
 from calibrator.files.tables import parse_number
@@ -17,10 +18,6 @@ TIES = ("tie", "draw", "equal", "平局", "ничья")
 
 _IN_ORDER: tuple[Winner, ...] = ("a", "b", "tie")
 _ARENA_TIE = re.compile(r"tie ?\(.*\)|both[ _]?(?:bad|good)", re.IGNORECASE)
-
-
-def item_key(name: str) -> str:
-    return " ".join(name.casefold().split())
 
 
 def winners_in(
@@ -92,7 +89,7 @@ def _verdicts(
             f"A number in {winner.name!r} that lies between the two sides' counts as a whole win for the nearer."
         )
     as_word |= between
-    keys = {cell: item_key(cell) for column in (winner, *items) for cell in column.values}
+    keys = {cell: fold(cell) for column in (winner, *items) for cell in column.values}
     readings: list[tuple[Winner | None, Winner | None]] = []
     for row, a, b, cell in zip(table.rows.tolist(), items[0].cells(), items[1].cells(), winner.cells(), strict=True):
         by_word: Winner | None = as_word[cell]

@@ -101,8 +101,9 @@ def _above_interval(figure: goals.Figure) -> Markup:
     return div(div(figure.value), div(interval, css="soft"), css="whole" if interval else "")
 
 
-def grid_card(grid: Grid) -> Markup:
-    return card(text(grid.title, "strong"), table(grid.header, grid.rows), text(grid.key, "soft"))
+def grid_card(grid: Grid, title_css: str = "strong") -> Markup:
+    key = text(grid.key, "soft") if grid.key else ""
+    return card(text(grid.title, title_css), table(grid.header, grid.rows), key)
 
 
 def pairs_table(measurement: Measurement) -> Markup:

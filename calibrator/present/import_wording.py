@@ -1,21 +1,14 @@
 """What an import of people's ratings does, for the terminal and the app alike."""
 
-from typing import NamedTuple
-
 from calibrator.core.imports import Merge, RatingsImport
 from calibrator.core.ratings import HumanRating
 from calibrator.core.rubric import Rubric
 from calibrator.core.words import plural
 from calibrator.files.columns import listed
+from calibrator.present.grid import Grid
 from calibrator.present.wording import snippet
 
 ROWS_SHOWN = 10
-
-
-class Section(NamedTuple):
-    title: str
-    columns: tuple[str, ...]
-    rows: list[list[str]]
 
 
 def answer_of(rating: HumanRating, rubric: Rubric) -> str:
@@ -26,7 +19,7 @@ def answer_of(rating: HumanRating, rubric: Rubric) -> str:
     return next((word for score, word in offered.items() if score == rating.score), f"{rating.score:g}")
 
 
-def sections(merge: Merge, rubric: Rubric) -> list[Section]:
+def sections(merge: Merge, rubric: Rubric) -> list[Grid]:
     """The first few of the changed, the unmatched and the new."""
 
     def row(rating: HumanRating, *more: str) -> list[str]:
@@ -48,7 +41,7 @@ def sections(merge: Merge, rubric: Rubric) -> list[Section]:
         ("New", len(merge.new), ("Answer",), [row(own, given(own)) for own in merge.new[few]]),
     ]
     return [
-        Section(
+        Grid(
             f"{title}: {f'the first {ROWS_SHOWN} of ' * (count > ROWS_SHOWN)}{count:,}",
             ("Row", "Sample", "Rater", "Dimension", *columns),
             rows,

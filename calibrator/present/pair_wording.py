@@ -1,21 +1,15 @@
 """A report in words and rows, for the terminal and the app alike."""
 
 from collections import Counter
-from typing import NamedTuple
 
-from calibrator.agreement.pairs import Accord, Interval, PairsReport, PositionBias
+from calibrator.agreement.pairs import Accord, PairsReport, PositionBias
 from calibrator.agreement.ranking import Ranked
 from calibrator.core.words import number, plural
+from calibrator.present.grid import Grid
+from calibrator.stats.agreement import Interval
 
 RANKING_COLUMNS = ("Rank", "Item", "Strength", "95% interval", "Elo", "Won-tied-lost")
 GLOSSARY = "A lead of 1 in strength, or 174 in Elo, means winning 73% of the time. The average item is 0, or 1500."
-
-
-class Section(NamedTuple):
-    title: str
-    columns: tuple[str, ...]
-    rows: list[tuple[str, ...]]
-    note: str
 
 
 def ranking_row(item: Ranked) -> tuple[str, ...]:
@@ -34,22 +28,22 @@ def failures(report: PairsReport) -> str:
     return f"{plural(len(report.failures), 'comparison')} failed, and are left out. The commonest cause: {cause}"
 
 
-def sections(report: PairsReport) -> list[Section]:
+def sections(report: PairsReport) -> list[Grid]:
     columns = ("Pairs", "Same choice", "Both chose", "Same winner (95%)")
     found = [
-        Section(
+        Grid(
             "Position bias",
             ("Judge", "Pairs", "First text wins (95%)", "Same both ways", "Finding"),
             [_bias_row(bias) for bias in report.position_bias],
             "50% is no bias. A judge that changes its winner with the order counts as calling a tie.",
         ),
-        Section(
+        Grid(
             "Agreement between raters",
             ("Raters", *columns),
             [(f"{row.a} and {row.b}", *_accord_cells(row)) for row in report.agreement],
             "Same winner is of the pairs in which both chose one. Chance gives 50%.",
         ),
-        Section(
+        Grid(
             "Agreement with rubric totals",
             ("Rater", *columns),
             [(row.a, *_accord_cells(row)) for row in report.agreement_with_totals],

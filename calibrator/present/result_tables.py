@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from calibrator.core import results as found
 from calibrator.core.ratings import PEOPLE, standard_name
+from calibrator.present.results import subject
 from calibrator.present.tables import Entry, Figure, Table
 
 DIGITS = 3
@@ -17,7 +18,7 @@ def _estimates(row: found.Figure | found.Difference) -> list[Entry]:
 
 
 def _subject(row: found.Figure | found.Difference) -> list[Entry]:
-    return [row.dimension, f"share of {row.category}" if row.category else row.measure]
+    return [row.dimension, subject(row)]
 
 
 def result_tables(results: found.Results, judges: Sequence[str]) -> list[Table]:

@@ -7,11 +7,12 @@ from markupsafe import Markup
 from calibrator.core.ratings import PEOPLE
 from calibrator.core.results import Difference, Figure, Results
 from calibrator.core.words import half_up, number, plural
+from calibrator.present.figures import grid_card
 from calibrator.present.grid import Grid
 from calibrator.present.markup import banner, card, cards, div, pill, table, text
 
 
-def _subject(row: Figure | Difference) -> str:
+def subject(row: Figure | Difference) -> str:
     return f"share of {row.category}" if row.category else row.measure
 
 
@@ -45,7 +46,7 @@ def _figures(title: str, figures: list[Figure], by: str | None, key: str = "") -
     header, cells = _columns(figures)
     labelled = any(figure.labels for figure in figures)
     rows = [
-        [f.dimension, _subject(f), *filter(None, [f.group]), *own, f"{f.samples:,}", *[_labels(f)] * labelled]
+        [f.dimension, subject(f), *filter(None, [f.group]), *own, f"{f.samples:,}", *[_labels(f)] * labelled]
         for f, own in zip(figures, cells, strict=True)
     ]
     return Grid(
@@ -70,7 +71,7 @@ def grids(results: Results) -> list[Grid]:
     if differences := results.differences:
         header, cells = _columns(differences)
         rows = [
-            [d.dimension, _subject(d), f"{d.group} minus {d.minus}", *own, "yes" if d.paired else "no"]
+            [d.dimension, subject(d), f"{d.group} minus {d.minus}", *own, "yes" if d.paired else "no"]
             for d, own in zip(differences, cells, strict=True)
         ]
         key = (
@@ -106,7 +107,7 @@ def results_section(results: Results) -> Markup:
         cards(_card([figure for figure in figures if figure.dimension == name]) for name in names),
         *(banner("warn", "", note) for note in results.notes),
         text("\n".join([*next_labels(results), whole.key]), "soft"),
-        *(card(text(grid.title, "title"), table(grid.header, grid.rows), text(grid.key, "soft")) for grid in parts),
+        *(grid_card(grid, "title") for grid in parts),
         css="stack",
     )
 
@@ -124,6 +125,6 @@ def _card(figures: list[Figure]) -> Markup:
         div(text(f"{main.measure.capitalize()}, with its 95% interval", "soft"), text(_estimate(main), "figure"))
         if main
         else "",
-        table(["", *header], [[_subject(f), *own] for f, own in zip(rest, cells, strict=True)]) if rest else "",
+        table(["", *header], [[subject(f), *own] for f, own in zip(rest, cells, strict=True)]) if rest else "",
         text(f"From {plural(first.samples, 'sample')}{labels}.{alone}", "soft"),
     )

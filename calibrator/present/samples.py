@@ -38,8 +38,12 @@ def facts_table(preview: Preview) -> Markup:
     return table((), preview.facts.items(), "labelled")
 
 
+def attributes_line(sample: Sample) -> str:
+    return " · ".join(f"{name}: {snippet(value, 60)}" for name, value in sample.attributes.items() if value)
+
+
 def sample_card(sample: Sample) -> Markup:
-    hidden = " · ".join(f"{name}: {snippet(value, 60)}" for name, value in sample.attributes.items() if value)
+    hidden = attributes_line(sample)
     return card(
         text(f"Sample {sample.id}, as judges see it", "strong"),
         sample_view(sample),

@@ -5,17 +5,22 @@ import numpy as np
 from calibrator.agreement.alignment import mapped
 from calibrator.core.ratings import Outcome, Ratings
 from calibrator.core.records import Alignment, Version
-from calibrator.core.rubric import Rubric
+from calibrator.core.rubric import Dimension, Rubric
 from calibrator.core.scale import Scale
 from calibrator.core.strict import digest
 from calibrator.judging.panel import Panel
 from calibrator.judging.prompts import describe
 
 
+def as_asked(dimension: Dimension) -> tuple[object, ...]:
+    """All of a dimension that its ratings depend on. Stored hashes are made from it, so it never changes."""
+    return describe(dimension), dimension.statements, dimension.temperature, *dimension.sees
+
+
 def basis(panel: Panel, rubric: Rubric, name: str) -> str:
     dimensions = rubric.dimensions if panel.joint else [rubric.dimension(name)]
     judges = sorted(digest([judge.name, judge.identity, judge.replicates]) for judge in panel.judges)
-    asked = [(describe(d), d.statements, d.temperature, *d.sees) for d in dimensions]
+    asked = list(map(as_asked, dimensions))
     return digest([judges, panel.joint, rubric.name, rubric.instructions, asked])
 
 

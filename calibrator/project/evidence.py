@@ -9,7 +9,7 @@ from calibrator.core.sample import Sample
 from calibrator.core.settings import Budget, Judge
 from calibrator.core.strict import digest
 from calibrator.judging.panel import Assignment, Panel
-from calibrator.judging.prompts import describe
+from calibrator.project.aligning import as_asked
 from calibrator.project.inputs import Inputs
 from calibrator.project.splits import Splits
 from calibrator.providers.identity import one_model_twice
@@ -122,7 +122,7 @@ class Evidence:
     def look(self, version: Version) -> str:
         """Weights and grades change no rating, so a change to them is no new look. A change of samples is."""
         rubric, lines = version.rubric, [alignment.model_dump() for alignment in version.alignment.values()]
-        judged = [(describe(d), d.statements, d.temperature, *d.sees) for d in rubric.dimensions]
+        judged = list(map(as_asked, rubric.dimensions))
         return digest([self._panel_hash, rubric.name, rubric.instructions, judged, self._inputs.texts_hash, *lines])
 
     def open_sealed(self, version: Version, cause: str) -> int:

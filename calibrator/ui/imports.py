@@ -12,7 +12,8 @@ from calibrator.core.imports import Merge
 from calibrator.core.layout import Layout
 from calibrator.core.words import plural
 from calibrator.present import import_wording
-from calibrator.present.markup import card, table, text
+from calibrator.present.figures import grid_card
+from calibrator.present.markup import card, text
 from calibrator.ui import actions, uploads
 from calibrator.ui.downloads import SampleTables
 from calibrator.ui.kept import Form
@@ -88,8 +89,7 @@ def _import(project: PageState, form: Form, path: Path, stamp: str) -> None:
         disabled=project.busy or not merge.taken,
     )
     show_lapses("If you import them", workbench.lapses(merge))
-    parts = import_wording.sections(merge, project.version.rubric)
-    return show(*(card(text(own.title, "strong"), table(own.columns, own.rows)) for own in parts))
+    return show(*map(grid_card, import_wording.sections(merge, project.version.rubric)))
 
 
 def _sources(project: PageState) -> None:

@@ -5,7 +5,7 @@ from calibrator.agreement.pairs import PairsReport
 from calibrator.core.words import plural
 from calibrator.present import figures, pair_wording, wording
 from calibrator.present import totals as shown
-from calibrator.present.markup import banner, card, table, tag, text
+from calibrator.present.markup import banner, table, tag, text
 from calibrator.present.report.document import Parts
 from calibrator.present.report.facts import Facts
 from calibrator.present.result_tables import result_tables
@@ -50,7 +50,7 @@ def ranking(compared: PairsReport | None, facts: Facts) -> Parts:
     yield table((*["Group"] * grouped, *pair_wording.RANKING_COLUMNS, "Text"), rows, "lines")
     yield text(" ".join([pair_wording.GLOSSARY, *found.notes]) + _the_first(len(found.items)), "soft")
     for section in pair_wording.sections(compared):
-        yield card(text(section.title, "title"), table(section.columns, section.rows), text(section.note, "soft"))
+        yield figures.grid_card(section, "title")
 
 
 def agreement(facts: Facts) -> Parts:

@@ -18,10 +18,10 @@ from calibrator.core.settings import Rules, Stop
 from calibrator.export.summary import summary_as_csv
 from calibrator.files.ratings import RatingsFile, rated_dimensions, read_ratings_file
 from calibrator.files.rubrics import RUBRIC_SUFFIXES, load_rubric
-from calibrator.present import analysis_wording, figures, wording
+from calibrator.present import analysis_wording, figures
 from calibrator.present.markup import card, cards, div, tag, text
 from calibrator.present.report.analysis import render_analysis, verdict_banner
-from calibrator.present.samples import sample_view
+from calibrator.present.samples import attributes_line, sample_view
 from calibrator.present.tables import Table
 from calibrator.ui import uploads
 from calibrator.ui.downloads import offer_file, offer_tables
@@ -189,7 +189,6 @@ def _dimension(name: str, measurement: Measurement, observed: DimensionScores, r
     if (row := explorer.pick_sample()) is None:
         return
     sample = observed.samples[row]
-    attributes = " · ".join(f"{key}: {wording.snippet(value, 60)}" for key, value in sample.attributes.items() if value)
     scores = [
         card(
             div(
@@ -201,5 +200,5 @@ def _dimension(name: str, measurement: Measurement, observed: DimensionScores, r
         for rater, answer in zip(observed.raters, observed.written(row), strict=True)
         if answer is not None
     ]
-    about = card(text(f"Sample {sample.id}", "title"), sample_view(sample), text(attributes, "soft"))
+    about = card(text(f"Sample {sample.id}", "title"), sample_view(sample), text(attributes_line(sample), "soft"))
     show(about, cards(scores, 200))

@@ -14,7 +14,7 @@ from calibrator.core.words import plural
 from calibrator.judging.panel import Exchange
 from calibrator.present import figures, wording
 from calibrator.present.markup import card, cards, div, pill, tag, text
-from calibrator.present.samples import sample_view
+from calibrator.present.samples import attributes_line, sample_view
 from calibrator.ui import actions
 from calibrator.ui.explorer import Explorer
 from calibrator.ui.kept import Form
@@ -104,14 +104,11 @@ def _sample(
     about = (dimension.name, sample.id, version.number)
     reasons = project.workbench.stored_reasons(*about)
     outcomes = outcomes | {rater: outcomes[rater]._replace(reason=reason) for rater, reason in reasons.items()}
-    attributes = " · ".join(
-        f"{name}: {wording.snippet(value, 60)}" for name, value in sample.attributes.items() if value
-    )
     show(
         card(
             div(text(f"Sample {sample.id}", "title"), pill(_SPLITS[split], "plain"), css="row"),
             sample_view(sample),
-            text(attributes, "soft"),
+            text(attributes_line(sample), "soft"),
         ),
         cards((_outcome_card(dimension, rater, outcome) for rater, outcome in outcomes.items()), 230),
     )

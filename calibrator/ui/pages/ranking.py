@@ -12,7 +12,7 @@ from calibrator.core.spending import Estimate
 from calibrator.core.words import plural
 from calibrator.files.comparisons import Comparison
 from calibrator.present import figures, pair_wording, wording
-from calibrator.present.markup import card, div, table, text
+from calibrator.present.markup import div, table
 from calibrator.ui import actions, pair_desk
 from calibrator.ui.downloads import SampleTables
 from calibrator.ui.markup import callout, explained, note, show
@@ -104,8 +104,7 @@ def _results(project: PageState) -> None:
             lambda as_file: as_file(Comparison._fields, report.comparisons),
             f"comparisons{ending}",
         )
-    sections = pair_wording.sections(report)
-    return show(*(card(text(s.title, "title"), table(s.columns, s.rows), text(s.note, "soft")) for s in sections))
+    return show(*(figures.grid_card(section, "title") for section in pair_wording.sections(report)))
 
 
 def _ranking(project: PageState, comparisons: Sequence[Comparison], ranking: Ranking) -> Ranking:
