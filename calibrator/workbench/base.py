@@ -12,6 +12,7 @@ from calibrator.core.images import images_in
 from calibrator.core.listener import Listener
 from calibrator.core.records import AUTO, Version
 from calibrator.core.rubric import Rubric
+from calibrator.core.sample import Sample
 from calibrator.core.settings import SETTINGS_FILE, RubricChoice, Settings
 from calibrator.core.spending import Spend
 from calibrator.files.images import is_unchanged
@@ -138,6 +139,12 @@ class Base:
     def version(self, number: int | None = None) -> Version:
         self._catch_up_or_warn()
         return self._history.version(number)
+
+    def _sample(self, sample_id: str) -> Sample:
+        sample = next((sample for sample in self._project.samples if sample.id == sample_id), None)
+        if sample is None:
+            raise CalibratorError(f"The project has no sample {sample_id!r}. Ids are text, as in the samples file.")
+        return sample
 
     def _protect_inputs(self, out: Path, *others: Path | None) -> None:
         settings = self.settings

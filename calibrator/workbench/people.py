@@ -29,12 +29,6 @@ PEOPLE_COLUMNS = (*COLUMNS[:5], "version", FINGERPRINT)
 
 
 class ByPeople(Base):
-    def _sample(self, sample_id: str) -> Sample:
-        sample = next((sample for sample in self._project.samples if sample.id == sample_id), None)
-        if sample is None:
-            raise CalibratorError(f"The project has no sample {sample_id!r}. Ids are text, as in the samples file.")
-        return sample
-
     def _refuse_if_replaced(self) -> None:
         if reference := self.settings.reference:
             raise CalibratorError(

@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from calibrator.core.computed import Computed
-from calibrator.core.errors import CalibratorError
 from calibrator.core.ratings import Outcome, Rating
 from calibrator.core.spending import REASONS, Estimate
 from calibrator.workbench.queries import Queries
@@ -126,9 +125,7 @@ class RatingSamples(Queries):
     def _reasons(self, dimension: str, sample_id: str, version: int | None, ask: "Ask") -> dict[str, str]:
         from calibrator.judging.reasons import reasons
 
-        sample = next((sample for sample in self.samples if sample.id == sample_id), None)
-        if sample is None:
-            raise CalibratorError(f"The project has no sample {sample_id!r}. Give an id from its samples file.")
+        sample = self._sample(sample_id)
         return reasons(self._project.panel, self._history.version(version).rubric, dimension, sample, ask)
 
     def pairwise(self, version: int | None = None, pairs: int | None = None) -> "Comparing":
