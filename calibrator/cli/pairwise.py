@@ -30,7 +30,7 @@ GROUPS_LISTED = 5
 
 @click.command()
 @project_argument
-@click.option("--out", type=PATH, help="Write every comparison, with its reason: .csv, .tsv or .jsonl.")
+@click.option("--out", type=PATH, help="Write each comparison and its reason: .csv, .tsv, .xlsx, .jsonl or .parquet.")
 @click.option(
     "--pairs", type=click.IntRange(2, 200), metavar="N", help="Pairs that a sample is in. Default: the rubric's."
 )
@@ -79,7 +79,7 @@ def compare(project: Path, out: Path | None, pairs: int | None, version: int | N
     "--winner-values", metavar="A,B[,TIE]", multiple=True, callback=split_names, help="What its cells say for each."
 )
 @click.option("--rater-column", metavar="COLUMN", help="Default: rater. Any column may be a path, such as meta.judge.")
-@click.option("--out", type=PATH, help="Write the whole ranking: .csv, .tsv or .jsonl.")
+@click.option("--out", type=PATH, help="Write the whole ranking: .csv, .tsv, .xlsx, .jsonl or .parquet.")
 @encoding_option
 @json_option
 def rank(comparisons: Path, weighted: bool, out: Path | None, as_json: bool, **options: Any) -> None:

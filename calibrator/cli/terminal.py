@@ -25,7 +25,7 @@ from calibrator.core.words import number, plural
 from calibrator.export.scores import Written
 from calibrator.files.images import with_file_names
 from calibrator.files.sample_preview import Preview
-from calibrator.present import goals, wording
+from calibrator.present import goals, spending, wording
 from calibrator.present.conclusion import Conclusion
 from calibrator.present.grid import Grid
 
@@ -261,17 +261,17 @@ class Terminal(Listener):
 
     def spend_table(self, spends: Sequence[Spend]) -> None:
         if len(spends) > 1:
-            self.table(wording.SPEND_COLUMNS, wording.spend_rows(spends))
+            self.table(spending.SPEND_COLUMNS, spending.spend_rows(spends))
 
     def spend(self, spends: Sequence[Spend]) -> None:
         self.spend_table(spends)
-        self.say(_text(wording.spend_summary(spends), "dim"))
+        self.say(_text(spending.spend_summary(spends), "dim"))
 
     def estimated(self, estimate: Estimate) -> None:
         # With --json, stdout is the document's alone.
         self.end_progress()
         console = self._errors if self.is_quiet else self._out
-        console.print(_text(wording.estimate_summary(estimate), "dim"), soft_wrap=not console.is_terminal)
+        console.print(_text(spending.estimate_summary(estimate), "dim"), soft_wrap=not console.is_terminal)
 
     def agrees(self, warning: str) -> bool:
         if self._yes or not self.can_ask:

@@ -5,8 +5,8 @@ from calibrator.core.choice import FEWEST_TO_CHOOSE, MARGIN, Candidate, Estimate
 from calibrator.core.measurement import POOR_CCC
 from calibrator.core.ratings import PANEL, standard_name
 from calibrator.core.words import number, plural
+from calibrator.present.spending import money
 from calibrator.present.tables import Dollars, Figure, Table
-from calibrator.present.wording import money
 
 _VERDICTS: dict[Verdict, str] = {
     "best": "highest",

@@ -6,7 +6,7 @@ from calibrator.core.sample import Split
 from calibrator.core.sample_change import SamplesChange
 from calibrator.core.spending import Estimate
 from calibrator.core.words import plural
-from calibrator.present.wording import estimate_summary
+from calibrator.present.spending import estimate_summary
 
 
 def consequences(change: SamplesChange, scoring: Estimate | None) -> dict[str, str]:

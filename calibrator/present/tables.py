@@ -7,7 +7,7 @@ from markupsafe import Markup
 
 from calibrator.core.words import half_up, number
 from calibrator.present import markup
-from calibrator.present.wording import money
+from calibrator.present.spending import money
 
 
 class Figure(NamedTuple):

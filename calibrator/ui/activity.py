@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from calibrator.present import wording
+from calibrator.present import spending
 from calibrator.present.figures import progress_bar
 from calibrator.present.markup import cards, div, text
 from calibrator.ui.markup import show
@@ -30,7 +30,7 @@ def watch(workbench: Workbench, seen: object) -> None:
         st.rerun()
     with st.container(border=True):
         summary, action = st.columns([6, 1], vertical_alignment="center")
-        spent = f"So far in this project: {wording.spend_summary(workbench.spend())}"
+        spent = f"So far in this project: {spending.spend_summary(workbench.spend())}"
         if own is None:
             with summary:
                 show(text("A command in a terminal is working on this project", "title"), text(spent, "soft"))

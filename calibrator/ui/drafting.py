@@ -15,6 +15,7 @@ from calibrator.files.settings_edits import stated
 from calibrator.present.markup import card, table
 from calibrator.providers.keys import Keys
 from calibrator.ui import actions, activity, forms, session, uploads
+from calibrator.ui.caching import cached
 from calibrator.ui.forms import CheckedForm, Place
 from calibrator.ui.goals_form import budget_form
 from calibrator.ui.judges_form import proposer_form
@@ -27,12 +28,12 @@ from calibrator.workbench.jobs import Job
 _OPEN = "drafting"
 
 
-@st.cache_resource(max_entries=8, show_spinner=False)
+@cached(max_entries=8)
 def _material(path: Path, stamp: str) -> Material:
     return read_material(path)
 
 
-@st.cache_resource(max_entries=2, show_spinner=False)
+@cached(max_entries=2)
 def _marks(path: Path, stamp: str) -> Marks:
     return read_marks(path)
 

@@ -15,6 +15,7 @@ from calibrator.present import import_wording
 from calibrator.present.figures import grid_card
 from calibrator.present.markup import card, text
 from calibrator.ui import actions, uploads
+from calibrator.ui.caching import cached
 from calibrator.ui.downloads import SampleTables
 from calibrator.ui.kept import Form
 from calibrator.ui.markup import callout, note, show, show_lapses
@@ -25,15 +26,13 @@ from calibrator.workbench import Workbench
 if TYPE_CHECKING:
     from calibrator.files.ratings import RatingsFile
 
-_cached = st.cache_resource(max_entries=2, show_spinner=False, hash_funcs={Workbench: id, Layout: repr})
 
-
-@_cached
+@cached(max_entries=2)
 def _read(workbench: Workbench, path: Path, layout: Layout, stamp: object) -> "RatingsFile":
     return workbench.read_ratings(path, layout)
 
 
-@_cached
+@cached(max_entries=2)
 def _preview(workbench: Workbench, path: Path, layout: Layout, rater: str | None, stamp: object) -> Merge:
     return workbench.preview_import(path, layout, rater)
 
@@ -113,6 +112,6 @@ def _sources(project: PageState) -> None:
         show(card(text(own_file, "strong"), *(text(line, "soft") for line in lines)))
 
 
-@_cached
+@cached(max_entries=2)
 def _own_file(workbench: Workbench, version: int) -> Sequence[str]:
     return workbench.people_read()

@@ -12,6 +12,7 @@ from calibrator.present import guide
 from calibrator.present.markup import card, cards, text
 from calibrator.present.samples import sample_view
 from calibrator.ui import rater
+from calibrator.ui.caching import cached
 from calibrator.ui.desk import Answer, Desk, Step
 from calibrator.ui.kept import Form
 from calibrator.ui.markup import callout, note, show
@@ -22,7 +23,7 @@ from calibrator.workbench.comparing import Comparing
 _CHOICES: dict[Winner, str] = {"a": "A is better", "tie": "Tie", "b": "B is better"}
 
 
-@st.cache_resource(max_entries=4, show_spinner=False, hash_funcs={Workbench: id})
+@cached()
 def comparing(workbench: Workbench, version: int) -> Comparing:
     return workbench.pairwise(version)
 

@@ -11,13 +11,14 @@ from calibrator.core.layout import ROW_NUMBERS, Layout, Readings
 from calibrator.files.rating_table import column_choices
 from calibrator.files.ratings import RatingsFile
 from calibrator.present.markup import card, cards, table, text
+from calibrator.ui.caching import cached
 from calibrator.ui.kept import Form
 from calibrator.ui.markup import callout, explained, note, show
 
 PREVIEWED = 6
 
 
-@st.cache_resource(max_entries=6, show_spinner=False)
+@cached(max_entries=6)
 def columns_of(path: Path, stamp: str) -> list[str]:
     return column_choices(path)
 

@@ -14,6 +14,7 @@ from calibrator.files.samples import with_another_file
 from calibrator.present.markup import card, table
 from calibrator.present.samples_change import consequences
 from calibrator.ui import actions, uploads
+from calibrator.ui.caching import cached
 from calibrator.ui.forms import CheckedForm, Place
 from calibrator.ui.markup import note, show
 from calibrator.ui.samples_form import Given, choose_columns, choose_file, previewed
@@ -27,17 +28,17 @@ _CHANGED, _SEEN = "samples changed", "change of samples seen"
 _BUTTONS = {_ADD: "Add these samples", _REPLACE: "Replace the samples", _COLUMNS: "Use these columns"}
 
 
-@st.cache_resource(max_entries=2, show_spinner="Joining the samples", hash_funcs={Workbench: id})
+@cached(max_entries=2, show_spinner="Joining the samples")
 def _joined(workbench: Workbench, given: Given, scratch: Path) -> tuple[SampleSource, int]:
     return workbench.with_samples_added(given.path, scratch)
 
 
-@st.cache_resource(max_entries=4, show_spinner="Working out what would change", hash_funcs={Workbench: id})
+@cached(show_spinner="Working out what would change")
 def _change(workbench: Workbench, source: str, stamp: object) -> SamplesChange:
     return workbench.preview_samples(SampleSource.model_validate_json(source))
 
 
-@st.cache_resource(max_entries=4, show_spinner="Working out the cost", hash_funcs={Workbench: id})
+@cached(show_spinner="Working out the cost")
 def _scoring(workbench: Workbench, source: str, stamp: object) -> Estimate | None:
     return workbench.estimate_scoring_of(SampleSource.model_validate_json(source))
 

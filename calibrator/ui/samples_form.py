@@ -16,6 +16,7 @@ from calibrator.files.samples import PLAIN_ID_NAMES
 from calibrator.present.markup import card
 from calibrator.present.samples import facts_table, sample_card
 from calibrator.ui import uploads
+from calibrator.ui.caching import cached
 from calibrator.ui.forms import CheckedForm, Place, typed_path
 from calibrator.ui.markup import callout, literal, show
 
@@ -91,14 +92,14 @@ def show_preview(read: Preview) -> None:
                 show(sample_card(sample))
 
 
-@st.cache_resource(max_entries=4, show_spinner=False)
+@cached()
 def _file(given: Given, encoding: str | None, named: tuple[str, ...]) -> SamplesFile:
     file = SamplesFile(given.path, encoding, named)
     _ = file.id_and_group  # This reads every row, so a bad one is found before any field is drawn.
     return file
 
 
-@st.cache_resource(max_entries=4, show_spinner="Reading the samples")
+@cached(show_spinner="Reading the samples")
 def _preview(source: str, stamp: str) -> Preview:
     return preview(SampleSource.model_validate_json(source))
 

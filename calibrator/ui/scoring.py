@@ -3,16 +3,15 @@
 from functools import partial
 from pathlib import Path
 
-import streamlit as st
-
 from calibrator.core.spending import Estimate
 from calibrator.ui import actions, forms, work
+from calibrator.ui.caching import cached
 from calibrator.ui.session import PageState
 from calibrator.workbench import Workbench
 from calibrator.workbench.jobs import Job
 
 
-@st.cache_resource(max_entries=4, show_spinner="Working out the cost", hash_funcs={Workbench: id})
+@cached(show_spinner="Working out the cost")
 def _estimate(workbench: Workbench, version: int, samples: Path | None, judge: str | None, stamp: object) -> Estimate:
     return workbench.estimate_scoring(version, samples, judge=judge)
 

@@ -12,6 +12,7 @@ from calibrator.core.records import Proposal, Run, Version
 from calibrator.core.settings import SETTINGS_FILE
 from calibrator.files.folders import folder_stamp
 from calibrator.files.settings import load_settings
+from calibrator.ui.caching import cached
 from calibrator.workbench import Workbench, jobs
 from calibrator.workbench.jobs import Job
 from calibrator.workbench.recent import remember_project
@@ -81,7 +82,7 @@ def workbench_for(folder: Path) -> Workbench:
     return _workbench(folder, [_stamp(folder / name) for name in inputs])
 
 
-@st.cache_resource(max_entries=4, show_spinner=False, hash_funcs={Workbench: id})
+@cached()
 def _scores(workbench: Workbench, version: int, stamp: object) -> Ratings:
     return workbench.stored_scores(version)
 

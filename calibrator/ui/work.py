@@ -7,7 +7,7 @@ import streamlit as st
 from calibrator.core.errors import CalibratorError, Remedy
 from calibrator.core.spending import Estimate
 from calibrator.core.words import plural
-from calibrator.present import wording
+from calibrator.present import spending
 from calibrator.ui import actions, activity
 from calibrator.ui.markup import callout, explained, note
 from calibrator.ui.session import PageState, go_to
@@ -17,7 +17,7 @@ from calibrator.workbench.jobs import Job
 
 def show_estimate(workbench: Workbench, estimate: Estimate) -> None:
     """Beside a button that spends."""
-    note(wording.estimate_summary(estimate))
+    note(spending.estimate_summary(estimate))
     if short := workbench.shortfall(estimate.first):
         callout("warn", "The budget is too small", f"{short} Raise it in Settings, or the work will stop part way.")
     elif workbench.shortfall(estimate.at_most):

@@ -18,7 +18,7 @@ from calibrator.core.sample import Sample
 from calibrator.core.spending import sum_by
 from calibrator.core.words import plural
 from calibrator.loop import readiness
-from calibrator.present import charts, figures, wording
+from calibrator.present import charts, figures, spending, wording
 from calibrator.present.choice import judges_table
 from calibrator.present.conclusion import Conclusion, conclude
 from calibrator.present.images import IN_THE_REPORT, with_pictures
@@ -194,11 +194,11 @@ def _failures(facts: Facts) -> Parts:
 
 def _cost(facts: Facts) -> Parts:
     spends = facts.project.caller.spend()
-    yield text(f"The whole project: {wording.spend_summary(spends)}" if spends else wording.spend_summary(spends))
+    yield text(f"The whole project: {spending.spend_summary(spends)}" if spends else spending.spend_summary(spends))
     if spends:
-        by_model = [row[1:] for row in wording.spend_rows(sum_by(spends, "judge"))]
-        by_purpose = [(row[0], *row[2:]) for row in wording.spend_rows(sum_by(spends, "purpose"))]
-        columns = wording.SPEND_COLUMNS
+        by_model = [row[1:] for row in spending.spend_rows(sum_by(spends, "judge"))]
+        by_purpose = [(row[0], *row[2:]) for row in spending.spend_rows(sum_by(spends, "purpose"))]
+        columns = spending.SPEND_COLUMNS
         yield cards([card(table(columns[1:], by_model)), card(table((columns[0], *columns[2:]), by_purpose))], 300)
 
 

@@ -24,6 +24,7 @@ from calibrator.present.report.analysis import render_analysis, verdict_banner
 from calibrator.present.samples import attributes_line, sample_view
 from calibrator.present.tables import Table
 from calibrator.ui import uploads
+from calibrator.ui.caching import cached
 from calibrator.ui.downloads import offer_file, offer_tables
 from calibrator.ui.explorer import Explorer
 from calibrator.ui.kept import Form
@@ -59,12 +60,12 @@ def page() -> None:
     return _results(analysis, upload.name)
 
 
-@st.cache_resource(max_entries=6, show_spinner="Reading the ratings", hash_funcs={Layout: repr})
+@cached(max_entries=6, show_spinner="Reading the ratings")
 def _dimensions(path: Path, stamp: str, described: list[str], layout: Layout) -> list[str]:
     return rated_dimensions(path, described, layout)
 
 
-@st.cache_resource(max_entries=2, show_spinner="Reading the ratings", hash_funcs={Layout: repr})
+@cached(max_entries=2, show_spinner="Reading the ratings")
 def _read(
     path: Path,
     stamp: str,

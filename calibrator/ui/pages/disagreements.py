@@ -12,10 +12,11 @@ from calibrator.core.rubric import Dimension
 from calibrator.core.sample import Sample, anchor_from
 from calibrator.core.words import plural
 from calibrator.judging.panel import Exchange
-from calibrator.present import figures, wording
+from calibrator.present import figures, spending, wording
 from calibrator.present.markup import card, cards, div, pill, tag, text
 from calibrator.present.samples import attributes_line, sample_view
 from calibrator.ui import actions
+from calibrator.ui.caching import cached
 from calibrator.ui.explorer import Explorer
 from calibrator.ui.kept import Form
 from calibrator.ui.markup import callout, literal, note, show
@@ -33,7 +34,7 @@ _SPLITS = {
 _WHY_HELP = "It takes about a minute. The reason is written after the score, and does not change it."
 
 
-@st.cache_resource(max_entries=12, show_spinner=False, hash_funcs={Workbench: id})
+@cached(max_entries=12)
 def _explored(workbench: Workbench, number: int, name: str, stamp: object) -> tuple[Ratings, Explorer]:
     dimension = workbench.version(number).rubric.dimension(name)
     ratings = workbench.stored_ratings(name, number)
@@ -138,7 +139,7 @@ def _exchange(exchange: Exchange) -> object:
     answer = f"No reply: {reply.error}" if reply.error else (reply.content or "") + chances
     asked = div(text("Prompt", "soft"), *(text(part, "raw") for part in parts), css="stack")
     answered = div(text("Reply", "soft"), text(answer, "raw"), css="stack")
-    cost = text(f"{tokens}, cost {wording.money(reply.cost)}", "soft")
+    cost = text(f"{tokens}, cost {spending.money(reply.cost)}", "soft")
     return card(div(text(exchange.judge + again, "strong"), cost, css="row"), cards([asked, answered], 300))
 
 

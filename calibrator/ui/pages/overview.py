@@ -6,11 +6,12 @@ from calibrator.core.errors import CalibratorError, Remedy
 from calibrator.core.records import Run, Sealed
 from calibrator.core.spending import Estimate, sum_by
 from calibrator.core.words import plural
-from calibrator.present import figures, wording
+from calibrator.present import figures, spending, wording
 from calibrator.present.charts import agreement_over_rounds
 from calibrator.present.markup import card, table, text
 from calibrator.ui import actions, forms, work
 from calibrator.ui.app_words import in_app_words
+from calibrator.ui.caching import cached
 from calibrator.ui.kept import Form
 from calibrator.ui.markup import WAYS_OUT, callout, explained, note, show
 from calibrator.ui.session import PageState, go_to
@@ -96,7 +97,7 @@ def _next_action(project: PageState) -> None:
     return None
 
 
-@st.cache_resource(max_entries=4, show_spinner=False, hash_funcs={Workbench: id})
+@cached()
 def _estimate(workbench: Workbench, stamp: object) -> Estimate:
     return workbench.estimate_run()
 
@@ -170,14 +171,14 @@ def _history(project: PageState) -> None:
             note("The first point appears once a run has measured the rubric.")
     with bill:
         st.header("Spend", anchor=False)
-        show(table(wording.SPEND_COLUMNS[1:], sorted(row[1:] for row in wording.spend_rows(sum_by(spends, "judge")))))
-        note(wording.spend_summary(spends) + _budget_line(project))
+        show(table(spending.SPEND_COLUMNS[1:], sorted(row[1:] for row in spending.spend_rows(sum_by(spends, "judge")))))
+        note(spending.spend_summary(spends) + _budget_line(project))
         with st.expander("By round"):
-            show(table(wording.SPEND_COLUMNS, wording.spend_rows(spends)))
+            show(table(spending.SPEND_COLUMNS, spending.spend_rows(spends)))
 
 
 def _budget_line(project: PageState) -> str:
     budget = project.workbench.settings.budget
-    limits = [wording.money(budget.dollars)] * (budget.dollars is not None)
+    limits = [spending.money(budget.dollars)] * (budget.dollars is not None)
     limits += [plural(budget.tokens or 0, "token")] * (budget.tokens is not None)
     return f" Budget: {' and '.join(limits)}." if limits else ""

@@ -18,6 +18,7 @@ from calibrator.present.choice import judges_table
 from calibrator.present.markup import text
 from calibrator.present.tables import Table, table_card
 from calibrator.ui.app_words import in_app_words
+from calibrator.ui.caching import cached
 from calibrator.ui.downloads import offer_tables
 from calibrator.ui.kept import Form
 from calibrator.ui.markup import callout, explained, note, show
@@ -25,12 +26,12 @@ from calibrator.ui.session import PageState
 from calibrator.workbench import Workbench
 
 
-@st.cache_resource(max_entries=4, show_spinner="Comparing the judges…", hash_funcs={Workbench: id})
+@cached(show_spinner="Comparing the judges…")
 def _choice(workbench: Workbench, stamp: object) -> JudgeChoice:
     return workbench.choose_judge()
 
 
-@st.cache_resource(max_entries=4, show_spinner="Making the tables…", hash_funcs={Workbench: id})
+@cached(show_spinner="Making the tables…")
 def _paper(workbench: Workbench, scored: Scored, stamp: object) -> tuple[list[Table], str]:
     return workbench.paper(scored, _choice(workbench, stamp))
 

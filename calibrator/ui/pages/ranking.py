@@ -14,6 +14,7 @@ from calibrator.files.comparisons import Comparison
 from calibrator.present import figures, pair_wording, wording
 from calibrator.present.markup import div, table
 from calibrator.ui import actions, pair_desk
+from calibrator.ui.caching import cached
 from calibrator.ui.downloads import SampleTables
 from calibrator.ui.markup import callout, explained, note, show
 from calibrator.ui.paging import one_page
@@ -35,23 +36,23 @@ def page(project: PageState) -> None:
     views[view](project)
 
 
-@st.cache_resource(max_entries=4, show_spinner=False, hash_funcs={Workbench: id})
+@cached()
 def _compared(workbench: Workbench, latest: int, stamp: object) -> list[int]:
     """The versions under which the judges have compared."""
     return [number for number in range(1, latest + 1) if workbench.pairwise(number).is_begun()]
 
 
-@st.cache_resource(max_entries=4, show_spinner=False, hash_funcs={Workbench: id})
+@cached()
 def _estimate(workbench: Workbench, version: int, stamp: object) -> Estimate:
     return pair_desk.comparing(workbench, version).estimate()
 
 
-@st.cache_resource(max_entries=4, show_spinner=False, hash_funcs={Workbench: id})
+@cached()
 def _recalled(workbench: Workbench, version: int, stamp: object) -> list[Comparison]:
     return pair_desk.comparing(workbench, version).recall()
 
 
-@st.cache_resource(max_entries=4, show_spinner=False, hash_funcs={Workbench: id})
+@cached()
 def _report(workbench: Workbench, version: int, stamp: object, _project: PageState) -> PairsReport:
     """From parts that a person's choice leaves in the cache."""
     recalled = _recalled(workbench, version, _project.replies_stamp)

@@ -16,6 +16,7 @@ from calibrator.export.scores import can_be_wide
 from calibrator.files.sample_preview import Preview
 from calibrator.present.results import results_section
 from calibrator.ui import actions, rating_desk, uploads
+from calibrator.ui.caching import cached
 from calibrator.ui.desk import Desk
 from calibrator.ui.downloads import SampleTables, offer_report
 from calibrator.ui.kept import Form
@@ -31,25 +32,24 @@ if TYPE_CHECKING:
     from calibrator.workbench.results import Tally
 
 _OWN = "own"
-_cached = partial(st.cache_resource, max_entries=4, show_spinner=False, hash_funcs={Workbench: id})
 
 
-@_cached()
+@cached()
 def _versions(workbench: Workbench, samples: Path | None, judge: str | None, stamp: object) -> list[int]:
     return workbench.versions_with_results(samples, judge)
 
 
-@_cached()
+@cached()
 def _tally(workbench: Workbench, version: int, samples: Path | None, judge: str | None, stamp: object) -> "Tally":
     return workbench.stored_tally(version, samples, judge)
 
 
-@_cached()
+@cached()
 def _order(workbench: Workbench, samples: Path | None) -> list[Sample]:
     return workbench.labelling_order(samples)
 
 
-@_cached()
+@cached()
 def _preview(workbench: Workbench, samples: Path) -> Preview:
     return workbench.preview(samples)
 

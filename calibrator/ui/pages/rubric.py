@@ -10,9 +10,10 @@ from calibrator.core.records import Trial, Version
 from calibrator.core.rubric import Rubric
 from calibrator.core.strict import digest
 from calibrator.export.rubrics import FORMATS
-from calibrator.present import figures, wording
+from calibrator.present import figures, spending, wording
 from calibrator.present.markup import card, cards, div, table, text, verdict_pill
 from calibrator.ui import actions
+from calibrator.ui.caching import cached
 from calibrator.ui.editor import DimensionEditor, Editor
 from calibrator.ui.kept import Form
 from calibrator.ui.markup import callout, explained, literal, note, show, show_lapses
@@ -144,10 +145,10 @@ def _try_or_keep(project: PageState, draft: RubricDraft, seen: RubricDraft) -> N
     return None
 
 
-@st.cache_resource(max_entries=4, show_spinner=False, hash_funcs={Workbench: id})
+@cached()
 def _estimate(workbench: Workbench, rubric: str, origins: dict[str, str], stamp: object) -> str:
     try:
-        return wording.estimate_summary(workbench.estimate_trial(Rubric.model_validate_json(rubric), origins))
+        return spending.estimate_summary(workbench.estimate_trial(Rubric.model_validate_json(rubric), origins))
     except CalibratorError as error:
         return explained(error)
 

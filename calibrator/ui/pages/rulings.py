@@ -16,6 +16,7 @@ from calibrator.present import guide, wording
 from calibrator.present.markup import table, text
 from calibrator.present.samples import sample_view
 from calibrator.ui import actions, rater, uploads
+from calibrator.ui.caching import cached
 from calibrator.ui.kept import Form
 from calibrator.ui.markup import callout, literal, note, show
 from calibrator.ui.session import PageState
@@ -77,7 +78,7 @@ def _name(item: Item) -> str:
     return digest(item.subject)
 
 
-@st.cache_resource(max_entries=4, show_spinner=False, hash_funcs={Workbench: id})
+@cached()
 def _agenda(workbench: Workbench, stamp: object) -> tuple[Agenda, Estimate]:
     return workbench.agenda(), workbench.estimate_questions()
 

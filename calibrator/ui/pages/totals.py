@@ -19,6 +19,7 @@ from calibrator.present import wording
 from calibrator.present.markup import div, text
 from calibrator.stats.arrays import defined
 from calibrator.ui import actions
+from calibrator.ui.caching import cached
 from calibrator.ui.downloads import SampleTables, offer_report
 from calibrator.ui.kept import Form
 from calibrator.ui.markup import callout, explained, note, show, show_lapses
@@ -31,25 +32,24 @@ from calibrator.workbench import Workbench
 ROWS_A_PAGE = 25
 
 _ORDERS = ("Highest total first", "Lowest total first", "Judges furthest apart first")
-_cached = partial(st.cache_resource, max_entries=4, show_spinner=False, hash_funcs={Workbench: id, Total: repr})
 
 
-@_cached()
+@cached()
 def _scored_versions(workbench: Workbench, stamp: object) -> list[int]:
     return workbench.scored_versions()
 
 
-@_cached()
+@cached()
 def _in_full(workbench: Workbench, version: int, stamp: object, _project: PageState) -> Ratings:
     return _project.scores(version).scored_in_full(_project.versions[version - 1].rubric.names)
 
 
-@_cached()
+@cached()
 def _totals(workbench: Workbench, version: int, stamp: object, rule: Total, _rubric: Rubric, _of: Ratings) -> Totals:
     return total_up(_rubric, _of, rule)
 
 
-@_cached()
+@cached()
 def _agreement(workbench: Workbench, version: int, stamp: object, rule: Total, _rubric: Rubric, _of: Ratings) -> Markup:
     totals, units = _totals(workbench, version, stamp, rule, _rubric, _of), workbench.units(_of.samples)
     if not (_of.is_aligned and totals.judges[1:]):
