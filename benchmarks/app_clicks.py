@@ -1,14 +1,15 @@
-"""How long the app takes from a click to the finished page, in real Chromium.
+"""How long the app takes from a click to the finished page, in real Chromium, and the server's CPU time for it.
 
 Simulated judges fill the store, so the figures say nothing about any model. Part of benchmarks.features.
 """
 
+import argparse
 import json
 import os
 import re
 import sys
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 from shutil import copytree
@@ -16,16 +17,20 @@ from statistics import median
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
+import psutil
 from playwright.sync_api import Page, expect
 
 from calibrator.core.request import Reply, Request
 from calibrator.files.yaml import dump_yaml
+from calibrator.ui.navigation import STAGES, WITHOUT_A_PROJECT
 from calibrator.workbench import Workbench
 from tests import scenarios
 from tests.browser import chromium, running_app
 
+ADDED = 20
+OPENING = "Opening the app (not a click)"
 DIMENSIONS = ("clarity", "evidence", "structure", "style", "insight")
-PAGES = ("Disagreements", "Review", "Rubric", "Totals", "Ranking", "People", "Settings", "Start", "Analyze", "Overview")
+PAGES = [name.capitalize() for names in (*STAGES.values(), WITHOUT_A_PROJECT) for name in names]
 
 # Timed inside the page, from the last press to the last change that follows it, so Playwright's own delays stay out.
 STOPWATCH = """
@@ -39,7 +44,7 @@ new MutationObserver(changes => {
     requestAnimationFrame(() => watch.changed = performance.now());
 }).observe(document, {subtree: true, childList: true, attributeFilter: ["data-test-script-state"]});
 """
-FINISHED = """() => watch.ran > watch.pressed && performance.now() - watch.changed > 400
+FINISHED = """() => watch.ran > watch.pressed && performance.now() - watch.changed > 300
     && document.querySelector('[data-test-script-state="notRunning"] h1')
     && !document.querySelector('[data-testid="stSkeleton"]')"""
 
@@ -49,6 +54,11 @@ class Size(NamedTuple):
     dimensions: int
     judges: int
     goal: float
+
+
+class Taken(NamedTuple):
+    seconds: float
+    cpu: float
 
 
 SIZES = (Size(200, 2, 2, goal=0.5), Size(5000, 5, 3, goal=1.5))
@@ -78,10 +88,11 @@ class Simulated:
 
 
 def fill_project(folder: Path, size: Size, seed: int) -> None:
-    """Leaves the run paused at review."""
+    """Leaves the run paused at review and every sample scored, so that each page has the most to show."""
     filler = " The argument goes on for a while, with an example or two." * 15
-    rows = [f'{n},"Essay {n}.{filler}",{scenarios.topic(n)}' for n in range(size.samples)]
-    (folder / "samples.csv").write_text("\n".join(["id,text,topic", *rows]), encoding="utf-8")
+    rows = [f'{n},"Essay {n}.{filler}",{scenarios.topic(n)}' for n in range(size.samples + ADDED)]
+    for name, own in (("samples.csv", rows[:-ADDED]), ("more.csv", rows[-ADDED:])):
+        (folder / name).write_text("\n".join(["id,text,topic", *own]), encoding="utf-8")
     (folder / "rubric.yaml").write_text(dump_yaml(scenarios.rubric(DIMENSIONS[: size.dimensions])), encoding="utf-8")
     names = [*"abc"[: size.judges], "writer"]
     *judges, writer = models = [{"name": name, "model": f"openai/simulated-{name}"} for name in names]
@@ -90,12 +101,13 @@ def fill_project(folder: Path, size: Size, seed: int) -> None:
     (folder / "calibrator.yaml").write_text(dump_yaml(settings), encoding="utf-8")
     workbench = Workbench(folder, backends={model["model"]: Simulated(stray=names[-2]) for model in models})
     workbench.run()
+    workbench.score(folder / "scores.csv")
     if not workbench.waiting():
         sys.exit("The simulated run did not pause at review.")
     workbench.close()
 
 
-def clicks(page: Page) -> Iterator[tuple[str, Callable[[], object]]]:
+def clicks(page: Page, folder: Path) -> Iterator[tuple[str, Callable[[], object]]]:
     def visit(name: str) -> None:
         page.get_by_role("link", name=name, exact=True).click()
 
@@ -117,6 +129,11 @@ def clicks(page: Page) -> Iterator[tuple[str, Callable[[], object]]]:
         field.fill(field.input_value() + " More.")
         field.press("Control+Enter")
 
+    def enter(label: str, text: str) -> None:
+        field = page.get_by_label(label).and_(page.locator("input"))
+        field.fill(text)
+        field.press("Enter")
+
     inside: dict[str, dict[str, Callable[[], object]]] = {
         "Disagreements": {
             "change dimension": partial(choose, "Dimension", DIMENSIONS[1]),
@@ -125,54 +142,72 @@ def clicks(page: Page) -> Iterator[tuple[str, Callable[[], object]]]:
         },
         "Review": {"revise": page.get_by_text("Revise it").first.click, "edit a level": edit_level},
         "Rubric": {"change dimension": partial(choose, "Dimension", f"2. {DIMENSIONS[1]}"), "edit a level": edit_level},
+        "Settings": {
+            "change the budget": partial(enter, "Budget in dollars", "500"),
+            "add more samples": partial(view, "Add more"),
+            "preview them": partial(enter, "Or a folder of such files", str(folder / "more.csv")),
+        },
+        "Results": {"compare by topic": partial(choose, "Compare by", "topic")},
+        "Totals": {"type grades": partial(enter, "Grades, each", "A 4, B 3, C 1")},
         "Ranking": {"compare pairs": partial(view, "Compare pairs"), "choose": partial(press, "A is better")},
         "People": {"rate": partial(press, "Give 3")},
     }
-    for name in PAGES:
+    # Totals comes before Results, so that it is the first to read every rating from the store.
+    for name in sorted(PAGES, key=lambda name: name in ("Results", "Publish")):
         # The app opens on the overview, so its first visit is the opening.
         if name != "Overview":
             yield f"{name}: first visit", partial(visit, name)
         for action, click in inside.get(name, {}).items():
             yield f"{name}: {action}", click
-    for name in (PAGES[-1], *PAGES[:-1]):
+    for name in PAGES:
         yield f"{name}: visit again", partial(visit, name)
 
 
-def seconds(page: Page, click: Callable[[], object]) -> float:
+def timed(page: Page, server: psutil.Process, click: Callable[[], object]) -> Taken:
+    before = sum(server.cpu_times()[:2])
     click()
     page.wait_for_function(FINISHED, polling=100)
     expect(page.get_by_test_id(re.compile("stException|stErrorElement"))).to_have_count(0)
-    return float(page.evaluate("watch.changed - watch.pressed")) / 1000
+    return Taken(page.evaluate("watch.changed - watch.pressed") / 1000, sum(server.cpu_times()[:2]) - before)
 
 
-def measure(folder: Path, starts: int) -> tuple[float, dict[str, float]]:
-    """The median time to open a freshly started app, and that of each click."""
-    openings, times = [], defaultdict(list)
+def measure(folder: Path, starts: int) -> dict[str, Taken]:
+    """The medians for opening a freshly started app, and for each click."""
+    times = defaultdict(list)
     for _ in range(starts):
         # On a copy, since a person's rating sets the waiting proposals aside.
         with (
             TemporaryDirectory() as scratch,
-            running_app(copytree(folder, Path(scratch, "project"))) as url,
+            running_app(copy := copytree(folder, Path(scratch, "project"))) as url,
             chromium() as browser,
         ):
+            server = next(child for child in psutil.Process().children() if child.cwd() == str(copy.resolve()))
             page = browser.new_page(viewport={"width": 1280, "height": 1000})
             page.add_init_script(STOPWATCH)
-            openings.append(seconds(page, partial(page.goto, url)))
-            for name, click in clicks(page):
-                times[name].append(seconds(page, click))
-    return median(openings), {name: median(values) for name, values in sorted(times.items())}
+            for name, click in [(OPENING, partial(page.goto, url)), *clicks(page, copy)]:
+                times[name].append(timed(page, server, click))
+    return {name: Taken(*map(median, zip(*values, strict=True))) for name, values in times.items()}
 
 
-def main(starts: int, seed: int) -> int:
+def main(starts: int, seed: int, sizes: Sequence[Size] = SIZES) -> int:
     missed = False
-    for size in SIZES:
+    for size in sizes:
         with TemporaryDirectory() as folder:
             fill_project(Path(folder), size, seed)
-            opening, times = measure(Path(folder), starts)
+            times = measure(Path(folder), starts)
         print(f"\n{size.samples:,} samples x {size.dimensions} dimensions x {size.judges} judges, goal {size.goal} s")
-        print(f"Medians of {starts} starts of the app, on {os.cpu_count()} cores")
-        print(f"{'Opening the app (not a click)':<34}{opening:5.2f} s")
+        print(f"Medians of {starts} starts of the app, on {os.cpu_count()} cores: seconds, and the server's CPU")
         for name, taken in times.items():
-            print(f"{name:<34}{taken:5.2f} s{'  over the goal' * (taken > size.goal)}")
-        missed |= max(times.values()) > size.goal
+            is_over = name != OPENING and taken.seconds > size.goal
+            print(f"{name:<34}{taken.seconds:5.2f}{taken.cpu:7.2f}{'  over the goal' * is_over}")
+            missed |= is_over
     return int(missed)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--samples", type=int, choices=[size.samples for size in SIZES], help="default: both")
+    parser.add_argument("--starts", type=int, default=1)
+    parser.add_argument("--seed", type=int, default=0)
+    given = parser.parse_args()
+    sys.exit(main(given.starts, given.seed, [size for size in SIZES if given.samples in (None, size.samples)]))
