@@ -5,12 +5,15 @@ from hypothesis import settings
 
 from tests.loopback import Server
 
+pytest.register_assert_rewrite("tests.walk")
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
 
 
 def pytest_addoption(parser):
     parser.addoption("--live", action="store_true", help="run the tests that call real providers, and cost money")
+    parser.addoption("--walk-seed", type=int, default=0, help="for the random walks over the app")
+    parser.addoption("--walk-steps", type=int, help="how long those walks are")
 
 
 @pytest.fixture(autouse=True)
