@@ -165,15 +165,19 @@ def test_score_checks_the_whole_file_and_the_output_before_paying(tmp_path, serv
         "summarize marks.csv --out marks.csv",
         "rank pairs.csv --out pairs.csv",
         "people p --import marks.csv --dry-run --out marks.csv",
+        "people p --out p/corpus.csv",
     ],
 )
 def test_no_command_writes_over_a_file_that_it_reads(tmp_path, monkeypatch, command):
     make_project(tmp_path / "p", "http://127.0.0.1:9/v1", 20)
     monkeypatch.chdir(tmp_path)
+    novelty = {"name": "fresh", "metric": "novelty", "corpus": "corpus.csv"}
     files = {
         "grid.csv": "Dimension,1,2,3,4,5\nclarity,Lost.,Hard.,Fair.,Easy.,Plain.\n",
         "marks.csv": "sample_id,rater,dimension,score\n000,ann,clarity,2\n000,bo,clarity,3\n",
         "pairs.csv": "a,b,winner\nx,y,a\n",
+        "p/corpus.csv": "text\nAn older essay.\nAnother one.\n",
+        "p/rubric.yaml": dump_yaml(scenarios.rubric() | {"computed": [novelty]}),
     }
     for name, text in files.items():
         (tmp_path / name).write_text(text)

@@ -148,12 +148,9 @@ class Base:
 
     def _protect_inputs(self, out: Path, *others: Path | None) -> None:
         settings = self.settings
-        own = (
-            self.folder / name
-            for name in (SETTINGS_FILE, settings.rubric, settings.samples.path, settings.human_ratings)
-            if name
-        )
-        protect_inputs(out, *own, *others)
+        corpora = {spec.corpus for version in self._history.versions() for spec in version.rubric.computed}
+        names = (SETTINGS_FILE, settings.rubric, settings.samples.path, settings.human_ratings, *corpora)
+        protect_inputs(out, *(self.folder / name for name in names if name), *others)
 
     def change_settings(self, **changes: object) -> None:
         """Rewrites the settings file. Open the project again to use the new settings."""
