@@ -187,3 +187,16 @@ def test_wording_that_does_an_alignments_work_is_promising_unless_it_upsets_the_
     edited = aligned + upset * 0.3 * (np.arange(60)[:, None] % 30 == 0)
     before, after = replace(observed(aligned, people), own=aligned + 1), observed(edited, people)
     assert judge_edit(before, replace(after, own=edited + offset), candidates=1, rules=Rules()).verdict == verdict
+
+
+def test_a_trial_without_an_interval_names_the_true_cause():
+    def sentence(before, after):
+        return judge_edit(before, after, candidates=1, rules=Rules()).sentence
+
+    sides = mended_in(6)
+    for units in (np.arange(60) % 6, np.maximum(np.arange(60) - 48, 0)):
+        assert "Too few of the 60 samples are independent" in sentence(*(replace(s, units=units) for s in sides))
+    assert "the trial has 8" in sentence(*(observed(side.scores[:8]) for side in sides))
+    for side in sides:
+        side.scores[8:, 0] = np.nan
+    assert "Only 8 of 60 samples were scored both times" in sentence(*(observed(side.scores) for side in sides))

@@ -10,6 +10,7 @@ import pytest
 import calibrator as api
 from calibrator.core.results import Scored
 from calibrator.workbench import Workbench
+from tests.loopback import Failure
 from tests.scenarios import (
     answered_by,
     calibrator,
@@ -195,6 +196,22 @@ def test_the_total_and_its_pass_rate_are_results_too(project):
     _, total, passed = answered_by(generous, project).summarize(judge="a").figures
     assert (total.dimension, total.judges_alone, total.estimate) == ("(total)", pytest.approx(5.6), pytest.approx(4))
     assert (passed.measure, passed.judges_alone, passed.estimate) == ("pass rate", 0.8, pytest.approx(0.6))
+
+
+def test_a_sample_that_only_lacks_a_total_is_not_said_to_have_failed_throughout(project):
+    def one_fails(call):
+        return Failure(400) if (call.model, essay_number(call)) == ("judge-b", 7) else generous(call)
+
+    with (project / "rubric.yaml").open("a") as file:
+        file.write("total: {}\n")
+    [note] = answered_by(one_fails, project).summarize().notes
+    assert note.startswith("(total): The judges' figure leaves out 1 sample with no total, because a rating failed")
+
+
+def test_groups_that_share_no_prompt_are_not_called_paired(project):
+    said = calibrator("score", project, "--out", project / "out.csv", "--by", "topic", "--judge", "a").stdout
+    assert "A difference is clear" in said and "are paired" not in said
+    assert "--labels FILE" in said
 
 
 def test_an_older_store_shows_by_its_rounds_that_ratings_came_before_a_rewording(project):

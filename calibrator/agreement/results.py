@@ -72,6 +72,8 @@ class Rated:
     notes: Sequence[str] = ()
     standard: str = PEOPLE
     """Who gave the ratings in `people`, in words."""
+    unanswered: str = "whose every rating failed or is empty"
+    """Describes the samples that `judges` has no answer for."""
 
 
 class Grouping(NamedTuple):
@@ -131,7 +133,7 @@ def _add(results: Results, rated: Rated, by: Grouping | None) -> Iterator[str]:
     quantities, everything = _quantities(rated), np.arange(len(rated.units))
     answers = {q: (q.answers(rated.judges, rated.scale), q.answers(rated.people, rated.scale)) for q in quantities}
     if failed := int((~rated.judges.answered).sum()):
-        yield f"The judges' figure leaves out {plural(failed, 'sample')} whose every rating failed or is empty."
+        yield f"The judges' figure leaves out {plural(failed, 'sample')} {rated.unanswered}."
     labels = int(rated.people.answered.sum())
     is_random = looks_random(rated)
 

@@ -236,7 +236,9 @@ def score(
         terminal.written(written, out)
         written.check()
         return terminal.results(
-            written.results, f"rate some under Results in `calibrator ui {shlex.quote(str(project))}`"
+            written.results,
+            f"rate some under Results in `calibrator ui {shlex.quote(str(project))}`, or give a file of them to "
+            f"`calibrator summarize {shlex.quote(str(out))} --labels FILE`",
         )
 
 

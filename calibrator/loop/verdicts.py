@@ -101,6 +101,8 @@ def judge_edit(
     trial.fixed, trial.broke = int(np.sum(was & ~now)), int(np.sum(now & ~was))
     objection = _guard(before, after, MIN_SPREAD_KEPT) or _drift_from_people(after, with_people)
     trial.verdict, trial.sentence = ("blocked", objection) if objection else _read_gain(trial.gain)
+    if not objection and trial.gain.low is None:
+        trial.sentence = _why_too_few(before, after)
     if trial.verdict == "inconclusive" and (promise := _promise(*(wider or (before, after)), candidates * looks, seed)):
         trial.verdict, trial.sentence = "promising", promise
     if trial.verdict == "better" and _is_unlikely(with_people, LOSING_CHANCE):
@@ -178,6 +180,18 @@ def _fewest_shared(before: DimensionScores, after: DimensionScores) -> int:
     return min(int((rated[:, a] & rated[:, b]).sum()) for a, b in after.pairs)
 
 
+def _why_too_few(before: DimensionScores, after: DimensionScores) -> str:
+    shared, count = _fewest_shared(before, after), len(after.samples)
+    if shared >= MIN_UNITS:
+        return (
+            f"Too few of the {count} samples are independent to tell, since near copies and samples of one group "
+            "count as one. Add samples of other kinds or groups."
+        )
+    if shared < count:
+        return f"Only {shared} of {count} samples were scored both times, too few to tell."
+    return f"It takes {MIN_UNITS} samples to tell, and the trial has {count}. Add more samples."
+
+
 def _drift_from_people(after: DimensionScores, gain: Gain | None) -> str | None:
     """Where agreement with people is the objective, a fall in it is simply `worse`."""
     if after.aimed_at_people or gain is None or gain.high is None or gain.high >= 0:
@@ -187,11 +201,9 @@ def _drift_from_people(after: DimensionScores, gain: Gain | None) -> str | None:
 
 
 def _read_gain(gain: Gain) -> tuple[TrialVerdict, str]:
-    if gain.low is None or gain.high is None:
-        return "inconclusive", "Too few samples were scored both times to tell."
-    if gain.low > 0:
+    if gain.low is not None and gain.low > 0:
         return "better", "Agreement rises, by more than chance would give."
-    if gain.high < 0:
+    if gain.high is not None and gain.high < 0:
         return "worse", "Agreement falls, by more than chance would give."
     return "inconclusive", "The change is within what chance would give."
 

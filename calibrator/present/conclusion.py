@@ -69,7 +69,10 @@ def _ending(run: Run, sealed: Sealed, changes: set[str], unsure: bool) -> Conclu
         )
         return Conclusion("warn", f"The judges agree, but not with {run.standard}", why)
     if run.status == "unconfirmed":
-        why = f"{version} met the thresholds on the check samples, but not on the sealed ones. More would settle it."
+        why = (
+            f"{version} met the thresholds on the check samples, but not on the sealed ones. "
+            "More samples would settle it."
+        )
         return Conclusion("warn", "Close, but not confirmed", why)
     if run.status == "converged":
         if not all(report.passed or report.set_aside for report in sealed.after.dimensions.values()):

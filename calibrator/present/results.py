@@ -74,9 +74,8 @@ def grids(results: Results) -> list[Grid]:
             [d.dimension, subject(d), f"{d.group} minus {d.minus}", *own, "yes" if d.paired else "no"]
             for d, own in zip(differences, cells, strict=True)
         ]
-        key = (
-            "Groups are paired on the prompts that they share. A difference is clear if its interval leaves out 0, "
-            "but among many, about one in twenty does so by chance."
+        key = "Groups are paired on the prompts that they share. " * any(d.paired for d in differences) + (
+            "A difference is clear if its interval leaves out 0, but among many, about one in twenty does so by chance."
         )
         found.append(Grid("Differences", ["Dimension", "Figure", "Groups", *header, "Paired"], rows, key))
     return found

@@ -1,6 +1,7 @@
 """A rubric's total as one more result: its mean, and the share that reaches the pass mark."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 import numpy as np
 
@@ -14,20 +15,22 @@ from calibrator.stats.arrays import Floats, defined
 from calibrator.stats.summary import row_means
 
 TOTAL, PASSED = "(total)", "(total passes)"
+_NO_TOTAL = "with no total, because a rating failed or nothing that earns points applies"
 
 
 def rated_totals(rubric: Rubric, panel: Floats, parts: Sequence[Rated]) -> Iterator[Rated]:
     """`panel` holds each sample's total by the judges, and `parts` every dimension."""
-    people, units, standard = _by_people(rubric, parts), parts[0].units, parts[0].standard
+    people = _by_people(rubric, parts)
+    rated = partial(Rated, units=parts[0].units, standard=parts[0].standard, unanswered=_NO_TOTAL)
     low, high = rubric.total_scale
     weights = np.array([part.weight for part in rubric.summed])
     low += (high - low) * weights[weights < 0].sum() / weights[weights > 0].sum()
     # Lower still where a criterion that earns points does not apply.
     scale = Scale.between(np.nanmin([low, *panel, *people]), high, whole=False)
-    yield Rated(TOTAL, scale, _given(panel), _given(people), units, standard=standard)
+    yield rated(TOTAL, scale, _given(panel), _given(people))
     if (rule := rubric.total) and rule.pass_mark is not None:
         judged, labelled = (np.array([passes(rule, defined(t)) for t in own], dtype=float) for own in (panel, people))
-        yield Rated(PASSED, Scale.pass_fail(), _given(judged), _given(labelled), units, standard=standard)
+        yield rated(PASSED, Scale.pass_fail(), _given(judged), _given(labelled))
 
 
 def _given(totals: Floats) -> Given:
