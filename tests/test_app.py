@@ -336,6 +336,7 @@ def test_a_person_rates_by_keyboard_without_seeing_the_judges_and_is_then_compar
     upload(page, "A table with the columns", tmp_path / "theirs.csv")
     press(page, "Import these ratings")
     expect(page.get_by_text("12 ratings by people")).to_be_visible()
+    click(page.get_by_text("Tables as Excel files"))
     with page.expect_download() as download:
         button(page, "Download a summary by sample").click()
     [both] = [row for row in scenarios.read_ratings(download.value.path()) if row["raters"] == "2"]
@@ -427,12 +428,14 @@ def test_a_new_file_is_scored_and_its_result_corrected_by_blind_ratings(tab, tmp
         click(page.get_by_role("button", name=f"Give {is_sound}"))
     expect(page.get_by_text("and 10 labels. The judges alone give 75.0%")).to_be_visible()
     shown = page.locator(".figure").inner_text()
+    files = []
     for name in ("ratings", "labels"):
         with page.expect_download() as download:
             button(page, f"Download the {name}").click()
-        download.value.save_as(tmp_path / f"{name}.csv")
+        download.value.save_as(path := tmp_path / download.value.suggested_filename)
+        files.append(path)
     expect(page.get_by_text("another file")).to_have_count(0)
-    _, again = calibrator_json("summarize", tmp_path / "ratings.csv", "--labels", tmp_path / "labels.csv")
+    _, again = calibrator_json("summarize", files[0], "--labels", files[1])
     assert shown == "{estimate:.1%} ({low:.1%} to {high:.1%})".format(**again["dimensions"]["sound"])
 
 

@@ -161,16 +161,30 @@ def test_halves_round_away_from_zero_whatever_the_sums_last_bit(thousandths, noi
     assert rounded(Total(), thousandths / 1000 + noise, 2) == float(expected)
 
 
+def test_tables_are_for_excel_only_where_it_would_change_an_id():
+    def draw(ids):
+        import streamlit as st
+
+        from calibrator.ui.downloads import SampleTables
+
+        for number, own in enumerate(ids):
+            st.session_state["project"] = str(number)
+            SampleTables(["1", own])
+
+    safe, changed = ["0", "20240131", "r007", "张三"], ["007", "3-1", "1.10", "1e5", "110101201501011234"]
+    page = AppTest.from_function(draw, args=(safe + changed,)).run()
+    assert [box.value for box in page.checkbox] == [False] * len(safe) + [True] * len(changed)
+
+
 def test_totals_show_what_a_new_rule_changes_and_their_file_says_which_rule_made_it(tmp_path, downloads):
     project_with(tmp_path, 10, stylish, total=GRADED).score(tmp_path / "r.csv")
     page = drawn("totals", tmp_path)
     assert "000 3.00 Pass yes 0.00 1.00 5.00 Essay 0" in words(page)
     name, make = downloads["Download the totals"]
-    assert (name, make()) == ("totals-v1.csv", (tmp_path / "r-totals.csv").read_bytes())
-    labelled(page.checkbox, "Tables as Excel files").check().run()
-    name, make = downloads["Download the totals"]
     assert (name, load_workbook(io.BytesIO(make())).active["A2"].value) == ("totals-v1.xlsx", "000")
     labelled(page.checkbox, "Tables as Excel files").uncheck().run()
+    name, make = downloads["Download the totals"]
+    assert (name, make()) == ("totals-v1.csv", (tmp_path / "r-totals.csv").read_bytes())
 
     page.slider[0].set_value(0.4).run()
     assert "000 1.00 Pass → Below every grade yes → no" in words(page)
@@ -198,6 +212,7 @@ def test_after_a_wording_edit_the_pages_show_the_version_that_has_the_ratings_an
         page = drawn(name, tmp_path)
         assert f"shows the {name} under version 1. Version 2 is the current one" in words(page)
         assert "4.00" in words(page)
+        labelled(page.checkbox, "Tables as Excel files").uncheck().run()
         assert {row["version"] for row in rows_of(downloads["Download the ratings"][1]())} == {"1"}
         assert "10 of 10 pass" in words(downloads["Download the report"][1]())
         labelled(page.selectbox, "Version").set_value(2).run()
@@ -219,6 +234,7 @@ def test_a_new_files_downloads_are_those_of_the_command_with_computed_dimensions
     for name, wide in (("long", False), ("wide", True)):
         workbench.score(tmp_path / f"{name}.csv", samples=kept, wide=wide)
     assert "(total passes)" in words(page.run())
+    labelled(page.checkbox, "Tables as Excel files").uncheck().run()
     for label, name in (("the ratings", "long"), ("the totals", "long-totals"), ("a row for each sample", "wide")):
         assert downloads[f"Download {label}"][1]() == (tmp_path / f"{name}.csv").read_bytes()
     report = words(downloads["Download the report"][1]())

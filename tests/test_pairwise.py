@@ -20,7 +20,7 @@ from calibrator.judging.pair_question import read_choice
 from calibrator.judging.pairs import choose_pairs
 from calibrator.providers.families import EMBEDDED_JUDGES
 from calibrator.workbench import Workbench
-from tests.browser import CHROMIUM, button, chromium, rate_as, running_app, settle
+from tests.browser import CHROMIUM, button, chromium, click, rate_as, running_app, settle
 from tests.scenarios import agreeing, calibrator, calibrator_json, make_project, read_ratings, truth
 
 
@@ -176,6 +176,7 @@ def test_in_the_app_judges_compare_and_a_person_joins_them_by_keyboard(server, t
             settle(page)
         page.get_by_text("See the ranking", exact=True).click()
         expect(page.get_by_text("a and me")).to_be_visible()
+        click(page.get_by_text("Tables as Excel files"))
         with page.expect_download() as download:
             button(page, "Download the comparisons").click()
         assert [row["winner"] for row in read_ratings(download.value.path()) if row["rater"] == "me"] == ["a", "tie"]

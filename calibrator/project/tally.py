@@ -40,6 +40,10 @@ class Tally:
     def __len__(self) -> int:
         return len(self._rows)
 
+    @property
+    def sample_ids(self) -> Iterable[str]:
+        return self._rows.keys()
+
     def counting(self, parts: Iterable[Ratings]) -> Iterator[Ratings]:
         for ratings in parts:
             for sample in ratings.samples:

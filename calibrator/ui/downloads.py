@@ -1,6 +1,7 @@
 """Buttons that download a file, which is made only when one is clicked."""
 
-from collections.abc import Callable, Sequence
+import re
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 
 import streamlit as st
@@ -12,6 +13,9 @@ from calibrator.present.tables import Table
 from calibrator.ui.kept import Form
 from calibrator.workbench import Workbench
 
+_CHANGED_BY_EXCEL = re.compile(r"(?!(0|[1-9]\d{0,10})$)\d[\d./:eE-]*")
+"""What it takes for a number or a date, but for short whole numbers: 007, 3-1, 1.10, or an 18-digit pupil's number."""
+
 
 def offer_file(label: str, make: Callable[[], bytes | str], name: str) -> None:
     st.download_button(label, make, name, on_click="ignore")
@@ -20,9 +24,10 @@ def offer_file(label: str, make: Callable[[], bytes | str], name: str) -> None:
 class SampleTables:
     """Tables that hold samples' ids, as CSV or for Excel. Draws that choice, which holds on every page."""
 
-    def __init__(self) -> None:
+    def __init__(self, ids: Iterable[str]) -> None:
         about = "Excel opens the id 007 in a CSV file as 7. In a workbook, it stays as it is."
-        self._for_excel = Form("downloads").field(st.checkbox, "Tables as Excel files", "excel", False, help=about)
+        at_risk = any(map(_CHANGED_BY_EXCEL.fullmatch, ids))
+        self._for_excel = Form("downloads").field(st.checkbox, "Tables as Excel files", "excel", at_risk, help=about)
 
     def offer(self, label: str, make: Callable[[AsFile], bytes], stem: str) -> None:
         as_file, suffix = (as_xlsx, ".xlsx") if self._for_excel else (as_csv, ".csv")

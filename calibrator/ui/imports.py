@@ -45,7 +45,7 @@ def draw(project: PageState) -> None:
     actions.outcome("Import these ratings")
     if ratings := workbench.people_ratings():
         st.header(f"{plural(len(ratings), 'rating')} by people", anchor=False)
-        row, tables = st.container(horizontal=True), SampleTables()
+        row, tables = st.container(horizontal=True), SampleTables(rating.sample_id for rating in ratings)
         with row:
             tables.offer("Download them", workbench.people_table, "people")
             tables.offer("Download a summary by sample", workbench.people_summary, "people-summary")

@@ -97,7 +97,7 @@ def _results(project: PageState) -> None:
         return callout("plain", "Nothing is ranked yet", "Have the judges compare, or compare pairs yourself.")
     ranking = _ranking(project, report.comparisons, report.ranking)
     ending = f"-version-{version}{'-partial' * bool(report.unasked)}"
-    row, tables = st.container(horizontal=True), SampleTables()
+    row, tables = st.container(horizontal=True), SampleTables(item.id for item in ranking.items)
     with row:
         tables.offer("Download the ranking", lambda as_file: as_file(Ranked._fields, ranking.items), f"ranking{ending}")
         tables.offer(

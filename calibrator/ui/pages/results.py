@@ -116,7 +116,9 @@ def _take_new_file(workbench: Workbench, form: Form) -> None:
     with st.expander("Score a new file"):
         upload = form.upload("With the same columns as the project's samples", "file", type=uploads.TABLES)
         if not upload:
-            note("You see what it would cost before anything is sent.")
+            has_documents = (workbench.folder / workbench.settings.samples.path).is_dir()
+            documents = " To score more Word, PDF or text files, add them to the samples in Settings." * has_documents
+            note(f"You see what it would cost before anything is sent.{documents}")
             return
         try:
             key = workbench.keep_file(uploads.saved(upload)).parent.name
@@ -157,7 +159,7 @@ def _downloads(workbench: Workbench, tally: "Tally", results: Results, scored: S
         return f"{start}{table}-v{version}"
 
     table = partial(workbench.stored_table, version=version, samples=scored.samples, judge=scored.judge)
-    buttons, tables = st.container(horizontal=True), SampleTables()
+    buttons, tables = st.container(horizontal=True), SampleTables(tally.sample_ids)
     with buttons:
         rows = [(*row, version) for row in results.rows()]
         tables.offer("Download the results", lambda as_file: as_file((*COLUMNS, "version"), rows), name("results"))

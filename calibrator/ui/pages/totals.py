@@ -130,7 +130,7 @@ def _rule_form(project: PageState, version: Version) -> Total:
     with st.container():
         try:
             fields["grades"] = saved.grades if typed == written else read_grades(typed)
-            edited = validate({**dict(version.rubric), "total": fields}, Rubric, "The totals")
+            edited = validate({**dict(version.rubric), "total": fields}, Rubric, "")
         except CalibratorError as error:
             callout(
                 "warn", f"This rule cannot be used, so the figures follow version {version.number}'s", explained(error)
@@ -199,7 +199,7 @@ def _kinds(rule: Total, total: float | None, saved: Total, before: float | None)
 
 def _downloads(project: PageState, version: Version, ratings: Ratings, totals: Totals | None) -> None:
     number, is_kept = version.number, totals is None or totals.rule == (version.rubric.total or Total())
-    row, tables = st.container(horizontal=True), SampleTables()
+    row, tables = st.container(horizontal=True), SampleTables(sample.id for sample in ratings.samples)
     with row:
         if totals:
             name = f"totals-v{number}{'' if is_kept else '-rule-not-kept'}"
