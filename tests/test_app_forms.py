@@ -6,11 +6,13 @@ import pytest
 from streamlit.testing.v1 import AppTest
 
 from calibrator.core.errors import CalibratorError
+from calibrator.core.records import JudgeTest
 from calibrator.core.settings import Judge, Settings
 from calibrator.files.settings import load_settings
 from calibrator.files.settings_edits import stated
 from calibrator.providers.keys import NO_KEY, Keys
 from calibrator.store.history import SPLIT_FIXED
+from calibrator.ui import judge_tests
 from calibrator.workbench import Workbench, jobs
 from tests import scenarios
 from tests.browser import PATIENCE, wait_until
@@ -248,6 +250,16 @@ def test_the_worker_gets_the_key_and_a_result_stands_only_for_the_judge_as_teste
     assert tab.enter("Server address", SERVER).text.count(">Works<") == 1
     assert tab.press("Undo my changes").text.count(">Works<") == 2
     assert tab.enter("API key", "sk-another-0123456789").text.count(">Not tested<") == 2
+
+
+def test_a_tested_judge_that_lacks_its_key_is_pointed_to_the_fields_and_no_scratch_folder(tmp_path):
+    keys, judge = Keys(tmp_path), Judge(model="openai/qwen3")
+    error = str(keys.missing(judge, "OPENAI_API_KEY"))
+    card = str(judge_tests._card(judge, JudgeTest(judge="qwen3", error=error), keys))
+    assert "“API key” above" in card and "“Server address”" in card and ".env" not in card
+    keys.hold(judge, KEY)
+    refused = JudgeTest(judge="qwen3", error="OPENAI_API_KEY was refused.")
+    assert "was refused" in str(judge_tests._card(judge, refused, keys))
 
 
 def test_samples_are_replaced_in_settings_after_a_preview(project, tmp_path):

@@ -38,6 +38,7 @@ def test_init_without_keys_says_how_to_add_judges_and_so_does_run(tmp_path):
     result = calibrator("run", tmp_path)
     assert result.exit_code == 1
     assert "Add two" in result.stderr
+    assert "Add two" in calibrator("draft", tmp_path, "--about", "Tone", "--out", tmp_path / "new.yaml").stderr
 
 
 def test_init_takes_the_users_files_and_overwrites_nothing(tmp_path):
@@ -58,6 +59,7 @@ def test_init_takes_the_users_files_and_overwrites_nothing(tmp_path):
         ({"judges": ["gpt-4o", "openai/x"]}, "names no provider"),
         ({"judges": [{"name": n, "model": "openai/x"} for n in "ab"]}, "are one model"),
         ({"judges": ["openai/x"]}, "only one"),
+        ({"judges": ["openai/qwen3", "openai/glm"]}, "on a server of your own, give its api_base"),
         ({"proposer": "embedded/flan-t5-base"}, "cannot write"),
         ({"samples": "missing.csv"}, "missing.csv does not exist"),
         ({"count": 2}, "split is empty"),

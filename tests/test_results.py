@@ -211,7 +211,7 @@ def test_a_sample_that_only_lacks_a_total_is_not_said_to_have_failed_throughout(
 def test_groups_that_share_no_prompt_are_not_called_paired(project):
     said = calibrator("score", project, "--out", project / "out.csv", "--by", "topic", "--judge", "a").stdout
     assert "A difference is clear" in said and "are paired" not in said
-    assert "--labels FILE" in said
+    assert "--import FILE" in said
 
 
 def test_an_older_store_shows_by_its_rounds_that_ratings_came_before_a_rewording(project):

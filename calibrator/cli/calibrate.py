@@ -235,11 +235,9 @@ def score(
             raise click.exceptions.Exit(BATCHES_PENDING)
         terminal.written(written, out)
         written.check()
-        return terminal.results(
-            written.results,
-            f"rate some under Results in `calibrator ui {shlex.quote(str(project))}`, or give a file of them to "
-            f"`calibrator summarize {shlex.quote(str(out))} --labels FILE`",
-        )
+        place = shlex.quote(str(project))
+        importing = f", or import them with `calibrator people {place} --import FILE`" * (samples is None)
+        return terminal.results(written.results, f"rate some under Results in `calibrator ui {place}`{importing}")
 
 
 COMMANDS = (run, review, worksheet, try_rubric, score)

@@ -122,8 +122,8 @@ class Judge(Strict):
     def _check_provider(cls, model: str) -> str:
         if "/" not in model.strip("/"):
             raise ValueError(
-                f"{model!r} names no provider. Write provider/model, as in openai/{model} "
-                "(which also serves any OpenAI-compatible server) or anthropic/claude-haiku-4-5"
+                f"{model!r} names no provider. Write provider/model, as in anthropic/claude-haiku-4-5. "
+                f"For a model on a server of your own, write openai/{model} and give its api_base"
             )
         return model
 

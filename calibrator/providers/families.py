@@ -54,5 +54,11 @@ def family(judge: Judge) -> str:
     return next((name for name, pattern in _FAMILIES.items() if re.search(pattern, model)), model)
 
 
+def without_a_key(judge: Judge) -> str:
+    """The other way out, for a judge that lacks its key. `openai/` also names models on servers of one's own."""
+    is_homeless = judge.provider == "openai" and not judge.api_base and family(judge) != "GPT"
+    return "If it runs on a server of your own, give its api_base instead." if is_homeless else NO_KEY_OFFER
+
+
 def judges_for(keys: Container[str]) -> list[Judge]:
     return [judge for key, judge in DEFAULT_MODELS.items() if key in keys]

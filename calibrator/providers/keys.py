@@ -12,7 +12,7 @@ from calibrator.core.errors import CalibratorError
 from calibrator.core.settings import Judge
 from calibrator.core.strict import digest
 from calibrator.files.text import read_text
-from calibrator.providers.families import DEFAULT_MODELS, NO_KEY_OFFER
+from calibrator.providers.families import DEFAULT_MODELS, without_a_key
 
 NO_KEY = "not-needed"
 """Sent to a custom address that has no key of its own. Given none, litellm would send the provider's."""
@@ -108,7 +108,7 @@ class Keys:
     def missing(self, judge: Judge, name: str) -> CalibratorError:
         return CalibratorError(
             f"Judge {judge.name!r} ({judge.model}) needs {name}. Set it in the environment, "
-            f"or add a line {name}=... to {self.env_file}. {NO_KEY_OFFER}"
+            f"or add a line {name}=... to {self.env_file}. {without_a_key(judge)}"
         )
 
     def telling_secrets(self) -> dict[str, str]:

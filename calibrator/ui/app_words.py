@@ -45,6 +45,7 @@ REWORDED = {
     "remove `images` from the settings": "clear “Columns that name images”",
     "Raise `samples.limit`.": f"Raise `samples.limit` {_IN_THE_FILE}.",
     # The rubric
+    "Change it, or set total.scale": "Use a number on that scale",
     "Say when it applies under `not_applicable` in the rubric": "Fill in “Not applicable when” in the rubric",
     "a rubric that has `not_applicable` there": "a rubric that has “Not applicable when” filled in there",
     "to a line of its own: `not_applicable: when it is so`": "to “Not applicable when”",

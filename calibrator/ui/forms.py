@@ -13,9 +13,10 @@ from streamlit.delta_generator import DeltaGenerator
 from calibrator.core.errors import CalibratorError
 from calibrator.core.settings import Judge
 from calibrator.files.problems import by_field
-from calibrator.providers.families import NO_KEY_OFFER
+from calibrator.providers.families import without_a_key
 from calibrator.providers.keys import Keys, variable_of
 from calibrator.ui import actions
+from calibrator.ui.app_words import in_app_words
 from calibrator.ui.kept import Form
 from calibrator.ui.markup import callout, explained, note
 from calibrator.workbench import Workbench
@@ -140,7 +141,7 @@ def ask_for_missing_keys(workbench: Workbench) -> bool:
     missing = {name: model for name, model in by_box.items() if keys.lacks(model)}
     for name, model in missing.items():
         way_out = f"Paste it below, or add {variable_of(keys.resolve(model))}=... to {keys.env_file}."
-        other = "If its server needs none, remove the key in Settings." if model.api_base else NO_KEY_OFFER
-        callout("warn", f"{model.name} needs its key", f"{way_out} {other}")
+        other = "If its server needs none, remove the key in Settings." if model.api_base else without_a_key(model)
+        callout("warn", f"{model.name} needs its key", f"{way_out} {in_app_words(other)}")
         key_box(name, keys, model)
     return bool(missing)

@@ -10,7 +10,8 @@ from calibrator.core.settings import Judge
 from calibrator.core.strict import digest
 from calibrator.present import wording
 from calibrator.present.markup import card, cards, div, pill, text
-from calibrator.providers.keys import Keys
+from calibrator.providers.families import without_a_key
+from calibrator.providers.keys import Keys, variable_of
 from calibrator.ui import activity
 from calibrator.ui.app_words import in_app_words
 from calibrator.ui.markup import callout, explained, note, show
@@ -54,18 +55,26 @@ def results(workbench: Workbench, raters: Sequence[Judge], proposer: Judge | Non
         callout("bad", "The test could not run", explained(CalibratorError(job.error, job.remedy)))
     elif job.tests:
         found = dict(zip(tested, job.tests, strict=False))
-        show(cards((_card(model, found.get(own)) for model, own in zip(models, now, strict=True)), 260))
+        show(cards((_card(model, found.get(own), keys) for model, own in zip(models, now, strict=True)), 260))
         if proposer is None:
             note("There is no proposer to reword levels, so the edits will be anchor examples only.")
         elif len(models) == len(raters):
             note(f"{proposer.name} is also the proposer, which drafts the edits.")
 
 
-def _card(model: Judge, test: JudgeTest | None) -> object:
+def _failure(model: Judge, error: str, keys: Keys) -> str:
+    """The usual advice on a missing key names Settings and the project's folder, and under Start there is neither."""
+    model = keys.resolve(model)
+    if variable_of(model) in error and (keys.lacks(model) or not keys.key_for(model)):
+        return f"It needs its key. Paste it under “API key” above. {without_a_key(model)}"
+    return error
+
+
+def _card(model: Judge, test: JudgeTest | None, keys: Keys) -> object:
     if test is None:
         name, status, said = model.name, pill("Not tested", "plain"), "It, or its key, has changed since the test."
     else:
         name, status = test.judge, pill("Failed", "bad") if test.error else pill("Works", "good")
         scored = f"It gave a sample {wording.scores([test.score])}. {wording.snippet(test.reason, 200)}"
-        said = test.error or ("It replied." if test.score is None else scored)
+        said = _failure(model, test.error, keys) if test.error else "It replied." if test.score is None else scored
     return card(div(text(name, "strong"), status, css="row"), text(in_app_words(said), "soft"))

@@ -54,7 +54,7 @@ def form() -> None:
         given = choose_file(form)
         own_samples, has_samples = given and choose_columns(form, given), bool(given or form.problems)
         if not has_samples:
-            note("About 100 to 300 samples work well. With no file, the starter's model-written examples are used.")
+            note("About 200 samples or more work best. With no file, the starter's model-written examples are used.")
 
     st.subheader("2. Rubric", anchor=False)
     with st.container():

@@ -102,6 +102,8 @@ class Drafting(Base):
         from calibrator.providers.families import NO_KEY_OFFER
 
         keys, writer = self._project.caller.keys, proposer or self.settings.writer
+        if writer is None:
+            self._need_judges()
         if writer is None or not writer.can.write:
             cause = f"{writer.model} cannot write" if writer else "the project has none"
             raise CalibratorError(
