@@ -224,6 +224,15 @@ def test_another_files_corrected_result_is_published_and_reproduced(tmp_path):
     assert "prediction-powered" in (out / "methods.txt").read_text(encoding="utf-8")
 
 
+def test_the_methods_tell_of_calibrating_only_if_it_took_place(finished, tmp_path):
+    workbench = answered_by(agreeing, make_project(tmp_path, NOWHERE, 5))
+    workbench.score(tmp_path / "scores.csv")
+    only_scored, calibrated = workbench.methods(), Workbench(finished).methods()
+    for words in ("Candidate edits", "a random split", "sealed"):
+        assert words in calibrated and words not in only_scored
+    assert "without calibration" in only_scored and "analytic intervals" in only_scored
+
+
 def test_a_key_in_a_sample_stops_it_and_nothing_is_overwritten(tmp_path, monkeypatch):
     project = make_project(tmp_path / "p", NOWHERE, 5)
     assert "not scored anything" in calibrator("replicate", project, "--out", tmp_path / "r").stderr

@@ -25,39 +25,52 @@ _STOPS = {
 
 
 def methods(facts: Facts) -> str:
-    project, settings, stop = facts.project, facts.project.settings, facts.project.settings.stop
+    project = facts.project
     judges = "; ".join(described(judge, project.store.replies.usages(judge)) for judge in project.panel.judges)
     joint = project.panel.joint and any(judge.can.write and not judge.can.weigh for judge in project.panel.judges)
-    work, check, sealed = (len(project.splits.of(split)) for split in SHARES)
-    kind = "rated sample" if settings.target == "humans" else "sample"
-    seed = project.store.note(SEED_NOTE)
-    drawn = f" drawn from {len(project.samples):,}" if len(project.splits.subset) < len(project.samples) else ""
-    drafting = project.store.replies.usages(project.proposer) if project.proposer else []
-    proposer = described(project.proposer, drafting, as_rater=False) if project.proposer and drafting else ""
-    source = f"drafted by {proposer} or built" if proposer else "anchor examples built"
+    was_calibrated = bool(project.history.latest_run()) or any(version.evidence for version in facts.versions)
     sentences = [
         f"The rubric “{facts.rubric.name}” (version {facts.version.number}, content hash {facts.rubric.content_hash}) "
         f"has {plural(len(facts.rubric.dimensions), 'judged dimension')}, scored independently by {judges}, "
         f"with {'all dimensions in one request' if joint else 'each dimension asked separately'}.",
-        f"Of {plural(len(project.splits.usable), kind)}{drawn}, a random split (seed {seed}; near copies and "
-        f"groups kept together) gives {work:,} for drafting edits, {check:,} for testing them, and {sealed:,} sealed.",
+        _split(facts) if was_calibrated else "It was used as written, without calibration.",
         *_reference(facts),
         *_agreement(facts),
-        f"Candidate edits, up to {settings.edits.candidates} a dimension in each of at most "
-        f"{plural(stop.max_rounds, 'round')}, are {source} from the drafting samples. One counts as better when "
-        f"a paired bootstrap and a permutation test put its gain above zero, one-sided at {FALSE_GAIN_RATE / 2:.1%}. "
-        "The candidate to test is picked on the drafting samples; where those are too few, it is picked on the "
-        f"testing samples, and the level is {FALSE_GAIN_RATE:.0%} divided by the number of candidates. "
-        f"An edit that falls short of that, but gains in {PROMISING_CHANCE:.0%} of resamples, is promising.",
-        *_further_evidence(facts),
-        *_alignment(facts),
-        *_course(facts),
+        *([_edits(facts), *_further_evidence(facts), *_alignment(facts), *_course(facts)] if was_calibrated else []),
         *_result(facts),
         "Unless marked otherwise, intervals are 95% bootstrap intervals over samples or their groups, with no "
         "correction for the number of dimensions. Failed ratings are left out, and nothing is imputed.",
         f"Software: Calibrator {installed_version('rubric-calibrator')}.",
     ]
     return " ".join(sentences)
+
+
+def _split(facts: Facts) -> str:
+    project = facts.project
+    work, check, sealed = (len(project.splits.of(split)) for split in SHARES)
+    kind = "rated sample" if project.settings.target == "humans" else "sample"
+    seed = project.store.note(SEED_NOTE)
+    drawn = f" drawn from {len(project.samples):,}" if len(project.splits.subset) < len(project.samples) else ""
+    return (
+        f"Of {plural(len(project.splits.usable), kind)}{drawn}, a random split (seed {seed}; near copies and "
+        f"groups kept together) gives {work:,} for drafting edits, {check:,} for testing them, and {sealed:,} sealed."
+    )
+
+
+def _edits(facts: Facts) -> str:
+    project, settings = facts.project, facts.project.settings
+    drafting = project.store.replies.usages(project.proposer) if project.proposer else []
+    proposer = described(project.proposer, drafting, as_rater=False) if project.proposer and drafting else ""
+    source = f"drafted by {proposer} or built" if proposer else "anchor examples built"
+    return (
+        f"Candidate edits, up to {settings.edits.candidates} a dimension in each of at most "
+        f"{plural(settings.stop.max_rounds, 'round')}, are {source} from the drafting samples. One counts as better "
+        "when a paired bootstrap and a permutation test put its gain above zero, one-sided at "
+        f"{FALSE_GAIN_RATE / 2:.1%}. "
+        "The candidate to test is picked on the drafting samples; where those are too few, it is picked on the "
+        f"testing samples, and the level is {FALSE_GAIN_RATE:.0%} divided by the number of candidates. "
+        f"An edit that falls short of that, but gains in {PROMISING_CHANCE:.0%} of resamples, is promising."
+    )
 
 
 def _reference(facts: Facts) -> list[str]:
@@ -109,7 +122,7 @@ def _result(facts: Facts) -> list[str]:
     scored += f"{', '.join(facts.result.judges)}."
     labels = {f.dimension: f.labels for f in figures if f.corrected and f.measure != "not applicable"}
     if not labels:
-        return [scored, "They are the judges' own, and their intervals do not allow for the judges' mistakes."]
+        return [scored, "They are the judges' own, with analytic intervals that do not allow for the judges' mistakes."]
     counts = ", ".join(f"{count:,} on {name}" for name, count in labels.items())
     borrowed = ", ".join(facts.result.results.borrowed)
     alone = ", ".join(dict.fromkeys(figure.dimension for figure in figures if figure.dimension not in labels))
