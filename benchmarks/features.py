@@ -32,7 +32,7 @@ GOALS = {
     "history": 1,
     "diff": 1,
     "export": 1,
-}  # CPU seconds, which other work on the machine moves least
+}  # CPU seconds, which other work moves least
 MILLION_SECONDS, MILLION_MEGABYTES = 15, 1500
 MAX_GROWTH = 15  # for ten times the job; the rest is room for noise and for sorting
 COMPUTED = ("distinct_n", "ngram_entropy", "self_bleu")

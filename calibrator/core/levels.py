@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from itertools import pairwise
 
 from pydantic import model_validator
@@ -26,6 +27,7 @@ STATEMENT_LEVELS = {
 _LEVEL_LABEL = re.compile(r"([+-]?\d{1,6})(?:\s*[-–~]\s*([+-]?\d{1,6}))?")
 
 
+@lru_cache(maxsize=4 * MAX_SCALE_POINTS)  # Every rating is read against every level.
 def level_scores(label: str) -> range:
     """The scores that a level covers: one for "3" or "pass", and two for the band "9-10"."""
     if (score := pass_or_fail(label)) is not None:
@@ -108,7 +110,7 @@ def score_in(written: str | float, levels: Mapping[str, Level]) -> float | None:
     low, high = bands[0][0], bands[-1][-1]
     number, name = (written, "") if isinstance(written, float) else numbered(str(written)) or (None, str(written))
     names = (level.name and label_key(level.name) for level in levels.values())
-    named = [band for band, own in zip(bands, names, strict=True) if own == label_key(name)]
+    named = [band for band, own in zip(bands, names, strict=True) if own == label_key(name)] if name else []
     if number is not None:
         # "4 - Poor", where Poor is 1, was given on another scale.
         fits = not named or any(number in band for band in named)

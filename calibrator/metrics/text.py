@@ -8,7 +8,7 @@ _UNSPACED = "\u3005-\u3007\u3041-\u3096\u30a1-\u30fa\u30fc\u3400-\u4dbf\u4e00-\u
 # `\w` leaves out combining marks, which are the vowels of Hindi and Arabic words.
 _MARKS = "".join(c for c in map(chr, range(0x300, 0x2000)) if unicodedata.category(c).startswith("M"))
 _LETTER = rf"[^\W_{_UNSPACED}]"
-_WORD = re.compile(rf"[{_UNSPACED}]|{_LETTER}(?:{_LETTER}|[{_MARKS}]|'(?={_LETTER})|(?<=\d)[.,](?=\d))*")
+_WORD = re.compile(rf"[{_UNSPACED}]|{_LETTER}++(?:(?:[{_MARKS}]|'(?={_LETTER})|(?<=\d)[.,](?=\d)){_LETTER}*+)*")
 
 _ENDING = re.compile(r"""(?P<stop>[.!?…。！？｡]+)(?P<closers>["'”’»」』）)\]】》*]*)(?P<space>\s*)""")
 _LIST_MARK = re.compile(r"^(?:[-*+–—]\s|[•·▪]|#{1,6}\s|\d{1,3}(?:[.．](?!\d)|[)）、])|[(（]\d{1,3}[)）]|[a-z]\)\s)\s*")
