@@ -63,7 +63,7 @@ def tables(project: Path, out: Path | None, as_json: bool, **scored: Any) -> Non
     from calibrator.core.results import Scored
 
     with opened(project, as_json) as (workbench, terminal):
-        found, methods = workbench.tables(Scored(**scored)), workbench.methods(Scored(**scored))
+        found, methods = workbench.paper(Scored(**scored))
         files = workbench.save_tables(found, out) if out else []
         data = {t.name: {"title": t.title, "note": t.note, "rows": t.as_records()} for t in found}
         terminal.document({"tables": data, "methods": methods, "out": list(map(str, files))})

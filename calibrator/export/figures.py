@@ -8,8 +8,7 @@ from calibrator.core.words import plural
 
 if TYPE_CHECKING:
     from calibrator.core.measurement import Measurement
-    from calibrator.core.results import Scored
-    from calibrator.project.open_project import OpenProject
+    from calibrator.present.report.facts import Facts
 
 Figures = dict[str, dict[str, float]]
 """By section, then by the path to each number."""
@@ -36,12 +35,11 @@ class Reproduction(NamedTuple):
         )
 
 
-def figures_of(project: "OpenProject", scored: "Scored", afresh: bool) -> Figures:
+def figures_of(facts: "Facts", afresh: bool) -> Figures:
     """What has no record, such as the choice of a judge, is always worked out afresh."""
     from calibrator.loop import recomputing
-    from calibrator.present.report.facts import Facts
 
-    facts = Facts(project, scored)
+    project = facts.project
     sections: dict[str, Any] = {}
     if facts.run and facts.sealed:
         run = facts.run.model_copy(update={"sealed": recomputing.sealed(project, facts.run)}) if afresh else facts.run

@@ -71,8 +71,9 @@ class _Published(BaseModel):
 
 def write_replica(project: OpenProject, scored: Scored, folder: Path) -> Reproduction:
     """Into an empty folder. Raises unless that reproduces the project's figures and is free of its keys."""
-    published = figures_of(project, scored, afresh=False)
-    stale = differences(published, figures_of(project, scored, afresh=True))
+    facts = Facts(project, scored)
+    published = figures_of(facts, afresh=False)
+    stale = differences(published, figures_of(facts, afresh=True))
     redactor, secrets = Redactor(project), project.caller.keys.telling_secrets()
 
     def redact(text: str) -> str:
@@ -88,18 +89,22 @@ def write_replica(project: OpenProject, scored: Scored, folder: Path) -> Reprodu
     (folder / FIGURES_FILE).write_text(record.model_dump_json(indent=1), encoding="utf-8")
     with closing(Store(folder)) as store:
         copy = OpenProject(folder, load_settings(folder), store, Listener(), {})
-        reproduction = reproduce(copy)
+        reproduction, copied = _reproduced(copy)
         if reproduction.differences:
             raise CalibratorError(
                 f"A copy of the project would not reproduce its figures, so none was written "
                 f"({reproduction.differences[0]}). Save the samples and people's ratings as plain CSV, and try again."
             )
-        _write_results(Facts(copy, scored.within(folder)), folder, reproduction)
+        _write_results(copied, folder, reproduction)
     _search(project, folder, secrets)
     return reproduction
 
 
 def reproduce(project: OpenProject) -> Reproduction:
+    return _reproduced(project)[0]
+
+
+def _reproduced(project: OpenProject) -> tuple[Reproduction, Facts]:
     path = project.folder / FIGURES_FILE
     if not path.is_file():
         raise CalibratorError(f"{project.folder} is no replication folder: it has no {FIGURES_FILE}. Write one first.")
@@ -113,9 +118,10 @@ def reproduce(project: OpenProject) -> Reproduction:
             "with a dot, so get the replication folder again, as a zip file."
         )
     checked = {name: own for name, own in published.figures.items() if name not in published.recorded_only}
-    differing = differences(checked, figures_of(project, published.scored.within(project.folder), afresh=True))
+    facts = Facts(project, published.scored.within(project.folder))
+    differing = differences(checked, figures_of(facts, afresh=True))
     lines = [line for own in differing.values() for line in own]
-    return Reproduction(sum(map(len, checked.values())), lines, published.recorded_only)
+    return Reproduction(sum(map(len, checked.values())), lines, published.recorded_only), facts
 
 
 def _write_inputs(project: OpenProject, scored: Scored, folder: Path) -> None:

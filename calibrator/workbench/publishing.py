@@ -72,12 +72,13 @@ class Publishing(RatingSamples):
 
         return paper_tables(self._facts(scored))
 
-    def paper(self, scored: Scored, choice: JudgeChoice) -> tuple[list["Table"], str]:
-        """`tables` and `methods`, for a caller that has `choose_judge`'s answer. Nothing is worked out twice."""
+    def paper(self, scored: Scored, choice: JudgeChoice | None = None) -> tuple[list["Table"], str]:
+        """`tables` and `methods`, with nothing worked out twice. `choice` is `choose_judge`'s answer, if at hand."""
         from calibrator.present.report.tables import paper_tables
 
         facts = self._facts(scored)
-        facts.choice = choice
+        if choice:
+            facts.choice = choice
         return paper_tables(facts), self._methods(facts)
 
     def save_tables(self, tables: Sequence["Table"], out: Path) -> list[Path]:
