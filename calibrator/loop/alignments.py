@@ -1,6 +1,6 @@
 """Proposes an alignment where stored ratings show that one would help. No judge is asked."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from calibrator.agreement.alignment import aim_for
 from calibrator.core.records import Alignment, Proposal, Round, Trial
@@ -16,9 +16,10 @@ _WHY = {
 }
 
 
-def alignments_to_propose(project: OpenProject, measured: Round) -> list[Proposal]:
-    """Judges who agree already are aligned only with people."""
-    rubric, proposals = project.history.version(measured.version).rubric, []
+def alignments_to_propose(project: OpenProject, measured: Round) -> Iterator[Proposal]:
+    """Each comes with its trial. Judges who agree already are aligned only with people."""
+    rubric = project.history.version(measured.version).rubric
+    tried_on = [sample.id for sample in project.splits.of("check", rubric)]
     earlier = [proposal for proposal in project.history.proposals() if proposal.kind == "alignment"]
     for name, report in measured.measurement.dimensions.items() if project.settings.edits.align else ():
         dimension = rubric.dimension(name)
@@ -30,10 +31,10 @@ def alignments_to_propose(project: OpenProject, measured: Round) -> list[Proposa
         if not any(_rules_out(p, trial.alignment, measured.run) for p in earlier if p.dimension == name):
             title, why = "Align the judges' use of the scale", _why(trial.alignment, trial.standard)
             place = {"run": measured.run, "round": measured.number + 1}
-            proposals.append(
-                Proposal(kind="alignment", title=title, why=why, before=dimension, after=dimension, **place)
+            outcome = {"status": "waiting", "trial": trial, "tried_on": tried_on}
+            yield Proposal(
+                kind="alignment", title=title, why=why, before=dimension, after=dimension, **place, **outcome
             )
-    return proposals
 
 
 def _rules_out(earlier: Proposal, alignment: Alignment, run: int) -> bool:
@@ -50,7 +51,7 @@ def _why(alignment: Alignment, standard: str) -> str:
 
 
 def tried(project: OpenProject, rubric: Rubric, proposal: Proposal) -> Proposal:
-    """People's ratings may have changed since it was drafted, and its aim with them."""
+    """Once more, since the rubric or people's ratings have changed, and its aim may have changed with them."""
     tried_on = proposal.tried_on or [sample.id for sample in project.splits.of("check", rubric)]
     trial = _trial(project, rubric, proposal.dimension, tried_on)
     outcome = (

@@ -26,25 +26,29 @@ def duplicate_made(
 ) -> str | None:
     """Why the edit to `name` must be blocked, if it must. No judge is asked."""
 
-    def stored(rubric: Rubric, own: str, some: Sequence[Sample] = samples) -> DimensionScores:
-        return project.as_judged(
-            project.panel.recall(Assignment(rubric, [own], some[:MOST_SAMPLES])), rubric.dimension(own)
-        )
+    def stored(rubric: Rubric, names: Sequence[str], some: Sequence[Sample] = samples) -> dict[str, DimensionScores]:
+        ratings = project.panel.recall(Assignment(rubric, names, some[:MOST_SAMPLES]))
+        return {own: project.as_judged(ratings, rubric.dimension(own)) for own in names}
 
     others = [other for other in edited.names if other != name and other in base.names]
     others = [other for other in others if edited.dimension(other).levels and base.dimension(other).levels]
     if not others or edited.dimension(name).categories:
         return None
-    own, seed = stored(edited, name), project.settings.seed
+    if project.panel.joint:
+        scored = stored(edited, edited.names)
+    else:
+        # The edit is not in the others' requests. Without it, one reading of them serves every candidate.
+        scored = stored(edited, [name]) | stored(edited.with_dimension(base.dimension(name)), others)
+    own, seed = scored[name], project.settings.seed
     for other in others:
-        theirs = stored(edited, other)
+        theirs = scored[other]
         after = np.column_stack([own.scores.mean(axis=1), theirs.scores.mean(axis=1)])
         [pair] = measure_agreement(after, [name, other], groups=own.units, seed=seed).pairs
         if not is_duplicate(pair) or _go_together_for_people(own, theirs):
             continue
         # A heat has too few samples to show it, and the earlier version was scored on all of these.
         known = project.splits.of("check", base) + project.splits.of("work", base)
-        if _was_about_something_else(stored(base, name, known), stored(base, other, known)):
+        if _was_about_something_else(*stored(base, [name, other], known).values()):
             return (
                 f"It makes the judges score {name} as they score {other}: the two now correlate at "
                 f"{pair.pearson:.2f}, and what the judges saw in {name} before was something else."

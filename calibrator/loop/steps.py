@@ -55,7 +55,7 @@ def measure_round(project: OpenProject, run: Run) -> Round:
 def reason_to_stop(project: OpenProject, measured: Round) -> RunStatus | None:
     last = measured.number >= project.settings.stop.max_rounds
     ruled = rulings_to_propose(project, measured, warn=True)
-    if not last and (ruled or dimensions_to_mend(project, measured) or alignments_to_propose(project, measured)):
+    if not last and (ruled or dimensions_to_mend(project, measured) or any(alignments_to_propose(project, measured))):
         return None
     if ruled:
         project.listener.warning("No round is left in which to try the new rulings. Allow more rounds to try them.")
@@ -70,10 +70,9 @@ def draft(project: OpenProject, run: Run) -> bool:
     """Opens the next round with its candidates. False if there is nothing left to try."""
     measured = project.history.rounds(run.id)[-1]
     # An alignment is free, and wording is judged net of it, so on each dimension it comes first.
-    proposals = alignments_to_propose(project, measured)
-    proposals += [
-        p for p in rulings_to_propose(project, measured) if p.dimension not in {a.dimension for a in proposals}
-    ]
+    rubric = project.history.version(measured.version).rubric
+    aligned = {p.dimension: with_blind_test(project, rubric, p, None) for p in alignments_to_propose(project, measured)}
+    proposals = [*aligned.values(), *(p for p in rulings_to_propose(project, measured) if p.dimension not in aligned)]
     taken = {proposal.dimension for proposal in proposals}
     if names := [name for name in dimensions_to_mend(project, measured) if name not in taken]:
         proposals += propose(project, measured, names)
@@ -82,6 +81,8 @@ def draft(project: OpenProject, run: Run) -> bool:
             for proposal in proposals:
                 project.history.save_proposal(proposal)
             project.history.save_run(run, rounds=run.rounds + 1)
+    for proposal in aligned.values():
+        project.listener.tried([proposal])
     return bool(proposals)
 
 
