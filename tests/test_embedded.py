@@ -1,13 +1,18 @@
 import subprocess
 import sys
+import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 
 import pytest
 
 from calibrator.core.errors import CalibratorError, Unrateable
+from calibrator.core.listener import Listener
 from calibrator.core.rubric import Dimension, Rubric
+from calibrator.core.settings import Judge
+from calibrator.files.settings import as_written
 from calibrator.judging.label_prompt import render
-from calibrator.providers.embedded import install
+from calibrator.providers.embedded import backend, install, machine, runtime
 from calibrator.providers.embedded.catalog import MODELS
 from calibrator.providers.embedded.respelling import respell
 
@@ -138,6 +143,34 @@ def test_an_interrupted_conversion_is_redone_and_a_finished_one_is_not(monkeypat
         install_t5()
     install_t5()
     assert [file.name for file in install_t5().iterdir()] == ["attempt-2"]
+
+
+@pytest.mark.parametrize(
+    ("cores", "size", "at_once"),
+    [(1, 1, 1), (6, 1, 6), (6, 25, 4), (6, 500, 2)],
+    ids=["one core", "every core", "what fits", "two that do not fit"],
+)
+def test_passes_take_every_core_that_memory_allows(cores, size, at_once):
+    shared, started = machine.Cores(cores, room=100), threading.Event()
+
+    def one_more():
+        with shared.one(lambda: size):
+            started.set()
+
+    with ExitStack() as running:
+        for _ in range(at_once):
+            running.enter_context(shared.one(lambda: size))
+        threading.Thread(target=one_more, daemon=True).start()
+        assert not started.wait(0.05)
+    assert started.wait(10)
+
+
+@pytest.mark.parametrize(("stated", "expected"), [({}, 32), ({"concurrency": 8}, 8)])
+def test_only_a_stated_concurrency_holds_a_model_to_fewer_cores(monkeypatch, stated, expected):
+    monkeypatch.setattr(backend, "CORES", 32)
+    monkeypatch.setattr(runtime, "load", lambda *_: None)
+    saved = as_written(Judge(model="embedded/flan-t5-base", **stated))
+    assert backend.EmbeddedBackend(Judge(**saved), Listener()).concurrency == expected
 
 
 @pytest.mark.real_models

@@ -1,7 +1,6 @@
 """The embedded chat models. SmolLM2 stands in for them, so that nothing large is downloaded."""
 
 import json
-import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -19,7 +18,7 @@ from calibrator.core.settings import Judge, Settings
 from calibrator.judging import pair_question
 from calibrator.judging.prompts import strict_object
 from calibrator.judging.questions import questions
-from calibrator.providers.embedded import engines, install, runtime
+from calibrator.providers.embedded import install, machine, runtime
 from calibrator.providers.embedded.catalog import MODELS, ChatTemplate
 from calibrator.providers.embedded.chat import ChatModel
 from calibrator.providers.embedded.chat_tokens import ChatTokens
@@ -134,7 +133,7 @@ class TestOnTheStandIn:
     @pytest.fixture(scope="class")
     @staticmethod
     def engine(folder):
-        return Decoder(folder, 1500)
+        return Decoder(folder, 1500, bytes_a_token=1)
 
     @pytest.fixture(scope="class")
     @staticmethod
@@ -194,12 +193,12 @@ class TestOnTheStandIn:
             return generate(prefix, rests, **options)
 
         monkeypatch.setattr(engine, "_generate", counted)
-        monkeypatch.setattr(engines, "_CORES", cores := threading.Semaphore(0))
+        monkeypatch.setattr(machine, "SHARED", cores := machine.Cores(1, room=0))
         with ThreadPoolExecutor(len(texts)) as pool:
-            together = pool.map(lambda text: score(model, text), texts)
-            while sum(map(len, list(engine._waiting.values()))) < len(texts):
-                time.sleep(0.01)
-            cores.release()
+            with cores.one(lambda: 0):
+                together = pool.map(lambda text: score(model, text), texts)
+                while sum(map(len, list(engine._waiting.values()))) < len(texts):
+                    time.sleep(0.01)
             assert list(together) == alone
         assert sizes[0] == len(set(alone)) == len(texts)
 

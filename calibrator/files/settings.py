@@ -84,6 +84,6 @@ def as_written(value: object) -> object:
         return [as_written(item) for item in value]
     if not isinstance(value, Strict):
         return value
-    # To some models, a temperature that is stated differs from the same one by default.
-    stated = value.model_dump(include={"temperature"}, exclude_unset=True)
+    # To some models, a temperature or a concurrency that is stated differs from the same one by default.
+    stated = value.model_dump(include={"temperature", "concurrency"}, exclude_unset=True)
     return value.model_dump(mode="json", exclude_defaults=True) | stated

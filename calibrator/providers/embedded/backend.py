@@ -6,10 +6,11 @@ from concurrent.futures import ThreadPoolExecutor
 from calibrator.core.listener import Listener
 from calibrator.core.request import Reply, Request
 from calibrator.core.settings import Judge
-from calibrator.providers.embedded.catalog import CONCURRENCY, MODELS
+from calibrator.providers.embedded.catalog import MODELS
 from calibrator.providers.embedded.install import download_notice
+from calibrator.providers.embedded.machine import CORES
 
-MOST_WAITING = 4 * CONCURRENCY
+MOST_WAITING = 4 * CORES
 """A chat model takes more calls than run at once, so that those of one length can share a pass."""
 
 # More than run at once, so that a call which waits for a prefix holds up no other model.
@@ -23,7 +24,8 @@ class EmbeddedBackend:
         if notice := download_notice(judge.model):
             listener.warning(notice)
         self._model = load(judge.model, lambda step, done, total: listener.progress(step, judge.name, done, total))
-        self.concurrency = min(judge.concurrency, MOST_WAITING if MODELS[judge.model].chat else CONCURRENCY)
+        most = MOST_WAITING if MODELS[judge.model].chat else CORES
+        self.concurrency = min(judge.concurrency, most) if "concurrency" in judge.model_fields_set else most
 
     def shape(self, request: Request) -> tuple[str, int]:
         return request.frame.hash, self._model.length(request)

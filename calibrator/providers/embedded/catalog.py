@@ -3,9 +3,6 @@
 from dataclasses import dataclass
 from typing import Literal
 
-CONCURRENCY = 2
-"""Calls that one model runs at once, each on one core. Two let the slower model take over a freed core."""
-
 
 @dataclass(frozen=True)
 class ChatTemplate:

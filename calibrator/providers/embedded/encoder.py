@@ -11,8 +11,9 @@ import numpy as np
 from tokenizers import Tokenizer
 
 from calibrator.core.errors import CalibratorError
-from calibrator.providers.embedded.catalog import CONCURRENCY, EMBEDDING_MODELS, ModelSource
+from calibrator.providers.embedded.catalog import EMBEDDING_MODELS, ModelSource
 from calibrator.providers.embedded.install import Progress, installed_folder
+from calibrator.providers.embedded.machine import CORES
 from calibrator.stats.arrays import Floats
 
 
@@ -20,7 +21,7 @@ class Encoder:
     def __init__(self, source: ModelSource, folder: Path) -> None:
         self._room = source.context_tokens - 2  # The start and end marks take two.
         self._model = ctranslate2.Encoder(
-            str(folder), device="cpu", compute_type="int8", inter_threads=CONCURRENCY, intra_threads=1
+            str(folder), device="cpu", compute_type="int8", inter_threads=CORES, intra_threads=1
         )
         self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
         self._tokenizer.no_truncation()
@@ -28,7 +29,7 @@ class Encoder:
         self._start, self._end = self._tokenizer.encode("").ids
 
     def embed(self, texts: Sequence[str]) -> Floats:
-        with ThreadPoolExecutor(CONCURRENCY) as threads:
+        with ThreadPoolExecutor(CORES) as threads:
             return np.array(list(threads.map(self._embed_one, texts)))
 
     def _embed_one(self, text: str) -> Floats:

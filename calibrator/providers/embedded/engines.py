@@ -1,7 +1,5 @@
 """One forward pass of each architecture: a prompt in, the next token's logits out."""
 
-import ctypes
-import platform
 import threading
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Future
@@ -13,13 +11,13 @@ import ctranslate2
 import numpy as np
 from numpy.typing import NDArray
 
-from calibrator.providers.embedded.catalog import CONCURRENCY
+from calibrator.providers.embedded import machine
 
 # One core a call. Only prompts of one length share a call, since padding would make a score depend on its neighbours.
-_OPTIONS = {"device": "cpu", "compute_type": "int8", "inter_threads": CONCURRENCY, "intra_threads": 1}
+_OPTIONS = {"device": "cpu", "compute_type": "int8", "inter_threads": machine.CORES, "intra_threads": 1}
 
-# Shared by all models, so that they keep the cores busy without fighting over them.
-_CORES = threading.Semaphore(CONCURRENCY)
+MOST_PROMPTS_A_PASS = 8
+"""More would leave other cores idle."""
 
 
 class EncoderDecoder:
@@ -27,11 +25,12 @@ class EncoderDecoder:
 
     answer_end = "</s>"
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, bytes_a_token: int) -> None:
+        self._bytes_a_token = bytes_a_token
         self._translator = ctranslate2.Translator(str(folder), **_OPTIONS)
 
     def logits(self, prefix: list[str], tail: list[str], answer: Sequence[str]) -> NDArray[np.float32]:
-        with _CORES:
+        with machine.SHARED.one(lambda: (len(prefix) + len(tail)) * self._bytes_a_token):
             [result] = self._translator.translate_batch(
                 [prefix + tail],
                 target_prefix=[list(answer)],
@@ -50,10 +49,11 @@ class Decoder:
 
     answer_end = "Ċ"  # A line break, as the byte-level vocabulary spells it.
 
-    def __init__(self, folder: Path, kept_tokens: int) -> None:
+    def __init__(self, folder: Path, kept_tokens: int, bytes_a_token: int) -> None:
         """`kept_tokens` bounds the memory that prefixes hold, and the copies of them that a batch takes."""
         self._generator = ctranslate2.Generator(str(folder), **_OPTIONS)
         self.kept_tokens = kept_tokens
+        self._bytes_a_token = bytes_a_token
         self._is_ready: dict[tuple[str, ...], bool] = {}
         self._running = 0
         self._turn = threading.Condition()
@@ -62,15 +62,15 @@ class Decoder:
     def logits(self, prefix: list[str], tail: list[str], answer: Sequence[str]) -> NDArray[np.float32]:
         """Calls of one shape that wait for a core together read the weights once, which is most of their time."""
         rest, own = [*tail, *answer], Future[Any]()
-        shape = (tuple(prefix), len(rest))
+        shape, tokens = (tuple(prefix), len(rest)), len(prefix) + len(rest)
         with self._turn:
             batch = self._waiting.get(shape, [])
-            if not batch or (len(batch) + 1) * (len(prefix) + len(rest)) > self.kept_tokens / 2:
+            if not 0 < len(batch) < MOST_PROMPTS_A_PASS or (len(batch) + 1) * tokens > self.kept_tokens / 2:
                 batch = self._waiting[shape] = []
             batch.append((rest, own))
         if batch[0][1] is own:
             try:
-                with self._keeping(shape[0]), _CORES:
+                with self._keeping(shape[0]), machine.SHARED.one(lambda: len(batch) * tokens * self._bytes_a_token):
                     self._close(shape, batch)
                     results = self._generate(prefix, [row for row, _ in batch], max_length=1, return_logits_vocab=True)
             except Exception as error:
@@ -89,7 +89,8 @@ class Decoder:
 
     def write(self, prefix: list[str], tail: list[str], most: int, endings: list[str]) -> list[str]:
         """The likeliest token, again and again, up to and including one of `endings`."""
-        with self._keeping(tuple(prefix)), _CORES:
+        needs = (len(prefix) + len(tail) + most) * self._bytes_a_token
+        with self._keeping(tuple(prefix)), machine.SHARED.one(lambda: needs):
             tokens: list[str] = self._generate(prefix, [tail], max_length=most, end_token=endings)[0].sequences[0]
         return tokens
 
@@ -121,8 +122,6 @@ class Decoder:
     def _forget_prefixes(self) -> None:
         """CTranslate2 never evicts a prefix, and only reloading the model empties its cache."""
         self._generator.unload_model()
-        if platform.libc_ver()[0] == "glibc":
-            # glibc keeps freed memory for the thread that took it, so reloads would pile up.
-            ctypes.CDLL(None).malloc_trim(0)
+        machine.return_freed_memory()  # Otherwise reloads would pile up.
         self._generator.load_model()
         self._is_ready.clear()

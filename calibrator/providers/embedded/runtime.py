@@ -7,7 +7,6 @@ from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
-import psutil
 from tokenizers import Tokenizer
 
 from calibrator.core.errors import CalibratorError
@@ -17,14 +16,17 @@ from calibrator.providers.embedded.chat import ChatModel
 from calibrator.providers.embedded.engines import Decoder, EncoderDecoder
 from calibrator.providers.embedded.install import Progress, installed_folder
 from calibrator.providers.embedded.limits import check_characters, check_tokens
+from calibrator.providers.embedded.machine import spare_bytes
 from calibrator.providers.embedded.respelling import respell
 
 # Emptying SmolLM2's cache costs only a quarter of a second.
 _TOKENS_A_TINY_MODEL_KEEPS = 1500
 _SHARE_OF_MEMORY_FOR_PREFIXES = 0.15
 """For each chat model, beyond the memory that two of them need to run at all."""
-_BYTES_TO_RUN = 6e9
 _BYTES_A_KEPT_TOKEN = 650_000
+# What a running pass takes for each token of a prompt of the greatest length. Shorter ones take less.
+_BYTES_A_TINY_TOKEN = 300_000
+_BYTES_A_CHAT_TOKEN = 1_200_000
 
 
 class EmbeddedModel:
@@ -32,7 +34,9 @@ class EmbeddedModel:
         self._name = name
         self._context_tokens = source.context_tokens
         self._engine = (
-            EncoderDecoder(folder) if source.architecture == "t5" else Decoder(folder, _TOKENS_A_TINY_MODEL_KEEPS)
+            EncoderDecoder(folder, _BYTES_A_TINY_TOKEN)
+            if source.architecture == "t5"
+            else Decoder(folder, _TOKENS_A_TINY_MODEL_KEEPS, _BYTES_A_TINY_TOKEN)
         )
         self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
         self._tokenizer.no_truncation()
@@ -114,8 +118,8 @@ class EmbeddedModel:
 def _open(name: str, source: ModelSource, folder: Path) -> EmbeddedModel | ChatModel:
     if not source.chat:
         return EmbeddedModel(name, source, folder)
-    spare = (psutil.virtual_memory().total - _BYTES_TO_RUN) * _SHARE_OF_MEMORY_FOR_PREFIXES
-    engine = Decoder(folder, int(spare / _BYTES_A_KEPT_TOKEN))
+    kept_tokens = int(spare_bytes() * _SHARE_OF_MEMORY_FOR_PREFIXES / _BYTES_A_KEPT_TOKEN)
+    engine = Decoder(folder, kept_tokens, _BYTES_A_CHAT_TOKEN)
     return ChatModel(name, source.chat, source.context_tokens, folder, engine)
 
 
