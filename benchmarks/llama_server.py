@@ -1,6 +1,7 @@
-"""`score` against a running llama-server, with the schema and logprobs, in both call modes.
+"""`score`, `compare` and a proposal, each by the direct route to a running llama-server.
 
-A relay keeps the server's own replies, and each weighted score is worked out again from them.
+A relay keeps the server's own replies, and what Calibrator made of them is checked against those. Scoring uses the
+schema and logprobs, in both call modes. For the proposal, the server mends a rubric on which simulated judges differ.
 """
 
 # The helpers in tests/ have no annotations.
@@ -18,12 +19,14 @@ from tempfile import TemporaryDirectory
 from typing import Any
 from urllib.parse import urlsplit
 
+from calibrator.cli.base import THRESHOLDS_NOT_MET, WAITING_FOR_REVIEW
 from calibrator.files.yaml import dump_yaml
+from calibrator.workbench import Workbench
 from calibrator.workbench.starters import BUNDLED
+from tests import scenarios
 from tests.loopback import Call, Raw, Server
 from tests.scenarios import read_ratings, spawn
 
-SAMPLES = 12
 TOO_LONG = {"id": "too-long", "text": "The kettle works and I like it. " * 2000}
 DIMENSIONS = ("satisfaction", "politeness")
 LEVELS = ("1", "2", "3", "4", "5")
@@ -60,26 +63,42 @@ def expected_scores(choice: dict[str, Any]) -> list[tuple[int, float, float]]:
     return found
 
 
-def score(folder: Path, url: str, calls: str, samples: list[dict[str, str]]) -> list[dict[str, str]]:
+def model_at(url: str, **settings: object) -> dict[str, object]:
+    return {"model": "openai/llama", "api_base": url, "concurrency": 1, "timeout": 600, **settings}
+
+
+def command(*arguments: object, statuses: tuple[int, ...] = (0,)) -> None:
+    process = spawn(*arguments)
+    _, errors = process.communicate()
+    if process.returncode not in statuses:
+        sys.exit(errors)
+
+
+def went_direct(server: Server) -> bool:
+    return all("aiohttp" in call.headers["user-agent"] for call in server.calls)
+
+
+def reviews(count: int) -> list[dict[str, str]]:
+    return read_ratings(BUNDLED / "samples" / "reviews.csv")[:count]
+
+
+def write_project(folder: Path, url: str, calls: str, samples: list[dict[str, str]]) -> None:
     with (folder / "samples.csv").open("w", newline="", encoding="utf-8") as file:
         csv.writer(file).writerows([("id", "text"), *((sample["id"], sample["text"]) for sample in samples)])
-    judge = {"model": "openai/llama", "api_base": url, "logprobs": True, "concurrency": 1, "max_tokens": 200}
+    judge = model_at(url, logprobs=True, max_tokens=200)
     (folder / "rubric.yaml").write_bytes((BUNDLED / "rubrics" / "reviews.yaml").read_bytes())
     settings = {"rubric": "rubric.yaml", "samples": "samples.csv", "judges": [judge], "calls": calls}
     (folder / "calibrator.yaml").write_text(dump_yaml(settings), encoding="utf-8")
-    process = spawn("score", folder, "--out", folder / "ratings.csv")
-    _, errors = process.communicate()
-    if process.returncode:
-        sys.exit(errors)
-    return read_ratings(folder / "ratings.csv")
 
 
-def check(address: str, calls: str) -> bool:
-    samples = read_ratings(BUNDLED / "samples" / "reviews.csv")[:SAMPLES]
-    samples.insert(SAMPLES // 2, TOO_LONG)
+def check_scores(address: str, calls: str, count: int) -> bool:
+    samples = reviews(count)
+    samples.insert(count // 2, TOO_LONG)
     relay = Relay(address)
     with TemporaryDirectory() as folder, Server(relay) as server:
-        ratings = score(Path(folder), server.url, calls, samples)
+        write_project(Path(folder), server.url, calls, samples)
+        command("score", folder, "--out", Path(folder, "ratings.csv"))
+        ratings = read_ratings(Path(folder, "ratings.csv"))
         server.shutdown()
 
     from_server: dict[tuple[str, str], tuple[int, float, float]] = {}
@@ -100,14 +119,58 @@ def check(address: str, calls: str) -> bool:
     print(f"  least chance on the scale: {min((chance for *_, chance in scored), default=math.nan):.3f}")
     for rating in failed:
         print(f"  {rating['sample_id']}, {rating['dimension']}: {rating['error']}")
-    return alone and matching == len(scored) and with_both == len(server.calls)
+    return alone and matching == len(scored) and with_both == len(server.calls) and went_direct(server)
+
+
+def check_comparisons(address: str, count: int) -> bool:
+    samples, relay = reviews(count), Relay(address)
+    with TemporaryDirectory() as folder, Server(relay) as server:
+        write_project(Path(folder), server.url, "joint", samples)
+        command("compare", folder, "--pairs", 2, "--out", Path(folder, "pairs.csv"))
+        rows = read_ratings(Path(folder, "pairs.csv"))
+        server.shutdown()
+
+    from_server = {}
+    for call, choice in relay.replies:
+        if choice["finish_reason"] == "stop":
+            shown = sorted((s for s in samples if s["text"] in call.user), key=lambda s: call.user.index(s["text"]))
+            from_server[shown[0]["id"], shown[1]["id"]] = json.loads(choice["message"]["content"])["winner"].lower()
+    matching = sum(row["winner"].lower() == from_server.get((row["a"], row["b"])) for row in rows)
+    print(f"\ncompare: {len(server.calls)} requests; {matching} of {len(rows)} winners are those that the server named")
+    return matching == len(rows) > 0 and went_direct(server)
+
+
+def check_proposal(address: str) -> bool:
+    relay = Relay(address)
+    with TemporaryDirectory() as folder, Server(relay) as server, Server(scenarios.ambiguous) as judges:
+        settings = {"stop": {"max_rounds": 1}, "edits": {"candidates": 1, "max_anchors": 0}}
+        proposer = model_at(server.url, max_tokens=800)
+        project = scenarios.make_project(Path(folder), judges.url, count=50, proposer=proposer, **settings)
+        command("run", project, "--approve", "later", statuses=(0, WAITING_FOR_REVIEW, THRESHOLDS_NOT_MET))
+        proposals = [p for p in Workbench(project)._project.history.proposals() if p.kind == "levels"]
+        server.shutdown()
+        judges.shutdown()
+
+    written = " ".join(choice["message"]["content"] for _, choice in relay.replies)
+    tried = [p for p in proposals if p.trial and p.why and json.dumps(p.why, ensure_ascii=False) in written]
+    print(f"\npropose: {len(server.calls)} requests; {len(tried)} of {len(proposals)} edits are its own, and tried")
+    for proposal in tried:
+        print(f"  {proposal.title}: {proposal.status}")
+    return len(tried) == len(proposals) > 0 and went_direct(server)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("address", help="such as http://127.0.0.1:8080/v1, with a context of at most 8,192 tokens")
-    address = parser.parse_args().address
-    passed = [check(address, calls) for calls in ("per_dimension", "joint")]
+    parser.add_argument("address", help="such as http://127.0.0.1:8080/v1, with a context of 2,048 to 8,192 tokens")
+    parser.add_argument("--samples", type=int, default=3, help="to score and to compare; default: %(default)s")
+    parser.add_argument("--only", choices=("score", "compare", "propose"))
+    options, passed = parser.parse_args(), []
+    if options.only in (None, "score"):
+        passed += [check_scores(options.address, calls, options.samples) for calls in ("per_dimension", "joint")]
+    if options.only in (None, "compare"):
+        passed.append(check_comparisons(options.address, options.samples))
+    if options.only in (None, "propose"):
+        passed.append(check_proposal(options.address))
     sys.exit(0 if all(passed) else 1)
 
 

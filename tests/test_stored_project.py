@@ -14,7 +14,9 @@ import pytest
 from calibrator.core.request import Reply
 from calibrator.core.rubric import Rubric
 from calibrator.core.spending import total
+from calibrator.files.settings import load_settings
 from calibrator.files.yaml import parse_model
+from calibrator.providers.hosted.wire import fetch
 from calibrator.store.database import MIGRATIONS
 from calibrator.workbench import Workbench
 from tests.fixtures.make_stored_project import OBJECTION, PERSON, SECOND_TRY, answer
@@ -134,6 +136,28 @@ def test_the_paused_run_goes_on_from_where_it_stood(workbench, models):
     assert (run.id, run.status, run.rounds, run.version) == (2, "converged", 2, 4)
     assert workbench.version().rubric.dimension("depth").levels["3"].description == SECOND_TRY
     assert {request.frame.judge.name for request in models.requests} == {"a", "b"}
+
+
+def test_it_goes_on_over_the_direct_route_with_no_reply_paid_for_twice(project, workbench, server, monkeypatch):
+    address, server.answer = load_settings(project).judges[0].api_base, answer
+
+    def rerouted(hop, request, limits):
+        """The fixture's address is part of each reply's key, so only the connection can go elsewhere."""
+        return fetch(hop, request._replace(url=request.url.replace(address, server.url)), limits)
+
+    monkeypatch.setattr("calibrator.providers.hosted.direct.fetch", rerouted)
+    assert calibrator("score", project, "--version", 2, "--out", project / "out.csv").exit_code == 0
+    assert calibrator("run", project, "--approve", "later").exit_code == 3
+    assert server.calls == []
+
+    calibrator("review", project, "--approve", workbench.waiting()[0].id)
+    assert calibrator("run", project, "--approve", "later").exit_code == 0
+    with closing(sqlite3.connect(project / ".calibrator" / "store.db")) as store:
+        asked = store.execute(
+            "SELECT json ->> 'model', json ->> 'system', message, replicate, attempt FROM replies "
+            "JOIN frames ON hash = frame"
+        ).fetchall()
+    assert len(set(asked)) == len(asked) == CALLS_STORED + len(server.calls) > CALLS_STORED
 
 
 @pytest.mark.parametrize("command", ["history", "export", "review", "report"])
