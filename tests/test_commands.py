@@ -41,6 +41,15 @@ def test_init_without_keys_says_how_to_add_judges_and_so_does_run(tmp_path):
     assert "Add two" in calibrator("draft", tmp_path, "--about", "Tone", "--out", tmp_path / "new.yaml").stderr
 
 
+def test_a_path_beside_the_project_is_led_to_it(tmp_path):
+    project = make_project(tmp_path / "replication", NOWHERE, 5)
+    (tmp_path / "replication.zip").touch()
+    assert "Unpack it" in calibrator("reproduce", tmp_path / "replication.zip").stderr
+    assert f"Did you mean {project}?" in calibrator("reproduce", tmp_path).stderr
+    assert "Name the folder that holds" in calibrator("run", project / "calibrator.yaml").stderr
+    assert "calibrator init" in calibrator("run", tmp_path / "none").stderr
+
+
 def test_init_takes_the_users_files_and_overwrites_nothing(tmp_path):
     (tmp_path / "jobs.csv").write_text("code;title;duties;sector\n007;Baker;Bakes.;food\n")
     options = ["--samples", tmp_path / "jobs.csv", "--text", "title", "--text", "duties", "--judge", "openai/x"]

@@ -15,8 +15,14 @@ from calibrator.files.yaml import load_model, parse_model
 
 def load_settings(folder: Path) -> Settings:
     path = folder / SETTINGS_FILE
+    if folder.is_file():
+        first = "Unpack it, and name" if folder.suffix.lower() == ".zip" else "Name"
+        raise CalibratorError(f"{folder} is a file, not a project. {first} the folder that holds {SETTINGS_FILE}.")
     if not path.is_file():
-        raise CalibratorError(f"{folder} is not a project: it has no {SETTINGS_FILE}.", Remedy.START_PROJECT)
+        cause = f"{folder} is not a project: it has no {SETTINGS_FILE}."
+        if inside := sorted(str(own.parent) for own in folder.glob(f"*/{SETTINGS_FILE}")):
+            raise CalibratorError(f"{cause} Did you mean {' or '.join(inside[:3])}?")
+        raise CalibratorError(cause, Remedy.START_PROJECT)
     return load_model(path, Settings)
 
 
