@@ -18,6 +18,7 @@ from streamlit.testing.v1 import AppTest
 
 from calibrator import Project
 from calibrator.core.ratings import NOT_APPLICABLE, Outcome
+from calibrator.core.results import Scored
 from calibrator.core.rubric import Dimension
 from calibrator.core.settings import Judge
 from calibrator.export.consensus import consensus
@@ -222,6 +223,28 @@ def test_another_files_corrected_result_is_published_and_reproduced(tmp_path):
     assert (float(whole["Corrected"]), whole["Judges alone"]) == (pytest.approx(expected.estimate), "3")
     assert {row["Group"] for row in groups} == {"poetry", "science", "travel"}
     assert "prediction-powered" in (out / "methods.txt").read_text(encoding="utf-8")
+
+
+def test_the_folder_holds_no_hidden_column_and_no_other_files_text(tmp_path):
+    def lenient_b(call):
+        score = min(truth(essay_number(call)) + (call.model == "judge-b"), 5)
+        return rewordings() if call.model == "writer" else verdict(score) | {"reason": call.user}
+
+    project = make_project(tmp_path / "p", NOWHERE, 70, samples={"path": "samples.csv", "limit": 60})
+    table = pd.read_csv(project / "samples.csv", dtype=str)
+    table.assign(pupil="Private Name " + table["id"]).to_csv(project / "samples.csv", index=False)
+    (tmp_path / "logs.csv").write_text("id,text\nx,Essay 901 is a Private Log.\n")
+    workbench = answered_by(lenient_b, project)
+    workbench.score(tmp_path / "other.csv", samples=tmp_path / "logs.csv")
+    workbench.score(tmp_path / "own.csv")
+    workbench.run("auto")
+    assert workbench.version().alignment
+
+    reproduction = workbench.replicate(out := tmp_path / "r", Scored(by="topic"))
+    assert (reproduction.differences, reproduction.recorded_only) == ([], [])
+    assert not any(b"Private" in path.read_bytes() for path in out.rglob("*") if path.is_file())
+    assert list(json.loads((out / "samples.jsonl").read_text().splitlines()[0])) == ["id", "topic", "text"]
+    assert calibrator_json("tables", out, "--by", "topic") == calibrator_json("tables", project, "--by", "topic")
 
 
 def test_the_methods_tell_of_calibrating_only_if_it_took_place(finished, tmp_path):

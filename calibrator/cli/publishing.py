@@ -88,8 +88,8 @@ def replicate(project: Path, out: Path, as_json: bool, **scored: Any) -> None:
         reproduction = workbench.replicate(out, Scored(**scored))
         terminal.document({"out": str(out), **reproduction._asdict()})
         terminal.say(f"Wrote {out}. {reproduction.sentence}")
-        terminal.say("It holds all samples, prompts and replies, and the names of raters and approvers.")
-        terminal.say("To check it, run this inside the folder: calibrator reproduce")
+        terminal.say("It holds the samples' ids, texts, prompts and replies, and raters' and approvers' names.")
+        terminal.say("To check it, unpack it if it is a zip file, and run this inside the folder: calibrator reproduce")
 
 
 @click.command()

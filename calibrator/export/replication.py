@@ -27,10 +27,11 @@ from calibrator.present.report.page import render
 from calibrator.present.report.tables import paper_tables
 from calibrator.project import replica
 from calibrator.project.open_project import OpenProject
+from calibrator.project.replica import SCORED_FILE
 from calibrator.project.scoring import Scoring
 from calibrator.store import Store
 
-FIGURES_FILE, SCORED_FILE = "figures.json", "scored.jsonl"
+FIGURES_FILE = "figures.json"
 
 _PACKAGES = ("rubric-calibrator", "numpy", "scipy", "pandas")
 _LOGIN_IN_AN_ADDRESS = re.compile(rb"://[^\s/:@\"\0]{1,100}:[^\s/@\"\0]{1,200}@")
@@ -55,10 +56,11 @@ The folder was written with {software}.
 | `standard.csv` | The ratings by people or by a reference model that count, if there are any |
 | `calibrator.yaml`, `rubric.yaml`, `samples.jsonl`, `people.csv` | The settings, the final rubric and the inputs |
 | `scored.jsonl` | The samples that the results are of, if they are not the project's own |
-| `.calibrator/store.db` | Every prompt, reply, version and trial, in SQLite. Some file browsers hide it |
+| `.calibrator/store.db` | The prompts, replies, versions and trials, in SQLite. Some file browsers hide it |
 
-Servers' addresses are replaced by `withheld.invalid`. To ask the models afresh, remove or replace each `api_base` in
-`calibrator.yaml`, and bring your own keys.
+Servers' addresses are replaced by `withheld.invalid`. To ask the models afresh, work in a copy of this folder, since
+`reproduce` finds the stored replies by those addresses. Remove or replace each `api_base` in `calibrator.yaml`, bring
+your own keys, and run `calibrator score . --out fresh.csv`.
 """
 
 
@@ -82,8 +84,7 @@ def write_replica(project: OpenProject, scored: Scored, folder: Path) -> Reprodu
         return redactor.without_places(text)
 
     _write_inputs(project, scored, folder)
-    other = scored.samples and Scoring(project, project.history.version(), scored.samples, project.panel)
-    replica.copy_state(project, folder, redact, [other.samples_hash] if other else [])
+    replica.copy_state(project, folder, redact, scored.samples)
     scored = scored._replace(samples=scored.samples and Path(SCORED_FILE))
     record = _Published(figures=published, recorded_only=list(stale), scored=scored)
     (folder / FIGURES_FILE).write_text(record.model_dump_json(indent=1), encoding="utf-8")
@@ -126,14 +127,14 @@ def _reproduced(project: OpenProject) -> tuple[Reproduction, Facts]:
 
 def _write_inputs(project: OpenProject, scored: Scored, folder: Path) -> None:
     """Written afresh, since a workbook's properties can name its author and its path."""
-    files = {replica.SAMPLES: project.settings.samples}
+    files, shared = {replica.SAMPLES: project.settings.samples}, replica.shared_attributes(project, scored.by)
     if scored.samples:
         files[SCORED_FILE] = Scoring(project, project.history.version(), scored.samples, project.panel).source
     for file, source in files.items():
         if scored.by and source.attributes is not None and (file == SCORED_FILE) == bool(scored.samples):
             source = source.model_copy(update={"attributes": (*source.attributes, scored.by)})
         rows = (
-            replica.sample_row(sample, source) | replica.copy_images(project, sample, folder)
+            replica.sample_row(sample, source, shared) | replica.copy_images(project, sample, folder)
             for sample in iter_samples(source, project.folder)
         )
         with table_writer(folder / file, list(first := next(rows))) as write:

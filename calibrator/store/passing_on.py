@@ -2,12 +2,13 @@
 
 import json
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
 from typing import Any
 
 from calibrator.core.ratings import cause_of
 from calibrator.core.settings import public_name
+from calibrator.core.spending import Purpose
 from calibrator.core.strict import digest
 from calibrator.store.database import Database
 
@@ -24,6 +25,22 @@ class PassingOn:
     def copy_to(self, state_folder: Path) -> None:
         state_folder.mkdir()
         self._database.query("VACUUM INTO ?", (str(state_folder / self._database.path.name),))
+
+    def messages_only_for(self, purpose: Purpose) -> set[str]:
+        """By their hashes."""
+        query = "SELECT message FROM replies GROUP BY message HAVING min(purpose = ?)"
+        return {message for (message,) in self._database.query(query, (purpose.label,))}
+
+    def blank(self, messages: Collection[str]) -> None:
+        """Only for a copy. Of these messages and their replies, it keeps the dates, tokens and cost alone."""
+        among, hashes = "IN (SELECT value FROM json_each(?))", (json.dumps(list(messages)),)
+        with self._database.transaction() as connection:
+            connection.execute(f"DELETE FROM messages WHERE hash {among}", hashes)
+            connection.execute(
+                f"UPDATE replies SET message = '', content = NULL, probabilities = NULL, pieces = NULL "
+                f"WHERE message {among}",
+                hashes,
+            )
 
     def withhold(self, public: Callable[[dict[str, Any]], dict[str, Any]], redact: Callable[[str], str]) -> None:
         """Only for a copy. Each reply moves to the key that it would have had under its judge's `public` settings."""

@@ -86,8 +86,9 @@ class _Notes(Listener):
 
 def _replication(project: PageState, scored: Scored) -> None:
     note(
-        "Anyone can reproduce every figure from it, offline. It holds no key or server's address, but it does hold "
-        "all samples, prompts and replies, and the names of raters and approvers."
+        "Anyone can reproduce every figure from it, offline. It holds no key, server's address or column that the "
+        "figures do not need. It does hold the samples' ids and texts, their prompts and replies, and the names of "
+        "raters and approvers."
     )
     if not st.button("Make the replication folder"):
         return
