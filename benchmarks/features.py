@@ -121,7 +121,10 @@ def commands(folder: Path, address: str) -> Costs:
     yield "--help", time_command("--help")
     yield "init", time_command("init", folder / "new", *files, "--judge", "openai/a", "--judge", "openai/b")
     judges, writer = [model(name, address) for name in "ab"], model("writer", address)
-    opened = calibrator.Project.create(project, files[1], files[3], judges, group="prompt", proposer=writer, yes=True)
+    create = partial(calibrator.Project.create, rubric=files[1], samples=files[3], judges=judges, group="prompt")
+    create(folder / "unscored")
+    yield "score", time_command("score", folder / "unscored", "--yes", "--out", scores)
+    opened = create(project, proposer=writer)
     yield "draft", time_command("draft", project, "--about", ABOUT, "--out", folder / "draft.yaml")
     yield "people, import", time_command("people", project, "--import", folder / "people.csv")
     yield "people, list", time_command("people", project, "--out", folder / "people-again.csv")
@@ -130,7 +133,7 @@ def commands(folder: Path, address: str) -> Costs:
     yield "review", time_command("review", project, *(f"--approve={own.id}" for own in opened.waiting()))
     yield "run, to the end", time_command("run", project, "--yes", "--approve", "auto", statuses=[0, 4])
     yield "check", time_command("check", project, "--yes")
-    yield "score", time_command("score", project, "--yes", "--out", scores)
+    time_command("score", project, "--yes", "--out", scores)  # What the run left, which is nothing at the usual size.
     yield "score, again", time_command("score", project, "--by", "topic", "--out", scores)
     yield "summarize", time_command("summarize", scores, "--labels", folder / "people.csv")
     yield "report", time_command("report", project)
@@ -169,9 +172,8 @@ def calls(folder: Path, address: str) -> Costs:
     yield "review", time_call(lambda: [project.review(own, True) for own in project.waiting()])
     yield "run, to the end", time_call(lambda: project.run("auto"))
     yield "check", time_call(project.check)
-    yield "score", time_call(project.score)
-    yield "score, again", time_call(lambda: project.summarize(by="topic"))
     ratings = project.score()
+    yield "score, again", time_call(lambda: project.summarize(by="topic"))
     yield "summarize", time_call(lambda: calibrator.summarize(ratings, labels=people))
     yield "report", time_call(lambda: project.report(folder / "report.html"))
     yield "judges", time_call(project.judges)
@@ -185,7 +187,7 @@ def calls(folder: Path, address: str) -> Costs:
     yield "try", time_call(lambda: project.try_edit(EDITED, keep=True))
     yield "history", time_call(project.history)
     yield "export", time_call(lambda: project.export(folder / "exported.yaml"))
-    yield "score, no project", time_call(lambda: calibrator.score(EDITED, samples, judges, store=store, yes=True))
+    yield "score", time_call(lambda: calibrator.score(EDITED, samples, judges, store=store, yes=True))
     yield "grade", time_call(lambda: calibrator.grade(EDITED, ratings))
     measure = partial(calibrator.measure, samples=samples, group="prompt", store=store)
     yield "measure", time_call(lambda: [measure(metric) for metric in COMPUTED])
@@ -205,7 +207,7 @@ def time_both_sizes(features: Callable[[Path, str], Costs], seed: int) -> bool:
     address, costs = scale.start_server(answer), []
     for count in (USUAL, LARGE):
         print(f"Timing {features.__name__} on {count:,} samples", file=sys.stderr)
-        with TemporaryDirectory() as scratch:
+        with TemporaryDirectory() as scratch, warnings.catch_warnings(action="ignore"):
             write_inputs(Path(scratch), count, seed)
             costs.append(dict(features(Path(scratch), address)))
     usual, large = costs
@@ -225,9 +227,7 @@ def time_commands(seed: int) -> bool:
 
 def time_calls(seed: int) -> bool:
     import_module("calibrator.providers.hosted.direct")  # Otherwise it would count against the smaller size alone.
-
-    with warnings.catch_warnings(action="ignore"):
-        return time_both_sizes(calls, seed)
+    return time_both_sizes(calls, seed)
 
 
 PARTS: dict[str, Callable[[int], bool]] = {
