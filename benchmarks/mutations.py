@@ -126,7 +126,7 @@ FAULTS = {
     ],
     "judging/loose_json.py": [
         ("a draft in the thinking counts", "self.objects, prose = [], [[]]", "pass"),
-        ("max_tokens is not seen as a cut", 'in ("length", "max_tokens")', '== "length"'),
+        ("max_tokens is not seen as a cut", "in CUT_SHORT", '== "length"'),
     ],
 }
 

@@ -157,7 +157,7 @@ def test_json_objects_agrees_with_the_standard_library(value):
     assert json_objects(f"Proposal: {json.dumps({'edit': value})} Done.") == [{"edit": value}]
 
 
-@pytest.mark.parametrize("finish_reason", ["length", "max_tokens", "content_filter"])
+@pytest.mark.parametrize("finish_reason", ["length", "max_tokens", "content_filter", "error"])
 def test_a_draft_is_no_verdict_whatever_stopped_the_reply(finish_reason):
     assert read_outcome('Maybe {"reason": "ok", "score": 1}, although', finish_reason, SCALE).score is None
 

@@ -63,6 +63,9 @@ class Request(NamedTuple):
         return self._replace(frame=replace(self.frame, judge=self.frame.judge.model_copy(update=changes)))
 
 
+CUT_SHORT = ("length", "max_tokens", "content_filter", "error")
+"""The `finish_reason` of a reply that the model did not end itself, so that what it says may be only a draft."""
+
 Piece = tuple[str, dict[str, float] | None]
 """A stretch of a reply and, if it is a number, the chance of each token that could have stood there."""
 

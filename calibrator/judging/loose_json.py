@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
+from calibrator.core.request import CUT_SHORT
 from calibrator.judging.remarks import Remarks
 
 MAX_DEPTH = 100
@@ -155,7 +156,7 @@ class Scanned:
         self.objects: list[Fields] = []
         self.empty = not text.strip()
         self.filtered = finish_reason == "content_filter"
-        self.cut = self.filtered or finish_reason in ("length", "max_tokens")
+        self.cut = finish_reason in CUT_SHORT
         self.garbled = False  # an object may be a fragment of some reason
         self.amid_prose = False
         self.remarks = Remarks()

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from calibrator.core.request import Frame, Reply
+from calibrator.core.request import CUT_SHORT, Frame, Reply
 from calibrator.core.rubric import Dimension, Rubric
 from calibrator.core.settings import Judge
 from calibrator.core.words import column_key
@@ -74,7 +74,7 @@ def read_choice(reply: Reply) -> Choice:
     if chances := reply.probabilities:
         likeliest = max(chances, key=chances.__getitem__)
         return Choice(_WORDS[column_key(likeliest)], round(chances[likeliest], 4))
-    if reply.finish_reason in ("length", "max_tokens", "content_filter"):
+    if reply.finish_reason in CUT_SHORT:
         return Choice(None, error="the reply was cut off")
     content = (reply.content or "").strip()
     objects = [{column_key(key): value for key, value in found.items()} for found in json_objects(content)]

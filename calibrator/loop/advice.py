@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from calibrator.agreement.measure import report_on
-from calibrator.core.request import Reply, Request
+from calibrator.core.request import CUT_SHORT, Reply, Request
 from calibrator.core.rulings import Advice
 from calibrator.core.spending import QUESTIONS, Estimate
 from calibrator.core.words import excerpt
@@ -53,7 +53,7 @@ class _Reader:
     """The ids of the samples shown that people rated, by their numbers."""
 
     def read(self, request: Request, reply: Reply) -> dict[str, _Read]:
-        objects = [] if reply.finish_reason == "length" else json_objects(reply.content or "")
+        objects = [] if reply.finish_reason in CUT_SHORT else json_objects(reply.content or "")
         answer = next((found for found in reversed(objects) if isinstance(found.get("questions"), list)), None)
         if answer is None:
             return {self.names[0]: _Read(Advice(), "its replies held no list of questions")}

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from calibrator.core.errors import CalibratorError
 from calibrator.core.labels import label_key, means_not_applicable, pass_or_fail
-from calibrator.core.request import Reply, Request
+from calibrator.core.request import CUT_SHORT, Reply, Request
 from calibrator.core.rubric import MAX_DIMENSIONS, Dimension, Rubric
 from calibrator.core.words import column_key
 from calibrator.files.level_headers import read_level
@@ -34,7 +34,7 @@ class DraftReader:
 
     def read(self, request: Request, reply: Reply) -> dict[str, Drafted]:
         content = reply.content or ""
-        drafted = Drafted(None, ["The reply was cut off."]) if reply.finish_reason == "length" else draft_in(content)
+        drafted = Drafted(None, ["The reply was cut off."]) if reply.finish_reason in CUT_SHORT else draft_in(content)
         error = " ".join(drafted.faults) if drafted.rubric is None and request.frame.judge.can.vary else None
         return {self.names[0]: drafted._replace(reply=content, error=error)}
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from calibrator.core.ratings import NOT_APPLICABLE
-from calibrator.core.request import Frame, Reply, Request
+from calibrator.core.request import CUT_SHORT, Frame, Reply, Request
 from calibrator.core.rubric import Anchor, Dimension
 from calibrator.core.settings import Judge
 from calibrator.core.words import plural
@@ -67,7 +67,7 @@ class Task:
     drafts_in: Callable[[dict[str, Any]], list[Draft]]
 
     def read(self, request: Request, reply: Reply) -> dict[str, Written]:
-        objects = [] if reply.finish_reason == "length" else json_objects(reply.content or "")
+        objects = [] if reply.finish_reason in CUT_SHORT else json_objects(reply.content or "")
         answer: dict[str, Any] = next((found for found in reversed(objects) if self.key in found), {})
         drafts = self.drafts_in(answer)
         # Finding no anchor to summarise is an answer.

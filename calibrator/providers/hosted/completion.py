@@ -15,7 +15,7 @@ _FINISHES = {
     "length": "length max_tokens model_length model_context_window_exceeded",
     "content_filter": "content_filter content_filtered sensitive refusal guardrail_intervened error_toxic safety "
     "recitation blocklist prohibited_content spii image_safety",
-    "error": "error",
+    "error": "error abort network_error insufficient_system_resource",  # OpenRouter, vLLM, Zhipu, DeepSeek
 }
 _FINISH_OF = {word: finish for finish, words in _FINISHES.items() for word in words.split()}
 
@@ -37,10 +37,15 @@ def _read(choice: Any) -> Choice:
     content = choice["message"].get("content")
     if isinstance(content, list):
         content = "".join(block["text"] for block in content if block["type"] == "text")
-    # litellm reports a finish reason that it does not know, such as "error", as "stop".
-    native = (choice.get("provider_specific_fields") or {}).get("native_finish_reason")
-    finish = "error" if native == "error" else _FINISH_OF.get(str(choice.get("finish_reason")).lower(), "stop")
-    return Choice(content if content is None else _THINKING.sub("", content), finish, _pieces(choice.get("logprobs")))
+    content = content if content is None else _THINKING.sub("", content)
+    return Choice(content, _finish(choice), _pieces(choice.get("logprobs")))
+
+
+def _finish(choice: Any) -> str:
+    # litellm reports a finish reason that it does not know, such as "error", as "stop", and keeps the word aside.
+    native = (choice.get("provider_specific_fields") or choice).get("native_finish_reason")
+    stated, meant = (_FINISH_OF.get(str(word).lower(), "stop") for word in (choice.get("finish_reason"), native))
+    return meant if meant == "error" else stated
 
 
 def _pieces(logprobs: Any) -> list[Piece] | None:
