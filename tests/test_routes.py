@@ -1,6 +1,7 @@
 """What holds on both routes: one try, bounded replies, redirects, proxies and certificates."""
 
 import gzip
+import io
 import json
 import os
 import select
@@ -8,6 +9,9 @@ import shutil
 import socket
 import ssl
 import subprocess
+import time
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 from types import SimpleNamespace
 
 import pytest
@@ -15,10 +19,15 @@ import pytest
 from calibrator.api.isolation import leaving_no_trace
 from calibrator.core.errors import CalibratorError
 from calibrator.core.settings import Judge
+from calibrator.judging.pair_question import read_choice
+from calibrator.judging.reading import read_outcome
+from calibrator.providers import event_loop as loops
 from calibrator.providers.backend import Unavailable
+from calibrator.providers.batch.service import BatchService
 from calibrator.providers.hosted.routes import goes_direct
 from calibrator.providers.hosted.through_litellm import load_litellm
 from calibrator.providers.hosted.wire import may_pass_key
+from calibrator.providers.keys import Keys
 from tests.stage import ANSWER, CLIENTS, KEY, MODELS, error, replay
 
 BUSY = replay(503, error("Busy"))
@@ -70,7 +79,6 @@ def chance(token, **others):
         ({"message": {"content": None}}, "content", None),
         ({"finish_reason": "model_length"}, "finish_reason", "length"),
         ({"finish_reason": "sensitive"}, "finish_reason", "content_filter"),
-        ({"finish_reason": "error"}, "finish_reason", "error"),
         ({"finish_reason": None}, "finish_reason", "stop"),
         (
             {"logprobs": {"content": [chance("A"), chance(":"), chance("4", x=0)]}},
@@ -82,6 +90,30 @@ def chance(token, **others):
 def test_a_reply_is_read_alike(stage, ask, provider, choice, field, value):
     server = stage(replay(200, ANSWER | {"choices": [ANSWER["choices"][0] | choice]}))
     assert getattr(ask(provider, server.url), field) == value
+
+
+@pytest.mark.parametrize("provider", ["direct", "compatible"])
+@pytest.mark.parametrize("word", ["error", "abort", "network_error", "insufficient_system_resource"])
+def test_a_draft_that_the_server_broke_off_is_no_verdict(stage, ask, provider, word):
+    content = 'At first sight {"reason": "Clear.", "score": 4, "winner": "A"}\nWait, the'
+    choice = {"index": 0, "message": {"role": "assistant", "content": content}, "finish_reason": word}
+    reply = ask(provider, stage(replay(200, ANSWER | {"choices": [choice]})).url)
+    assert reply.content == content
+    assert "cut off" in read_outcome(reply.content, reply.finish_reason, range(1, 6)).error
+    assert "cut off" in read_choice(reply).error
+
+
+@pytest.mark.parametrize("provider", ["direct", "compatible"])
+@pytest.mark.parametrize("extra", [{"error": {"message": "", "code": None}}, {"error": None}, {"usage": None}])
+def test_blank_fields_cost_no_reply(stage, ask, provider, extra):
+    assert ask(provider, stage(replay(200, ANSWER | extra)).url).content == "Fine."
+
+
+def test_threads_that_call_at_once_share_one_event_loop(monkeypatch):
+    """A connection that was opened on one loop fails on any other."""
+    monkeypatch.setattr(loops, "_started", cache(lambda: time.sleep(0.02) or object()))
+    with ThreadPoolExecutor(4) as threads:
+        assert len(set(threads.map(lambda _: loops.event_loop(), range(4)))) == 1
 
 
 @pytest.mark.parametrize("provider", MODELS)
@@ -225,6 +257,12 @@ def test_a_proxy_that_fails_does_not_give_its_password_away(proxy, ask, provider
     assert isinstance(fault, Unavailable) and "hunter2" not in str(fault)
 
 
+def test_a_proxy_address_that_cannot_be_read_does_not_give_its_password_away(proxy, ask, monkeypatch):
+    monkeypatch.setenv("https_proxy", proxy.url.replace("//", "//me:hunter2/x@"))
+    fault = ask("direct", "https://judge.invalid")
+    assert isinstance(fault, Unavailable) and "hunter2" not in str(fault)
+
+
 def test_a_host_in_no_proxy_is_reached_without_it(proxy, stage, ask, route, monkeypatch):
     look_up, server = socket.getaddrinfo, stage(BUSY)
     monkeypatch.setattr(socket, "getaddrinfo", lambda host, *rest, **named: look_up("127.0.0.1", *rest, **named))
@@ -253,6 +291,31 @@ def test_a_redirect_is_followed_and_takes_the_key_to_no_other_server(stage, ask,
     assert "Busy" in str(ask(provider, server.url))
     assert [KEY in str(headers) for headers in (*server.headers, *other.headers)] == [True, True, False]
     assert other.bodies == [server.bodies[0] if status == 307 else b""]
+
+
+def batch_service(provider, url, folder, monkeypatch, version=None):
+    monkeypatch.setenv("STAGE_KEY", KEY)
+    judge = Judge(model=MODELS[provider], api_base=url, api_key_env="STAGE_KEY", api_version=version)
+    return BatchService(judge, Keys(folder))
+
+
+@pytest.mark.parametrize(("provider", "version"), [("compatible", None), ("azure", "2024-10-21"), ("azure", "v1")])
+def test_batch_files_follow_a_redirect_without_the_key(stage, tmp_path, monkeypatch, provider, version):
+    line = {"custom_id": "first", "response": {"status_code": 200, "body": ANSWER}}
+    file = {"id": "file-1", "object": "file", "bytes": 1, "created_at": 1, "filename": "a", "purpose": "batch"}
+    other = stage(lambda h: replay(200, line if h.command == "GET" else file | {"status": "processed"})(h))
+    server = stage(lambda h: replay(307, b"", f"Location: {other.url if h.path == '/moved' else '/moved'}\r\n")(h))
+    service = batch_service(provider, server.url, tmp_path, monkeypatch, version)
+    assert service.upload("a", io.BytesIO(b"a line\n")) == "file-1" and b"a line" in other.bodies[0]
+    assert dict(service.results("file-1"))["first"].content == "Fine."
+    assert [KEY in str(headers) for headers in (*server.headers, *other.headers)] == [True] * 4 + [False] * 2
+
+
+def test_batch_calls_to_this_machine_go_through_no_proxy(proxy, stage, tmp_path, monkeypatch):
+    look_up, server = socket.getaddrinfo, stage(replay(404, error("No batches here")))
+    monkeypatch.setattr(socket, "getaddrinfo", lambda host, *rest, **named: look_up("127.0.0.1", *rest, **named))
+    service = batch_service("compatible", server.url.replace("127.0.0.1", "gpu.localhost"), tmp_path, monkeypatch)
+    assert (service.exists(), len(server.paths), proxy.paths) == (False, 1, [])
 
 
 @pytest.mark.parametrize("provider", ["direct", "compatible"])

@@ -17,7 +17,7 @@ from calibrator.providers.hosted.chat import HostedBackend
 from calibrator.providers.hosted.exchange import Exchange
 from calibrator.providers.hosted.faults import Fault
 from calibrator.providers.hosted.refusals import refused_parameter
-from calibrator.providers.hosted.through_litellm import load_litellm
+from calibrator.providers.hosted.through_litellm import keep_off_proxies, load_litellm
 from calibrator.providers.keys import Keys
 from calibrator.providers.prices import listed_price, price_of
 
@@ -80,6 +80,7 @@ class BatchService:
 
     def _call(self, function: str, doing: str, **arguments: Any) -> Any:
         judge = self._judge
+        keep_off_proxies(judge)
         try:
             return getattr(self._litellm, function)(
                 custom_llm_provider="azure" if judge.provider == "azure" else "openai",

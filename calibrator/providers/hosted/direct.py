@@ -52,8 +52,7 @@ class Direct:
         except (aiohttp.ClientError, OSError, ValueError) as error:
             raise Fault(f"Connection error: {error}", network=network_fault(error)) from None
         answer = document_in(response.body)
-        # Gateways that have begun a reply can only tell of an error in its body.
-        if response.status >= 300 or not isinstance(answer, dict) or answer.get("error"):
+        if response.status >= 300 or not isinstance(answer, dict) or _tells_of_an_error(answer):
             raise Fault.in_response(*response)
         return Exchange(body, answer, answer)
 
@@ -63,6 +62,12 @@ class Direct:
         way = self._way_to(url)
         async with _session().request(method, url, headers=headers, data=body, allow_redirects=False, **way) as reply:
             yield reply.status, reply.headers, reply.content.iter_any()
+
+
+def _tells_of_an_error(answer: dict[str, Any]) -> bool:
+    """Gateways that have begun a reply can only do so in its body. Some send a blank error with every reply."""
+    error = answer.get("error")
+    return any(error.values()) if isinstance(error, dict) else bool(error)
 
 
 @cache

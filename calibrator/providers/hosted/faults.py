@@ -22,7 +22,7 @@ TOO_LONG = re.compile(
 )
 _UNREACHABLE = re.compile(r"connection (error|refused)|cannot connect|name or service|getaddrinfo", re.I)
 _LITELLM_PREFIX = re.compile(r"^(litellm\.\w+: |\w+(Error|Exception) ?[-:] )+")
-_LOGIN_IN_ADDRESS = re.compile(r"(?<=//)[^/\s]+@")
+_LOGIN_IN_ADDRESS = re.compile(r"(?<=//)\S+@")
 _CODE_FIELDS = ("code", "type", "error_code", "reason", "quotaId")
 
 

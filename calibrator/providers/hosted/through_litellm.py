@@ -40,6 +40,13 @@ def _keep_this_machine_off_proxies(*other_names: str) -> None:
         os.environ["no_proxy"] = ",".join(hosts)  # the lower-case name wins
 
 
+def keep_off_proxies(judge: Judge) -> None:
+    """If its server is on this machine under a rarer name, such as 127.0.0.2."""
+    host = urlsplit(judge.api_base or "").hostname or "localhost"
+    if host not in _ALWAYS_EXEMPT and is_this_machine(host):
+        _keep_this_machine_off_proxies(host)
+
+
 class ThroughLitellm:
     def __init__(self, judge: Judge, keys: Keys) -> None:
         self._judge = judge
@@ -68,9 +75,7 @@ class ThroughLitellm:
     async def _send(self, call: Callable[..., Any], parameters: dict[str, Any], has_images: bool) -> Exchange:
         from calibrator.providers.hosted.watch import watching
 
-        host = urlsplit(self._judge.api_base or "").hostname or "localhost"
-        if host not in _ALWAYS_EXEMPT and is_this_machine(host):
-            _keep_this_machine_off_proxies(host)
+        keep_off_proxies(self._judge)
         exchange = Exchange()
         with watching(Limits.of(self._judge, parameters), has_images) as watch:
             try:
