@@ -65,8 +65,8 @@ FAULTS = {
     "loop/verdicts.py": [
         ("trying more candidates costs nothing", "max(2, candidates)", "2"),
         ("a lone edit gets the whole error rate", "max(2, candidates)", "candidates"),
-        ("any gain is better, even within chance", "if gain.low > 0:", "if (gain.gain or 0) > 0:"),
-        ("an interval that touches zero is better", "if gain.low > 0:", "if gain.low >= 0:"),
+        ("any gain is better, even within chance", "and gain.low > 0:", "and (gain.gain or 0) > 0:"),
+        ("an interval that touches zero is better", "and gain.low > 0:", "and gain.low >= 0:"),
         (
             "lost ratings are counted backwards",
             "before.sum() - complete_after.sum()",
