@@ -1,4 +1,5 @@
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -10,7 +11,9 @@ from calibrator.agreement.scores import DimensionScores
 from calibrator.core.sample import Sample
 from calibrator.core.scale import Scale
 from calibrator.core.settings import Rules
+from calibrator.loop.briefing import Brief
 from calibrator.loop.verdicts import judge_edit, standing
+from calibrator.present.wording import trial_figures
 from calibrator.stats.gain import mean_ccc, paired_gain
 
 
@@ -200,3 +203,27 @@ def test_a_trial_without_an_interval_names_the_true_cause():
     for side in sides:
         side.scores[8:, 0] = np.nan
     assert "Only 8 of 60 samples were scored both times" in sentence(*(observed(side.scores) for side in sides))
+
+
+def test_a_promise_in_the_judges_own_scores_gives_their_figures_and_the_rest_are_called_aligned():
+    aligned = rate(np.random.default_rng(0), 0.5)
+    people = np.where(np.arange(60)[:, None] % 5, np.nan, aligned.mean(axis=1, keepdims=True))
+    before, after = (replace(observed(aligned, people), own=aligned + offset) for offset in (1, 0))
+    trial = judge_edit(before, after, candidates=1, rules=Rules())
+    was, now = (mean_ccc(np.hstack([side.own, people]), [(0, 2), (1, 2)]) for side in (before, after))
+    assert f"({was:.2f} → {now:.2f} on 12 rated samples)" in trial.sentence
+    assert "With people, aligned:" in trial_figures(trial)
+
+
+def test_a_flattening_is_told_in_full_though_people_excuse_a_part_of_it():
+    _, before = mended_in(0)
+    people = np.where(np.arange(60)[:, None] < 12, 3 + (before.scores[:, :1] - 3) * 0.6, np.nan)
+    trial = judge_edit(observed(before.scores, people), observed(3 + (before.scores - 3) * 0.3, people), 1, Rules())
+    assert "shrinks by 70%" in trial.sentence
+
+
+def test_the_proposer_is_told_of_aligned_judges_own_scale_where_a_dimension_may_not_apply():
+    _, plain = mended_in(0)
+    work = replace(plain, people=plain.scores[:, :1], own=plain.scores / 2 + 2, inapplicable=np.zeros((60, 2), bool))
+    brief = Brief(None, None, SimpleNamespace(people=None), work, None, [])
+    assert "a gave 2.5 to 4.5, with mean 3.50." in brief._use_of_the_scale()

@@ -1,4 +1,4 @@
-"""What the proposer is told about a failing dimension. It sees work samples only."""
+"""What the proposer is told about a failing dimension. It sees work samples only, and findings from the check split."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -78,7 +78,8 @@ class Brief:
     def _use_of_the_scale(self) -> list[str]:
         people, work = self.report.people, self._scored
         rated = ~np.isnan(work.reference + work.judge_scores.sum(axis=1))
-        if self.aims_at_people and work.is_numeric and rated.any():
+        # The report's biases are of aligned scores, and would contradict the judges' own in the samples.
+        if self.aims_at_people and (work.is_numeric or self.work.own is not None) and rated.any():
             given = {"People": work.reference[rated]} | dict(zip(work.judges, work.scores[rated].T, strict=False))
             return [
                 f"People's scores are the standard. On the {plural(int(rated.sum()), 'sample')} that they rated:",

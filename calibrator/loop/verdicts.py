@@ -8,6 +8,7 @@ from calibrator.agreement.thresholds import at_least
 from calibrator.core.measurement import gap_between
 from calibrator.core.records import Move, Trial, TrialVerdict
 from calibrator.core.settings import Rules
+from calibrator.core.words import number
 from calibrator.loop.overlap import MIN_SHARED
 from calibrator.stats.agreement import Agreement
 from calibrator.stats.alignment import FEWEST_SAMPLES
@@ -122,24 +123,29 @@ def _on_applying(observed: DimensionScores | None, seed: int) -> Agreement | Non
 
 
 def _promise(before: DimensionScores, after: DimensionScores, candidates: int, seed: int) -> str | None:
+    """The sentence gives its figures, which may be of other samples or scores than the trial's own."""
     gain, with_people = after.gain_from(before, seed), gain_with_people(before, after, FALSE_GAIN_RATE, seed)
 
     def is_probable(change: Gain | None) -> bool:
         needed = 1 - (1 - PROMISING_CHANCE) / candidates
         return change is not None and (change.chance or 0) >= needed and (change.gain or 0) >= LEAST_PROMISING_GAIN
 
+    def figures(change: Gain, samples: str = "rated samples") -> str:
+        return f"({number(change.before)} → {number(change.after)} on {change.n} {samples})"
+
     if with_people and is_probable(with_people):
-        return (
-            f"Agreement with {after.standard} probably rises, on {with_people.n} rated samples, but it is not proven."
-        )
+        return f"Agreement with {after.standard} probably rises {figures(with_people)}, but it is not proven."
     if _is_unlikely(with_people, DOUBTFUL_CHANCE):
         return None
     if is_probable(gain):
-        return "Agreement probably rises, but it is not proven."
+        return f"Agreement probably rises {figures(gain, 'samples')}, but it is not proven."
     # Few ratings cannot show a better order, but they can show wording that does the alignment's work, and travels.
     own = None if after.own is None else gain_with_people(before.as_given(), after.as_given(), FALSE_GAIN_RATE, seed)
-    if is_probable(own):
-        return f"The judges' own scores probably come nearer to {after.standard}, and their aligned ones show no loss."
+    if own and is_probable(own):
+        return (
+            f"The judges' own scores probably agree more with {after.standard} {figures(own)}. "
+            "Their aligned scores, which are the ones used, show no clear change."
+        )
     return None
 
 
@@ -224,14 +230,14 @@ def _guard(before: DimensionScores, after: DimensionScores, min_spread_kept: flo
     if both.sum() < 3:
         return None
     old, new = (o.scale.spread(o.as_given().judge_scores[both]) for o in (before, after))
-    rated = both & ~np.isnan(after.reference)
+    rated, needed = both & ~np.isnan(after.reference), old
     # Coming down to people's own spread is not flattening. A few ratings may be alike by chance, so they excuse less.
     if after.aimed_at_people:
-        old = min(old, after.scale.spread(after.reference[rated, None]))
+        needed = min(old, after.scale.spread(after.reference[rated, None]))
     elif rated.sum() >= FEWEST_SAMPLES and (peoples := after.scale.spread(after.reference[rated, None])) > NOISE:
         # An alignment restores the spread, and their ratings show whether the order has survived.
-        old = min(old, max(peoples, old / 2)) if after.own is None else old / 2
-    if new < min_spread_kept * old:
+        needed = min(old, max(peoples, old / 2)) if after.own is None else old / 2
+    if new < min_spread_kept * needed:
         return (
             f"It flattens the scores: their spread shrinks by {1 - new / old:.0%}, "
             "so the judges would tell samples apart less well."

@@ -146,14 +146,17 @@ def gain_figures(gain: Gain, confidence: float = 0.95) -> str:
 def trial_figures(trial: Trial) -> str:
     gain = trial.with_people
     is_target = trial.standard in trial.raters
-    people = f" With {trial.standard}: {gain_figures(gain, 0.9)} on {gain.n}." if gain and not is_target else ""
+    aligned = ", aligned" * bool(trial.own_gain)
+    people = (
+        f" With {trial.standard}{aligned}: {gain_figures(gain, 0.9)} on {gain.n}." if gain and not is_target else ""
+    )
     count = f"{trial.gain.n:,} of " * (trial.gain.n < trial.after.n) + plural(trial.after.n, "check sample")
     moved = f" Splits: fixed {trial.fixed}, broke {trial.broke}." * bool(trial.fixed or trial.broke)
     own = f" In the judges' own scores: {gain_figures(trial.own_gain, trial.confidence)}." if trial.own_gain else ""
-    aligned = ", aligned," * bool(trial.own_gain)
     figures = gain_figures(trial.gain, trial.confidence)
     target = f" with {trial.standard}" * is_target
-    return f"Agreement ({trial.statistic}){target}{aligned} {figures} on {count}.{moved}{own}{people}"
+    subject = f"Agreement ({trial.statistic}){target}" + (aligned and f"{aligned},")
+    return f"{subject} {figures} on {count}.{moved}{own}{people}"
 
 
 def blind_tally(trial: Trial) -> str:

@@ -164,7 +164,7 @@ def _evidence(version: Version) -> object:
         div(
             verdict_pill(trial.verdict),
             f" {name}: {wording.gain_figures(trial.gain, trial.confidence)}",
-            text(wording.blind_tally(trial), "soft"),
+            text(f"{trial.sentence} {wording.blind_tally(trial)}".strip(), "soft"),
         )
         for name, trial in version.evidence.items()
     ]
