@@ -74,11 +74,11 @@ FAULTS = {
         ),
         (
             "a trial has a heat's looser guard",
-            "(before, after, MIN_SPREAD_KEPT)",
-            "(before, after, MIN_SPREAD_KEPT_IN_A_HEAT)",
+            "in_heat=False",
+            "in_heat=True",
         ),
         ("moving away from people is allowed", " or _drift_from_people(after, with_people)", ""),
-        ("a heat ignores the guards", "not (drift or _guard(before, after, MIN_SPREAD_KEPT_IN_A_HEAT))", "not drift"),
+        ("a heat ignores the guards", "not (drift or _guard(before, after, in_heat=True))", "not drift"),
     ],
     "loop/trials.py": [
         ("a race on check samples costs nothing", "1 if on_work else len(candidates)", "1"),

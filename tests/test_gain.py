@@ -162,11 +162,12 @@ def test_agreeing_on_scores_that_people_do_not_give_is_blocked():
     assert (trial.verdict, "away from people" in trial.sentence) == ("blocked", True)
 
 
-@pytest.mark.parametrize(("kept", "blocked"), [(0.6, False), (0.3, True)])
-def test_an_alignment_with_people_makes_up_for_some_lost_spread(kept, blocked):
-    _, before = mended_in(0)
-    scores, people = before.scores, np.where(np.arange(60)[:, None] % 4, np.nan, before.scores[:, :1])
-    old, new = (replace(observed(scores, people), own=3 + (scores - 3) * share) for share in (1, kept))
+@pytest.mark.parametrize(("kept", "restored", "blocked"), [(0.6, True, False), (0.6, False, True), (0.3, True, True)])
+def test_an_alignment_excuses_some_lost_spread_if_it_restores_it(kept, restored, blocked):
+    scores = mended_in(0)[1].scores
+    people, flatter = np.where(np.arange(60)[:, None] % 4, np.nan, scores[:, :1]), 3 + (scores - 3) * kept
+    old = replace(observed(scores, people), own=scores)
+    new = replace(observed(scores if restored else flatter, people), own=flatter)
     assert (judge_edit(old, new, candidates=1, rules=Rules()).verdict == "blocked") == blocked
 
 
@@ -187,7 +188,7 @@ def test_more_agreement_is_not_better_if_it_probably_loses_with_people(missed, v
 def test_wording_that_does_an_alignments_work_is_promising_unless_it_upsets_the_order(offset, upset, verdict):
     aligned = rate(np.random.default_rng(0), 0.5)
     people = np.where(np.arange(60)[:, None] % 5, np.nan, aligned.mean(axis=1, keepdims=True))
-    edited = aligned + upset * 0.3 * (np.arange(60)[:, None] % 30 == 0)
+    edited = aligned + upset * 0.3 * (np.arange(60)[:, None] == 0)
     before, after = replace(observed(aligned, people), own=aligned + 1), observed(edited, people)
     assert judge_edit(before, replace(after, own=edited + offset), candidates=1, rules=Rules()).verdict == verdict
 

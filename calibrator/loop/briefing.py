@@ -83,7 +83,10 @@ class Brief:
             given = {"People": work.reference[rated]} | dict(zip(work.judges, work.scores[rated].T, strict=False))
             return [
                 f"People's scores are the standard. On the {plural(int(rated.sum()), 'sample')} that they rated:",
-                *(f"{who} gave {x.min():.2g} to {x.max():.2g}, with mean {x.mean():.2f}." for who, x in given.items()),
+                *(
+                    f"{who} gave {_short(x.min())} to {_short(x.max())}, with mean {x.mean():.2f}."
+                    for who, x in given.items()
+                ),
             ]
         pairs = {(p.a, p.b): p for p in (*self.report.agreement.pairs, *(people.judges if people else ()))}
         biases = [
@@ -162,3 +165,7 @@ def _past(proposal: Proposal) -> str:
     if proposal.decision and proposal.decision.by_person:
         return f"{fence(edit)}\nThe rubric's owner rejected this: {proposal.decision.reason or 'no reason given'}"
     return f"{fence(edit)}\nThis did not raise agreement."
+
+
+def _short(score: float) -> str:
+    return f"{score:.2g}" if abs(score) < 10 else f"{score:.0f}"

@@ -24,9 +24,9 @@ PROMISING_CHANCE = 0.88
 LEAST_PROMISING_GAIN = 0.02
 """Keeping an idle edit costs a few tokens, and missing a real one costs more. So a probable gain may be kept."""
 DOUBTFUL_CHANCE = 0.2
-"""An edit is not promising if its gain with people is this unlikely."""
-LOSING_CHANCE = 0.1
-"""Nor is it better, however much more the judges agree, if that gain is as unlikely as this."""
+"""An edit is not better, however much more the judges agree, if its gain with people is this unlikely."""
+EVEN_CHANCE = 0.5
+"""An edit that is only promising must not even lean away from people. Judges can agree more by erring alike."""
 RATED_WORTH_THE_JUDGES = 20
 """In a heat, so many of people's ratings count as much as the judges' agreement with each other."""
 MIN_MEANING_KEPT = 0.6
@@ -50,7 +50,7 @@ def standing(before: DimensionScores, after: DimensionScores) -> tuple[bool, flo
     if concordance is not None and with_people and nearness is not None:
         concordance += with_people.n / (with_people.n + RATED_WORTH_THE_JUDGES) * (nearness - concordance)
     drift = _drift_from_people(after, with_people)
-    return not (drift or _guard(before, after, MIN_SPREAD_KEPT_IN_A_HEAT)), -1 if concordance is None else concordance
+    return not (drift or _guard(before, after, in_heat=True)), -1 if concordance is None else concordance
 
 
 def _once_aligned(observed: DimensionScores) -> float | None:
@@ -100,13 +100,13 @@ def judge_edit(
     both = ~np.isnan(before.answers + after.answers).any(axis=1)
     was, now = (side.splits(rules.diagnosis.divergent_gap(side.span))[both] for side in (before, after))
     trial.fixed, trial.broke = int(np.sum(was & ~now)), int(np.sum(now & ~was))
-    objection = _guard(before, after, MIN_SPREAD_KEPT) or _drift_from_people(after, with_people)
+    objection = _guard(before, after, in_heat=False) or _drift_from_people(after, with_people)
     trial.verdict, trial.sentence = ("blocked", objection) if objection else _read_gain(trial.gain)
     if not objection and trial.gain.low is None:
         trial.sentence = _why_too_few(before, after)
     if trial.verdict == "inconclusive" and (promise := _promise(*(wider or (before, after)), candidates * looks, seed)):
         trial.verdict, trial.sentence = "promising", promise
-    if trial.verdict == "better" and _is_unlikely(with_people, LOSING_CHANCE):
+    if trial.verdict == "better" and _is_unlikely(with_people, DOUBTFUL_CHANCE):
         trial.verdict = "inconclusive"
         trial.sentence = f"The judges agree more with each other, but probably less with {after.standard}."
     count = _fewest_shared(before, after) if trial.is_worth_keeping else len(after.samples)
@@ -135,7 +135,7 @@ def _promise(before: DimensionScores, after: DimensionScores, candidates: int, s
 
     if with_people and is_probable(with_people):
         return f"Agreement with {after.standard} probably rises {figures(with_people)}, but it is not proven."
-    if _is_unlikely(with_people, DOUBTFUL_CHANCE):
+    if _is_unlikely(with_people, EVEN_CHANCE):
         return None
     if is_probable(gain):
         return f"Agreement probably rises {figures(gain, 'samples')}, but it is not proven."
@@ -214,7 +214,7 @@ def _read_gain(gain: Gain) -> tuple[TrialVerdict, str]:
     return "inconclusive", "The change is within what chance would give."
 
 
-def _guard(before: DimensionScores, after: DimensionScores, min_spread_kept: float) -> str | None:
+def _guard(before: DimensionScores, after: DimensionScores, in_heat: bool) -> str | None:
     """Why the edit must be blocked, if it must."""
     complete_before, complete_after = (~np.isnan(o.answers).any(axis=1) for o in (before, after))
     lost = int(complete_before.sum() - complete_after.sum())
@@ -231,12 +231,16 @@ def _guard(before: DimensionScores, after: DimensionScores, min_spread_kept: flo
         return None
     old, new = (o.scale.spread(o.as_given().judge_scores[both]) for o in (before, after))
     rated, needed = both & ~np.isnan(after.reference), old
+    min_spread_kept = MIN_SPREAD_KEPT_IN_A_HEAT if in_heat else MIN_SPREAD_KEPT
     # Coming down to people's own spread is not flattening. A few ratings may be alike by chance, so they excuse less.
     if after.aimed_at_people:
         needed = min(old, after.scale.spread(after.reference[rated, None]))
     elif rated.sum() >= FEWEST_SAMPLES and (peoples := after.scale.spread(after.reference[rated, None])) > NOISE:
-        # An alignment restores the spread, and their ratings show whether the order has survived.
-        needed = min(old, max(peoples, old / 2)) if after.own is None else old / 2
+        # An alignment may restore the spread, and their ratings show whether the order has survived. A heat is too
+        # short to fit one well, so only the trial checks that it did.
+        was, now = (o.scale.spread(o.judge_scores[both]) for o in (before, after))
+        restored = after.own is not None and rated.sum() >= MIN_UNITS and (in_heat or now >= MIN_SPREAD_KEPT * was)
+        needed = old / 2 if restored else min(old, max(peoples, old / 2))
     if new < min_spread_kept * needed:
         return (
             f"It flattens the scores: their spread shrinks by {1 - new / old:.0%}, "
