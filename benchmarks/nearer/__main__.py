@@ -108,7 +108,8 @@ def main() -> None:
         cases = [Case(name, options.data, options.ask, options.inbox) for name, _ in runs]
         for (name, label), row in zip(runs, threads.map(_row, [ways[run[1]] for run in runs], cases), strict=True):
             print(f"| {name} | {label[0]} | {label[1]} | {' | '.join(row.cells)} |", flush=True)
-            closed[label] += [row.gaps_closed] if row.gaps_closed else []
+            if row.gaps_closed:
+                closed[label].append(row.gaps_closed)
     print("\n| Method | Ratings | Sets | Judges' gap closed | Gap to people closed |\n" + "|---" * 5 + "|")
     for (method, rated), shares in closed.items():
         means = " | ".join(f"{fmean(side):.0%}" for side in zip(*shares, strict=True))
