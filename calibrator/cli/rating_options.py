@@ -1,6 +1,7 @@
 """The options of the commands that read a file of ratings."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -36,6 +37,7 @@ def layout_options(command: Callable[..., None]) -> Callable[..., None]:
     return command
 
 
+_names_option = partial(click.option, metavar="NAMES", multiple=True, callback=split_names)
 _READING = (
     click.option("--samples", type=PATH, help="A table of the samples' attributes, and of their text if you have it."),
     click.option("--group", metavar="COLUMN", help="Shared by related samples. Default: one such as prompt_id."),
@@ -43,35 +45,16 @@ _READING = (
     click.option(
         "--scale", "scales", metavar="NAME=LOW:HIGH", multiple=True, callback=_scales, help="Without NAME=, for all."
     ),
-    click.option(
-        "--categories",
-        metavar="NAMES",
-        multiple=True,
-        callback=split_names,
-        help="Dimensions with no order: a,b, or '*'.",
-    ),
+    _names_option("--categories", help="Dimensions with no order: a,b, or '*'."),
     click.option("--drop-off-scale", is_flag=True, help="Treat scores off the scale as missing, instead of stopping."),
-    click.option(
-        "--people", metavar="NAMES", multiple=True, callback=split_names, help="The raters who are people: a,b."
-    ),
+    _names_option("--people", help="The raters who are people: a,b."),
 )
 _LAYOUT = (
-    click.option(
-        "--sample-column",
-        metavar="NAMES",
-        multiple=True,
-        callback=split_names,
-        help="Names the sample, alone or together.",
-    ),
+    _names_option("--sample-column", help="Names the sample, alone or together."),
     click.option("--rater-column", metavar="NAME", help="Names the rater. Any column may be a path, such as data.by."),
     click.option("--dimension-column", metavar="NAME", help="Names the dimension."),
-    click.option(
-        "--score-columns",
-        "--score-column",
-        metavar="NAMES",
-        multiple=True,
-        callback=split_names,
-        help="Hold the scores: a,b, or a pattern such as '{rater}_{dimension}'.",
+    _names_option(
+        "--score-columns", "--score-column", help="Hold the scores: a,b, or a pattern such as '{rater}_{dimension}'."
     ),
     click.option("--raters-in-rows", is_flag=True, help="Each row is a rater, and the headers name the samples."),
 )

@@ -57,8 +57,7 @@ def with_blind_test(project: OpenProject, base: Rubric, proposal: Proposal, earl
 
     # The trial skips these guards for an edit that it would not keep anyway.
     may_lift = trial.verdict == "inconclusive" and at_least(len(scored), settings.stop.min_coverage * len(check))
-    if trial.with_people and trial.with_people.chance is not None:
-        may_lift &= trial.with_people.chance >= verdicts.DOUBTFUL_CHANCE
+    may_lift &= not verdicts.is_unlikely(trial.with_people, verdicts.DOUBTFUL_CHANCE)
     if may_lift and settings.edits.align and not aim:
         aligned = (project.observe(r, d, "panel", check) for r, d in ((old, proposal.before), (new, proposal.after)))
         may_lift = verdicts.net_of_alignment(trial, next(aligned), next(aligned), settings.seed).verdict != "worse"

@@ -106,7 +106,7 @@ def judge_edit(
         trial.sentence = _why_too_few(before, after)
     if trial.verdict == "inconclusive" and (promise := _promise(*(wider or (before, after)), candidates * looks, seed)):
         trial.verdict, trial.sentence = "promising", promise
-    if trial.verdict == "better" and _is_unlikely(with_people, DOUBTFUL_CHANCE):
+    if trial.verdict == "better" and is_unlikely(with_people, DOUBTFUL_CHANCE):
         trial.verdict = "inconclusive"
         trial.sentence = f"The judges agree more with each other, but probably less with {after.standard}."
     count = _fewest_shared(before, after) if trial.is_worth_keeping else len(after.samples)
@@ -135,7 +135,7 @@ def _promise(before: DimensionScores, after: DimensionScores, candidates: int, s
 
     if with_people and is_probable(with_people):
         return f"Agreement with {after.standard} probably rises {figures(with_people)}, but it is not proven."
-    if _is_unlikely(with_people, EVEN_CHANCE):
+    if is_unlikely(with_people, EVEN_CHANCE):
         return None
     if is_probable(gain):
         return f"Agreement probably rises {figures(gain, 'samples')}, but it is not proven."
@@ -149,7 +149,7 @@ def _promise(before: DimensionScores, after: DimensionScores, candidates: int, s
     return None
 
 
-def _is_unlikely(gain: Gain | None, chance: float) -> bool:
+def is_unlikely(gain: Gain | None, chance: float) -> bool:
     return gain is not None and gain.chance is not None and gain.chance < chance
 
 
