@@ -77,6 +77,7 @@ def chance(token, **others):
     [
         ({"message": {"content": "<think>4?</think>Fine."}}, "content", "Fine."),
         ({"message": {"content": None}}, "content", None),
+        ({"message": {"content": [{"type": "thinking"}, {"type": "text", "text": "Fine."}]}}, "content", "Fine."),
         ({"finish_reason": "model_length"}, "finish_reason", "length"),
         ({"finish_reason": "sensitive"}, "finish_reason", "content_filter"),
         ({"finish_reason": None}, "finish_reason", "stop"),

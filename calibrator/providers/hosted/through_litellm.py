@@ -2,6 +2,7 @@
 
 import logging
 import os
+import warnings
 from collections.abc import Callable
 from typing import Any
 from urllib.parse import urlsplit
@@ -25,6 +26,7 @@ def load_litellm() -> Any:
     # It would log each call, prompts included, to standard output. Its errors reach us as exceptions.
     logging.getLogger("LiteLLM").setLevel(logging.CRITICAL)
     litellm.suppress_debug_info = True
+    warnings.filterwarnings("ignore", "Pydantic serializer warnings")  # They quote the reply.
     return litellm
 
 
@@ -81,7 +83,9 @@ class ThroughLitellm:
             try:
                 response = await call(**self._options, **parameters, logger_fn=exchange.watch)
             except Exception as error:  # litellm's errors have no base class of their own
-                raise watch.explain(error) from None
+                if (body := watch.completion_in_blocks()) is None:
+                    raise watch.explain(error) from None
+                return Exchange(exchange.request, body, body)
         exchange.answer = response.model_dump(warnings=False)
         exchange.cost = response._hidden_params.get("response_cost")
         return exchange

@@ -27,19 +27,22 @@ class Watch:
     has_images: bool
     failure: httpx.Response | Exception | None = None
     """How the latest request failed, if it did."""
+    answer: httpx.Response | None = None
+    """What it got, if it did not."""
     _latest: object = None
 
     async def send(self, client: httpx.AsyncClient, request: httpx.Request, **options: Any) -> httpx.Response:
         # A retry gets the same failure again, and the server never sees it. One with a renewed token may pass.
         target = (request.url, request.headers.get("authorization"))
         if self.failure is None or target != self._latest:
-            self._latest, self.failure = target, None
+            self._latest, self.failure, self.answer = target, None, None
             try:
                 response = await self._fetch(client, request, options)
             except Exception as error:
                 self.failure = error
             else:
                 if not response.is_error:
+                    self.answer = response
                     return response
                 # Spares OpenAI's client its wait before a retry.
                 response.headers["x-should-retry"] = "false"
@@ -67,6 +70,14 @@ class Watch:
         whole = httpx.Response(reply.status, headers=kept, content=reply.body, request=request)
         whole.elapsed = timedelta(seconds=time.monotonic() - began)
         return whole
+
+    def completion_in_blocks(self) -> dict[str, Any] | None:
+        """Some servers give a message as a list of blocks. litellm refuses that, but it has been paid for."""
+        body = self.answer and document_in(self.answer.content)
+        match body:
+            case {"choices": [{"message": {"content": list()}}, *_]} if not body.get("error"):
+                return dict(body)
+        return None
 
     def explain(self, error: Exception) -> Fault:
         """litellm's error, with what it dropped."""
