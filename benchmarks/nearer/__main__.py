@@ -83,20 +83,20 @@ def main() -> None:
     parser.add_argument(
         "--methods", nargs="+", default=[""], help="Those whose label, such as 'Calibrator/40', has one."
     )
-    parser.add_argument("--rounds", type=int, default=2)
     parser.add_argument("--ask", action="store_true", help="Have the real judges answer what is not recorded.")
     parser.add_argument(
         "--inbox", type=Path, help="Where the proposer's requests wait, if they have no recorded reply."
     )
     parser.add_argument("--jobs", type=int, default=1, help="Runs at once, so that one goes on while another waits.")
     options = parser.parse_args()
-    calibrated = partial(methods.calibrated, rounds=options.rounds)
     ways: dict[tuple[str, int], Callable[[Case], Result]] = {
         ("No edit", 0): _no_edit,
         **{("Alignment alone", n): partial(_alignment_alone, rated=n) for n in (0, RATED)},
         ("Six labelled examples", RATED): methods.labelled_examples,
-        **{("Calibrator", n): partial(calibrated, rated=n, proposer=True) for n in (0, RATED)},
-        **{("No proposer", n): partial(calibrated, rated=n, proposer=False) for n in (0, RATED)},
+        ("Calibrator", 0): partial(methods.calibrated, rated=0, proposer=True, rounds=2),
+        ("Calibrator", RATED): partial(methods.calibrated, rated=RATED, proposer=True, rounds=3),
+        ("Target: humans", RATED): partial(methods.calibrated, rated=RATED, proposer=True, rounds=3, target="humans"),
+        **{("No proposer", n): partial(methods.calibrated, rated=n, proposer=False, rounds=2) for n in (0, RATED)},
     }
     if find_spec("gepa"):
         ways |= {(name, RATED): partial(optimised, then_aligned=then) for then, name in GEPA_WAYS.items()}

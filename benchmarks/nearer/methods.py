@@ -139,10 +139,10 @@ def labelled_examples(case: Case) -> Result:
     return as_written(case, case.draft.with_dimension(dimension.edited(anchors=anchors)))
 
 
-def calibrated(case: Case, rated: int, proposer: bool, rounds: int) -> Result:
+def calibrated(case: Case, rated: int, proposer: bool, rounds: int, target: str = "judges") -> Result:
     """The product's loop with automatic approval, and otherwise its defaults."""
     writer = {"model": PROPOSER, "api_base": "http://127.0.0.1:1/v1"} if proposer else "none"
-    with case.project(case.draft, rated, proposer=writer, stop={"max_rounds": rounds}) as workbench:
+    with case.project(case.draft, rated, proposer=writer, target=target, stop={"max_rounds": rounds}) as workbench:
         workbench.run("auto")
         tokens, kept = case.tokens, [p.kind for p in workbench.proposals() if p.status == "approved"]
         return Result(*case.scored(workbench, FRESH_ROWS), tokens, ", ".join(kept) or "nothing")

@@ -6,7 +6,8 @@ from calibrator.agreement.scores import DimensionScores
 from calibrator.core.measurement import AgainstPeople, PeopleReport
 from calibrator.core.ratings import PANEL
 from calibrator.stats.arrays import Floats
-from calibrator.stats.gain import Gain
+from calibrator.stats.gain import Gain, paired_gain
+from calibrator.stats.moments import separation
 from calibrator.stats.nominal import detection
 from calibrator.stats.summary import weighted_kappa
 
@@ -86,3 +87,11 @@ def gain_with_people(before: DimensionScores, after: DimensionScores, tail: floa
     if not new.samples or not new.is_comparable_with(old):
         return None
     return new.gain_from(old, seed, tail)
+
+
+def chance_of_catching_more(before: DimensionScores, after: DimensionScores, seed: int) -> float | None:
+    """That an edit to a pass/fail dimension raises the rate of failures caught by more than that of false alarms."""
+    old, new = before.aim_at_people(), after.aim_at_people()
+    return paired_gain(
+        old.scores, new.scores, pairs=new.pairs, groups=new.units, seed=seed, statistic=separation
+    ).chance

@@ -3,13 +3,13 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import combinations
+from itertools import accumulate, combinations
 
 import numpy as np
 
 from calibrator.agreement.scores import DimensionScores
 from calibrator.core.diff import dimension_changes
-from calibrator.core.images import unseen
+from calibrator.core.images import images_in, unseen
 from calibrator.core.measurement import DimensionReport
 from calibrator.core.ratings import Ratings
 from calibrator.core.records import Proposal
@@ -25,6 +25,7 @@ EXAMPLES_WITH_PEOPLE = 12
 AGREED_EXAMPLES = 3
 PAIRS_TABLED = 3
 PAST_EDITS = 8
+FURTHER_SAMPLES, FURTHER_CHARACTERS = 16, 3000
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,10 @@ class Brief:
     rulings: Sequence[Answer] = ()
     numbered: bool = False
     """Whether each sample is headed by its row, counted from 1, so that the reply can point to it."""
+    kept: Sequence[Proposal] = ()
+    """The proposer's rewordings that were approved, the oldest first."""
+    unrated: Sequence[Sample] = ()
+    """Work samples that people did not rate. Their few may lack whole kinds of sample."""
 
     @property
     def shown(self) -> list[int]:
@@ -52,6 +57,15 @@ class Brief:
     @property
     def aims_at_people(self) -> bool:
         return self.work.aimed_at_people or int(np.sum(~np.isnan(self.work.reference))) >= ENOUGH_RATED_BY_PEOPLE
+
+    @cached_property
+    def footing(self) -> Dimension:
+        """What a rewording adds to. Two sets of steps would contradict each other, so the new replace the old."""
+        definition, rules = self.dimension.definition, self.dimension.rules
+        for edit in reversed(self.kept) if self.aims_at_people else ():
+            definition = edit.before.definition if definition == edit.after.definition else definition
+            rules = tuple(rule for rule in rules if rule in edit.before.rules or rule not in edit.after.rules)
+        return self.dimension.edited(definition=definition, rules=rules)
 
     @cached_property
     def _scored(self) -> DimensionScores:
@@ -63,17 +77,31 @@ class Brief:
         others = [f"{d.name}: {d.definition}" for d in self.rubric.dimensions if d.name != self.dimension.name]
         sections = {
             "Rubric": [self.rubric.instructions, describe(self.dimension)],
+            "What earlier edits added, which a new clarification and rules replace": self._replaced(),
             "Other dimensions, which this one must not repeat": others,
             "The owner's rulings, which outrank every score": [self._ruling(answer) for answer in self.rulings],
             "Findings": [*(finding.sentence for finding in self.report.findings), *self._use_of_the_scale()],
             "Who gave what": self._confusion(),
             "Samples that the raters split on": [self._example(row) for row in split],
             "Samples that they agree on": [self._example(row) for row in agreed],
+            "Further samples, to show the kinds that occur": self._further({*split, *agreed}),
             "Edits that were not kept; do not repeat them": [_past(p) for p in self.past[-PAST_EDITS:]],
         }
         return "\n\n".join(
             f"# {title}\n" + "\n".join(filter(None, lines)) for title, lines in sections.items() if lines
         )
+
+    def _replaced(self) -> list[str]:
+        added = self.dimension.definition.removeprefix(self.footing.definition).strip()
+        return [added] * bool(added) + [rule for rule in self.dimension.rules if rule not in self.footing.rules]
+
+    def _further(self, shown: set[int]) -> list[str]:
+        ids, unrated = {self.work.samples[row].id for row in shown}, self.unrated if self.aims_at_people else ()
+        others = [sample for sample in unrated if sample.id not in ids and not images_in(sample.text)]
+        start = self.turn * FURTHER_SAMPLES % max(len(others), 1)
+        texts = [self._shown(sample) for sample in (others[start:] + others[:start])[:FURTHER_SAMPLES]]
+        lengths = accumulate(map(len, texts))
+        return [fence(text) for text, length in zip(texts, lengths, strict=True) if length <= FURTHER_CHARACTERS]
 
     def _use_of_the_scale(self) -> list[str]:
         people, work = self.report.people, self._scored
@@ -130,6 +158,8 @@ class Brief:
         agreed = sorted(set(agreed) - set(split), key=lambda row: work.answers[row].mean())
         agreed = [row for row in agreed if not unrated[row]] or agreed
         spread = np.linspace(0, len(agreed) - 1, min(AGREED_EXAMPLES, len(agreed))).round().astype(int)
+        # In people's order, it is plainest what their scores follow.
+        split.sort(key=lambda row: (unrated[row], np.nan_to_num(work.reference_answers[row])))
         return split, [agreed[place] for place in spread]
 
     def _example(self, row: int) -> str:

@@ -64,6 +64,7 @@ def propose(project: OpenProject, measured: Round, names: Sequence[str]) -> list
     purpose, alignment = in_round(measured.number + 1), project.alignment(rubric)
     [ratings] = project.panel.rate([Assignment(rubric, names, project.splits.of("work"))], purpose, "Scoring")
     past = _past_proposals(project, measured.run)
+    approved = [p for p in project.history.proposals() if p.status == "approved"]
     briefs = [
         Brief(
             rubric,
@@ -75,6 +76,8 @@ def propose(project: OpenProject, measured: Round, names: Sequence[str]) -> list
             turn=len({p.round for p in past if p.dimension == dimension.name and p.kind != "alignment"}),
             comments=project.people.comments(dimension),
             rulings=[ruling.answer for ruling in standing(project, dimension)],
+            kept=[p for p in approved if p.dimension == dimension.name and p.kind == "levels"],
+            unrated=project.splits.unrated_work(),
         )
         for dimension in map(rubric.dimension, names)
     ]
@@ -108,11 +111,11 @@ def _room_for_anchors(project: OpenProject, dimension: Dimension) -> int:
 
 
 def _wording_goes_first(project: OpenProject, brief: Brief) -> bool:
-    """Once judges are on people's scale, anchors mostly make them err alike, which wins races but is no nearer to
-    people. So wording has the first round to itself, unless one kind of sample is to blame."""
-    alignment = project.alignment(brief.rubric).get(brief.dimension.name)
-    on_peoples_scale = alignment is not None and alignment.aim == "people"
-    return on_peoples_scale and not brief.turn and "subgroup" not in brief.report.diagnoses
+    """Given people's ratings, an alignment sees to the scale. Anchors then mostly make judges err alike, which wins
+    races but is no nearer to people. So they wait until an edit has failed, unless one kind of sample is to blame."""
+    can_align = project.settings.edits.align and not brief.dimension.categories
+    has_failed = any(proposal.trial for proposal in brief.past)
+    return can_align and brief.aims_at_people and not has_failed and "subgroup" not in brief.report.diagnoses
 
 
 def _written_drafts(project: OpenProject, briefs: Sequence[Brief], purpose: Purpose) -> dict[str, list[Draft]]:
@@ -126,6 +129,8 @@ def _written_drafts(project: OpenProject, briefs: Sequence[Brief], purpose: Purp
         wording_alone = _wording_goes_first(project, brief)
         # Places are kept for the summarised anchors, and for anchors from samples at each of two judges' readings.
         rewordings = min(limit * 2 // 3, limit - (2 if wording_is_blamed or wording_alone else 3))
+        # Steps come likeliest first, and a few ratings could hardly pick out a better one further down.
+        rewordings = min(rewordings, limit // 2) if brief.aims_at_people else rewordings
         tasks.append(proposer.reword(project.proposer, brief, max(1, rewordings)))
         if (room := _room_for_anchors(project, brief.dimension)) and not wording_alone:
             tasks.append(proposer.summarise(project.proposer, brief, room))

@@ -72,7 +72,8 @@ def race(project: OpenProject, base: Rubric, candidates: Sequence[Proposal]) -> 
 def samples_scored(candidates: int, check: int) -> float:
     """About how many scorings of a sample one race takes, for estimates."""
     first, second = (min(check, _length(share, check)) for share in HEATS)
-    return check + (candidates > 1) * (candidates * first + _finalists(candidates) * (second - first))
+    finalists = _finalists(candidates)
+    return check + (candidates > 1) * candidates * first + (finalists > 1) * finalists * (second - first)
 
 
 def _length(share: float, check: int) -> int:
@@ -80,7 +81,7 @@ def _length(share: float, check: int) -> int:
 
 
 def _finalists(candidates: int) -> int:
-    return max(2, math.ceil(candidates / 3))
+    return math.ceil(candidates / 3)
 
 
 def _heat(

@@ -1,8 +1,10 @@
 """Whether an edit helped: its gain in concordance, and the guards against gains that are not real."""
 
+from statistics import fmean
+
 import numpy as np
 
-from calibrator.agreement.accuracy import gain_with_people
+from calibrator.agreement.accuracy import chance_of_catching_more, gain_with_people
 from calibrator.agreement.scores import DimensionScores
 from calibrator.agreement.thresholds import at_least
 from calibrator.core.measurement import gap_between
@@ -27,7 +29,7 @@ DOUBTFUL_CHANCE = 0.2
 """An edit is not better, however much more the judges agree, if its gain with people is this unlikely."""
 EVEN_CHANCE = 0.5
 """An edit that is only promising must not even lean away from people. Judges can agree more by erring alike."""
-RATED_WORTH_THE_JUDGES = 20
+RATED_WORTH_THE_JUDGES = 5
 """In a heat, so many of people's ratings count as much as the judges' agreement with each other."""
 MIN_MEANING_KEPT = 0.6
 MIN_SPREAD_KEPT = 0.8
@@ -46,7 +48,9 @@ def standing(before: DimensionScores, after: DimensionScores) -> tuple[bool, flo
     if after.own is not None and after.is_numeric:
         rated = after.aim_at_people()
         concordance = _once_aligned(after)
-        nearness = _once_aligned(rated) if len(rated.samples) >= FEWEST_SAMPLES else None
+        # Judges that take up people's scale unaided have understood the wording, which a few ratings show best.
+        signs = (_once_aligned(rated), rated.as_given().objective()) if len(rated.samples) >= FEWEST_SAMPLES else ()
+        nearness = fmean(known) if (known := [sign for sign in signs if sign is not None]) else None
     if concordance is not None and with_people and nearness is not None:
         concordance += with_people.n / (with_people.n + RATED_WORTH_THE_JUDGES) * (nearness - concordance)
     drift = _drift_from_people(after, with_people)
@@ -125,6 +129,9 @@ def _on_applying(observed: DimensionScores | None, seed: int) -> Agreement | Non
 def _promise(before: DimensionScores, after: DimensionScores, candidates: int, seed: int) -> str | None:
     """The sentence gives its figures, which may be of other samples or scores than the trial's own."""
     gain, with_people = after.gain_from(before, seed), gain_with_people(before, after, FALSE_GAIN_RATE, seed)
+    if with_people and after.scale.kind == "pass_fail" and before.is_numeric and after.is_numeric:
+        # Passes are the commoner answer, and chance false alarms among them blur what an edit did to the failures.
+        with_people.chance = chance_of_catching_more(before, after, seed)
 
     def is_probable(change: Gain | None) -> bool:
         needed = 1 - (1 - PROMISING_CHANCE) / candidates

@@ -100,6 +100,12 @@ class Splits:
         kept = [sample for sample in members if placements[sample.id].unit not in exposed]
         return sorted(kept, key=lambda sample: (placements[sample.id].unit, sample.id))
 
+    def unrated_work(self) -> list[Sample]:
+        """In seeded order, and whether or not they are worth a call."""
+        placements, rated = self.placements, self._inputs.people.rated_ids
+        unrated = (s for s in self.subset if placements[s.id].split == "work" and s.id not in rated)
+        return sorted(unrated, key=lambda sample: (placements[sample.id].unit, sample.id))
+
     def spare(self, *rubrics: Rubric) -> list[Sample]:
         """Unused samples for a trial's second look: as many as the check split has, or none if there are not half
         as many. They come from the end of the order, which a higher limit reaches last."""

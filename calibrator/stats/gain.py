@@ -46,12 +46,13 @@ def paired_gain(
     tail: float = 0.025,
     seed: int = 0,
     intervals: bool = True,
+    statistic: Concordance = moments.ccc,
 ) -> Gain:
     """The gain, with a paired bootstrap interval that leaves `tail` on each side.
 
     Each pair uses only the samples it scored both times, so failing on hard samples gains nothing.
     """
-    return gain_in(moments.ccc, _sums, before, after, pairs, groups, tail, seed, intervals)
+    return gain_in(statistic, _sums, before, after, pairs, groups, tail, seed, intervals)
 
 
 def gain_in(

@@ -40,6 +40,12 @@ def ccc(sums: Floats) -> Floats:
     return np.clip(ratio(2 * covariance, variance_a + variance_b + bias(sums) ** 2), -1.0, 1.0)
 
 
+def separation(sums: Floats) -> Floats:
+    """The slope of `a` on `b`. On verdicts it is Youden's J, the rate of failures caught less that of false alarms."""
+    _, variance_b, covariance = _spread(sums)
+    return ratio(covariance, variance_b)
+
+
 def rank_terms(a: Floats, b: Floats) -> Floats:
     """The pair terms of the ranks, and one more that stands in for ranking each resample anew.
 
