@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from sklearn.metrics import cohen_kappa_score
+from sklearn.metrics import balanced_accuracy_score, cohen_kappa_score
 
 from calibrator.agreement.scores import DimensionScores
 from calibrator.core.sample import Sample
@@ -15,6 +15,7 @@ from calibrator.loop.briefing import Brief
 from calibrator.loop.verdicts import judge_edit, standing
 from calibrator.present.wording import trial_figures
 from calibrator.stats.gain import mean_ccc, paired_gain
+from calibrator.stats.moments import separation
 
 
 def rate(rng, noise, n=60, raters=2):
@@ -35,6 +36,16 @@ def test_gain_is_the_change_in_mean_weighted_kappa(seed):
     assert (result.before, result.after, result.gain) == pytest.approx((start, end, end - start))
     assert mean_ccc(before, pairs) == pytest.approx(start)
     assert mean_ccc(before) == pytest.approx((2 * start + kappa(before, 1, 2)) / 3)
+
+
+@given(st.integers(0, 1000))
+def test_on_verdicts_the_gain_in_separation_is_the_change_in_youdens_j(seed):
+    rng = np.random.default_rng(seed)
+    people = np.arange(30) % 3 > 0
+    before, after = (np.column_stack([people ^ (rng.random(30) < slips), people]) * 1.0 for slips in (0.4, 0.1))
+    start, end = (balanced_accuracy_score(people, side[:, 0], adjusted=True) for side in (before, after))
+    result = paired_gain(before, after, statistic=separation)
+    assert (result.before, result.after) == pytest.approx((start, end))
 
 
 def test_a_real_improvement_is_above_zero_and_its_reverse_below():
@@ -152,6 +163,27 @@ def test_in_a_heat_an_aligned_candidate_stands_by_its_order_alone():
     _, before = mended_in(0)
     own = before.scores * [1, 2] + [0, 1]
     assert standing(before, replace(observed(own), own=own))[1] == pytest.approx(np.corrcoef(own.T)[0, 1])
+
+
+def test_in_a_heat_of_two_edits_that_order_alike_the_one_on_peoples_scale_leads():
+    _, plain = mended_in(0)
+    before = observed(plain.scores, np.where(np.arange(60)[:, None] < 10, plain.scores[:, :1], np.nan))
+    on_scale, generous = (standing(before, replace(before, own=plain.scores + offset))[1] for offset in (0, 2))
+    # Scores two too high, with a variance of 2, have a CCC of a half. Ten ratings are two thirds of the weight.
+    assert (on_scale, generous) == pytest.approx((1, 1 / 3 + 2 / 3 * (1 + 0.5) / 2))
+
+
+@pytest.mark.parametrize(("caught", "verdict"), [(4, "promising"), (0, "inconclusive")])
+def test_catching_more_failures_is_promising_though_a_few_false_alarms_come_with_it(caught, verdict):
+    people = (np.arange(60) >= 12).astype(float)
+    before = np.column_stack([np.where(np.arange(60) < 6, 1, people), people])
+    after = before.copy()
+    after[:caught, 0] = after[-3:, 0] = 0
+    sides = (
+        replace(observed(s, people[:, None]), scale=Scale.pass_fail(), aimed_at_people=True) for s in (before, after)
+    )
+    assert paired_gain(before, after).chance < 0.88
+    assert judge_edit(*sides, candidates=1, rules=Rules()).verdict == verdict
 
 
 def test_agreeing_on_scores_that_people_do_not_give_is_blocked():

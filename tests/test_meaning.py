@@ -1,5 +1,9 @@
 """The proposer may settle what a dimension means, but not swap it for something easier."""
 
+import re
+
+import pytest
+
 from calibrator.workbench import Workbench
 from tests import scenarios
 from tests.scenarios import CLEAR, calibrator, essay_number, make_project, truth, verdict
@@ -59,10 +63,68 @@ def test_the_proposer_sees_who_gave_what_agreed_cases_siblings_and_other_samples
     assert first.split("split on\n")[1][:60] != second.split("split on\n")[1][:60]
 
 
+def rated_project(folder, url, rated, **settings):
+    project = make_project(folder, url, human_ratings="people.csv", **settings)
+    rows = [f"{n:03},ann,clarity,{truth(n)}" for n in range(rated)]
+    (project / "people.csv").write_text("\n".join(["sample_id,rater,dimension,score", *rows]))
+    return Workbench(project)
+
+
+def briefs(server):
+    return [call for call in server.calls if '"rewordings"' in call.system]
+
+
 def test_with_people_as_the_target_the_proposer_is_given_that_goal(tmp_path, server):
     server.answer = proposing({"rules": [CLEAR]}, scenarios.ambiguous)
-    project = make_project(tmp_path, server.url, human_ratings="people.csv", target="humans")
-    rows = [f"{n:03},ann,clarity,{truth(n)}" for n in range(100)]
-    (project / "people.csv").write_text("\n".join(["sample_id,rater,dimension,score", *rows]))
-    Workbench(project).run()
-    assert "stricter or more lenient" in next(call.system for call in server.calls if '"rewordings"' in call.system)
+    rated_project(tmp_path, server.url, 100, target="humans").run()
+    assert "stricter or more lenient" in briefs(server)[0].system
+
+
+def test_the_proposer_sees_rated_samples_in_peoples_order_and_further_ones_of_the_work_split_alone(tmp_path, server):
+    server.answer = proposing({"rules": [CLEAR]}, scenarios.ambiguous)
+    workbench = rated_project(tmp_path, server.url, 40, count=200, target="humans", edits={"align": False})
+    workbench.run()
+
+    scored, further = briefs(server)[0].user.split("# Further samples")
+    given = re.findall(r"People gave (\d)\.\n", scored.split("# Samples that they agree on")[0])
+    shown = {int(number) for number in re.findall(r"Essay (\d+)", further)}
+    assert given == sorted(given)
+    assert len(set(given)) > 1
+    assert len(shown) == 16
+    assert shown <= {int(sample.id) for sample in workbench.samples[40:] if workbench.split_of(sample) == "work"}
+
+
+@pytest.mark.parametrize("rated", [0, 100])
+def test_steps_toward_people_replace_the_proposers_earlier_ones_and_never_the_owners(tmp_path, server, rated):
+    def answer(call):
+        if call.model == "writer":
+            step = "second" if "first" in call.user else "first"
+            return {
+                "rewordings": [{"clarification": f"Ask the {step}.", "rules": [f"Go by the {step}."]}],
+                "anchors": [],
+            }
+        mended = 10 if "second" in call.system else 4 if "first" in call.system else 0
+        return scenarios.agreeing(call) if essay_number(call) // 5 % 10 < mended else scenarios.ambiguous(call)
+
+    server.answer = answer
+    settings = {"edits": {"candidates": 1, "align": False}, "stop": {"min_correlation": 0.95}}
+    workbench = rated_project(tmp_path, server.url, 100, **settings) if rated else None
+    workbench = workbench or Workbench(make_project(tmp_path, server.url, **settings))
+    rubric = workbench.version().rubric
+    workbench.keep(rubric.with_dimension(rubric.dimensions[0].edited(rules=["The owner's."])))
+
+    workbench.run("auto")
+
+    [dimension], steps = workbench.version().rubric.dimensions, ["second"] if rated else ["first", "second"]
+    assert dimension.definition == " ".join([DEFINITION, *(f"Ask the {step}." for step in steps)])
+    assert dimension.rules == ("The owner's.", *(f"Go by the {step}." for step in steps))
+    assert workbench.proposals()[-1].title.startswith("Take back") == bool(rated)
+
+
+def test_given_peoples_ratings_anchors_wait_until_a_rewording_has_failed(tmp_path, server):
+    server.answer = proposing({"rules": ["Read it twice."]}, scenarios.ambiguous)
+    workbench = rated_project(tmp_path, server.url, 100)
+    workbench.run("auto")
+    edits = [proposal for proposal in workbench.proposals() if proposal.kind != "alignment"]
+    assert {proposal.kind for proposal in edits if proposal.round == edits[0].round} == {"levels"}
+    assert "anchors" in {proposal.kind for proposal in edits}
