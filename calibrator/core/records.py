@@ -107,6 +107,14 @@ class BlindTest(BaseModel):
         return sum(gain > 0 for gain in gains), sum(gain < 0 for gain in gains)
 
 
+class Predicted(BaseModel):
+    """A trial against the proposer's predictions of people's scores."""
+
+    gain: Gain
+    lead: Gain
+    """From the judges' agreement with people to the predictions' own, on rated samples."""
+
+
 class Trial(AgainstAStandard):
     verdict: TrialVerdict
     sentence: str
@@ -139,6 +147,7 @@ class Trial(AgainstAStandard):
     looks: int = 1
     """2 where unused samples allowed a second look, whether or not it was needed. The looks share the error rate."""
     blind: BlindTest | None = None
+    predicted: Predicted | None = None
 
     @property
     def hides_moves(self) -> bool:

@@ -9,6 +9,7 @@ from calibrator.core.sample import Sample
 from calibrator.core.spending import OWN_EDITS, SCORING, Estimate, Purpose, Spend, sum_by
 from calibrator.judging.panel import Assignment
 from calibrator.judging.prompts import describe, describe_anchor
+from calibrator.loop import predictions
 from calibrator.loop.briefing import AGREED_EXAMPLES, EXAMPLES
 from calibrator.loop.steps import ASKED_AGAIN
 from calibrator.loop.trials import base_for, changed_dimensions, samples_scored, trial_samples
@@ -71,6 +72,9 @@ def estimate_run(project: OpenProject) -> Estimate:
     a_round = edits * samples_scored(settings.edits.candidates, len(check)) + math.comb(edits, 2) * len(check)
     # A second look scores both versions.
     a_round += edits * 2 * len(project.splits.spare())
+    # So does a trial against predictions, on samples that are otherwise not worth a call.
+    predicted = {s.id for d in rubric.dimensions for s in predictions.samples_to_predict(project, d)}
+    a_round += edits * 2 * len(predicted - {sample.id for sample in check})
     # A run that is under way may still owe the trials of its latest round.
     rounds = max(0, settings.stop.max_rounds - (max(0, run.rounds - 1) if run else 0))
     samples = rounds * (a_round + len(work) + ASKED_AGAIN) + ASKED_AGAIN + 2 * len(sealed)
@@ -80,6 +84,7 @@ def estimate_run(project: OpenProject) -> Estimate:
         brief = TOKENS_A_BRIEF + sum(likely_image_tokens(proposer, i) for i in shown if can_see(proposer) is not False)
         draft = Spend.priced(proposer.name, _EDITS.label, 1, brief, TOKENS_A_DRAFT, price_of(proposer))
         later += _times([draft], 2 * rounds * len(rubric.names))
+        later += predictions.estimate(project, rubric, _EDITS) if rounds else []
     return Estimate(first=first, at_most=sum_by(first + later, "judge"))
 
 

@@ -77,7 +77,7 @@ def propose(project: OpenProject, measured: Round, names: Sequence[str]) -> list
             comments=project.people.comments(dimension),
             rulings=[ruling.answer for ruling in standing(project, dimension)],
             kept=[p for p in approved if p.dimension == dimension.name and p.kind == "levels"],
-            unrated=project.splits.unrated_work(),
+            unrated=[sample for sample in project.splits.all_of("work") if sample.id not in project.people.rated_ids],
         )
         for dimension in map(rubric.dimension, names)
     ]
@@ -180,7 +180,7 @@ def _choose(project: OpenProject, brief: Brief, written: Sequence[Draft]) -> lis
 
 def size_test(project: OpenProject, dimension: Dimension, samples: Sequence[Sample]) -> Callable[[Dimension], bool]:
     """Whether an edit is within the cap on growth, and leaves the judges able to read as many samples."""
-    longest = len(describe(_as_its_owner_wrote_it(project, dimension))) + project.settings.edits.max_growth
+    longest = len(describe(as_its_owner_wrote_it(project, dimension))) + project.settings.edits.max_growth
     unreadable = _too_long_to_read(project, dimension, samples)
     rubric = project.history.version().rubric
     # A pair is compared under the whole rubric, so that is the request with the most images.
@@ -202,7 +202,7 @@ def _too_long_to_read(project: OpenProject, dimension: Dimension, samples: Seque
     return sum(likely_tokens(prompt.prefix + prompt.tail(sample.text)) > min(limits) for sample in samples)
 
 
-def _as_its_owner_wrote_it(project: OpenProject, dimension: Dimension) -> Dimension:
+def as_its_owner_wrote_it(project: OpenProject, dimension: Dimension) -> Dimension:
     for version in reversed(project.history.versions()):
         if version.origin in ("file", "person") and dimension.name in version.rubric.names:
             return version.rubric.dimension(dimension.name)

@@ -84,9 +84,13 @@ class Task:
         return {self.names[0]: Written(drafts, None if usable else "its replies held no usable edit")}
 
 
+def with_room(proposer: Judge) -> Judge:
+    is_set = "max_tokens" in proposer.model_fields_set
+    return proposer if is_set else proposer.model_copy(update={"max_tokens": ROOM_TO_WRITE})
+
+
 def request_to(proposer: Judge, brief: Brief, task: str, schema: dict[str, Any]) -> Request:
-    if "max_tokens" not in proposer.model_fields_set:
-        proposer = proposer.model_copy(update={"max_tokens": ROOM_TO_WRITE})
+    proposer = with_room(proposer)
     role = _ROLE.format(goal=_GOALS["people" if brief.aims_at_people else "judges"])
     return Request(Frame(proposer, f"{role}\n\n{task}", schema), as_seen_by(proposer, brief.render()))
 

@@ -29,7 +29,9 @@ def _judged_again(project: OpenProject, base: Rubric, proposal: Proposal) -> Pro
     earlier, name = proposal.trial, proposal.dimension
     if proposal.kind == "alignment":
         return with_blind_test(project, base, alignments.tried(project, base, proposal), earlier)
-    candidates, looks = (earlier.candidates, earlier.looks) if earlier else (1, 1)
+    candidates, looks, predicted = (earlier.candidates, earlier.looks, earlier.predicted) if earlier else (1, 1, None)
     edited, purpose = proposal.applied_to(base), in_round(proposal.round)
-    trial = try_edit(project, base, edited, [name], candidates, purpose, proposal.tried_on, looks)[name]
+    trial = try_edit(project, base, edited, [name], candidates, purpose, proposal.tried_on, looks, predicted=predicted)[
+        name
+    ]
     return with_blind_test(project, base, proposal.model_copy(update={"trial": trial}), earlier)

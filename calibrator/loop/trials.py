@@ -5,13 +5,14 @@ The trial's samples thus had no say in the choice, and its test need not allow f
 
 import math
 from collections.abc import Sequence
+from functools import partial
 from itertools import islice
 from statistics import fmean
 
 from calibrator.agreement.alignment import Aim, aim_for, fit
 from calibrator.agreement.scores import DimensionScores
 from calibrator.core.ratings import Ratings
-from calibrator.core.records import Alignment, Proposal, Trial
+from calibrator.core.records import Alignment, Predicted, Proposal, Trial
 from calibrator.core.rubric import Rubric
 from calibrator.core.sample import Sample
 from calibrator.core.spending import OWN_EDITS, Purpose, in_round
@@ -20,6 +21,7 @@ from calibrator.judging.prompts import describe
 from calibrator.judging.questions import questions
 from calibrator.loop import verdicts
 from calibrator.loop.overlap import duplicate_made
+from calibrator.loop.predictions import predicted_gain
 from calibrator.loop.readiness import check_fit
 from calibrator.project.aligning import basis
 from calibrator.project.open_project import OpenProject
@@ -57,10 +59,15 @@ def race(project: OpenProject, base: Rubric, candidates: Sequence[Proposal]) -> 
     edited = rubrics[survivor]
     # A revision's estimate is for one look.
     spare = [] if earlier else project.splits.spare(base, edited)
-    trial, drawn = try_edit(project, base, edited, [name], compared, purpose, looks=1 + bool(spare))[name], []
+    tried = partial(try_edit, project, base, edited, [name], compared, purpose, looks=1 + bool(spare))
+    trial, drawn = tried()[name], []
     if spare and trial.verdict == "inconclusive" and (trial.gain.gain or 0) > 0 >= (trial.gain.low or 0):
         project.splits.keep_unsealed(spare)
-        trial, drawn = try_edit(project, base, edited, [name], compared, purpose, looks=2, drawn=spare)[name], spare
+        trial, drawn = tried(drawn=spare)[name], spare
+    is_open = trial.verdict == "inconclusive" and not verdicts.is_unlikely(trial.with_people, verdicts.DOUBTFUL_CHANCE)
+    if is_open and not earlier:
+        predicted = predicted_gain(project, base, edited, name, _aim(project, base, edited, name), purpose)
+        trial = tried(drawn=drawn, predicted=predicted)[name] if predicted else trial
     tried_on = [sample.id for sample in project.splits.of("check", base, edited) + drawn]
     outcome = {"status": "waiting", "trial": trial, "tried_on": tried_on}
     return [
@@ -122,6 +129,7 @@ def try_edit(
     tried_on: Sequence[str] = (),
     looks: int = 1,
     drawn: Sequence[Sample] = (),
+    predicted: Predicted | None = None,
 ) -> dict[str, Trial]:
     """The full trial of the dimensions `names`. `candidates` is how many edits were compared on check samples.
 
@@ -140,8 +148,10 @@ def try_edit(
         before, after, check = stored_trial_ratings(project, base, edited, watched, tried_on)
     else:
         before, after = project.panel.rate(assignments, purpose, f"Trying an edit to {', '.join(names)}")
+    sides = (base, before), (edited, after)
     trials = {
-        n: _trial(project, n, (base, before), (edited, after), check, candidates, purpose, looks) for n in watched
+        n: _trial(project, n, *sides, check, candidates, purpose, looks, predicted if n in names else None)
+        for n in watched
     }
     refitted = {name: own.alignment for name, own in trials.items() if name not in names and own.alignment}
     trials = {name: trial.model_copy(update={"refitted": refitted}) for name, trial in trials.items()}
@@ -198,6 +208,7 @@ def _trial(
     candidates: int,
     purpose: Purpose,
     looks: int,
+    predicted: Predicted | None,
 ) -> Trial:
     def both(aim: Aim | None, among: Sequence[Sample] | None) -> tuple[DimensionScores, DimensionScores]:
         before, after = (project.observe(ratings, rubric.dimension(name), aim, among) for rubric, ratings in (old, new))
@@ -208,7 +219,8 @@ def _trial(
     if name not in old[0].names or not (sides := both(aim, check))[0].is_comparable_with(sides[1]):
         return verdicts.judge_edit(None, project.observe(new[1], edited, None, check), candidates, settings)
     # The winner of a race was picked on the work samples, but a person's own edit was not.
-    trial = verdicts.judge_edit(*sides, candidates, settings, both(aim, None) if purpose is OWN_EDITS else None, looks)
+    wider = both(aim, None) if purpose is OWN_EDITS else None
+    trial = verdicts.judge_edit(*sides, candidates, settings, wider, looks, predicted)
     trial.alignment = fitted(project, new[0], name, new[1], aim) if aim else None
     if trial.is_worth_keeping and settings.edits.align and not aim and not edited.categories:
         trial = verdicts.net_of_alignment(trial, *both("panel", check), settings.seed)

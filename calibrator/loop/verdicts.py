@@ -8,7 +8,7 @@ from calibrator.agreement.accuracy import chance_of_catching_more, gain_with_peo
 from calibrator.agreement.scores import DimensionScores
 from calibrator.agreement.thresholds import at_least
 from calibrator.core.measurement import gap_between
-from calibrator.core.records import Move, Trial, TrialVerdict
+from calibrator.core.records import Move, Predicted, Trial, TrialVerdict
 from calibrator.core.settings import Rules
 from calibrator.core.words import number
 from calibrator.loop.overlap import MIN_SHARED
@@ -73,6 +73,7 @@ def judge_edit(
     rules: Rules,
     wider: tuple[DimensionScores, DimensionScores] | None = None,
     looks: int = 1,
+    predicted: Predicted | None = None,
 ) -> Trial:
     """`candidates` is how many edits were compared on these same samples. `wider` holds them and further ones that
     had no say in the edit's choice, which may show it to be promising, but never better."""
@@ -86,6 +87,7 @@ def judge_edit(
         confidence=1 - 2 * tail,
         candidates=candidates,
         looks=looks,
+        predicted=predicted,
         raters=list(after.raters),
         reference=after.reference_model,
         before=before and before.agreement(seed),
@@ -108,7 +110,9 @@ def judge_edit(
     trial.verdict, trial.sentence = ("blocked", objection) if objection else _read_gain(trial.gain)
     if not objection and trial.gain.low is None:
         trial.sentence = _why_too_few(before, after)
-    if trial.verdict == "inconclusive" and (promise := _promise(*(wider or (before, after)), candidates * looks, seed)):
+    if trial.verdict == "inconclusive" and (
+        promise := _promise(*(wider or (before, after)), predicted, candidates * looks, seed)
+    ):
         trial.verdict, trial.sentence = "promising", promise
     if trial.verdict == "better" and is_unlikely(with_people, DOUBTFUL_CHANCE):
         trial.verdict = "inconclusive"
@@ -126,7 +130,9 @@ def _on_applying(observed: DimensionScores | None, seed: int) -> Agreement | Non
     return applying.agreement(seed) if applying else None
 
 
-def _promise(before: DimensionScores, after: DimensionScores, candidates: int, seed: int) -> str | None:
+def _promise(
+    before: DimensionScores, after: DimensionScores, predicted: Predicted | None, candidates: int, seed: int
+) -> str | None:
     """The sentence gives its figures, which may be of other samples or scores than the trial's own."""
     gain, with_people = after.gain_from(before, seed), gain_with_people(before, after, FALSE_GAIN_RATE, seed)
     if with_people and after.scale.kind == "pass_fail" and before.is_numeric and after.is_numeric:
@@ -142,6 +148,12 @@ def _promise(before: DimensionScores, after: DimensionScores, candidates: int, s
 
     if with_people and is_probable(with_people):
         return f"Agreement with {after.standard} probably rises {figures(with_people)}, but it is not proven."
+    if predicted and is_probable(predicted.gain) and not is_unlikely(with_people, DOUBTFUL_CHANCE):
+        return (
+            f"Agreement with the proposer's predictions of the scores from {after.standard} probably rises "
+            f"{figures(predicted.gain, 'samples')}, but it is not proven. On {predicted.lead.n} rated samples, those "
+            f"predictions reach {number(predicted.lead.after)} and the judges {number(predicted.lead.before)}."
+        )
     if is_unlikely(with_people, EVEN_CHANCE):
         return None
     if is_probable(gain):

@@ -90,21 +90,22 @@ class Splits:
     def of(self, split: Split | None, *rubrics: Rubric) -> list[Sample]:
         """In seeded order. Left out is any sample, with its copies and its group, whose answer an anchor
         of `rubrics` gives away, or that a later change tied to a more exposed split. None gives those in no split."""
+        return self._among(self.usable if split else self._inputs.samples, split, rubrics)
+
+    def all_of(self, split: Split, *rubrics: Rubric) -> list[Sample]:
+        """The same, whether or not they are worth a call."""
+        return self._among(self.subset, split, rubrics)
+
+    def _among(self, samples: Sequence[Sample], split: Split | None, rubrics: Sequence[Rubric]) -> list[Sample]:
         placements, order = self.placements, [*SHARES, None]
         exposed = {p.unit for p in placements.values() if p.split and order.index(p.split) < order.index(split)}
-        members = [s for s in (self.usable if split else self._inputs.samples) if placements[s.id].split == split]
+        members = [s for s in samples if placements[s.id].split == split]
         if anchors := {anchor for rubric in rubrics for d in rubric.dimensions for anchor in d.anchors}:
             ids, texts = {anchor.sample for anchor in anchors}, {fold(anchor.text) for anchor in anchors}
             exposed |= {placements[s.id].unit for s in members if s.id in ids or _is_among(fold(s.text), texts)}
             exposed |= {placements[id_].unit for id_ in placements.keys() & ids if id_ and not placements[id_].split}
         kept = [sample for sample in members if placements[sample.id].unit not in exposed]
         return sorted(kept, key=lambda sample: (placements[sample.id].unit, sample.id))
-
-    def unrated_work(self) -> list[Sample]:
-        """In seeded order, and whether or not they are worth a call."""
-        placements, rated = self.placements, self._inputs.people.rated_ids
-        unrated = (s for s in self.subset if placements[s.id].split == "work" and s.id not in rated)
-        return sorted(unrated, key=lambda sample: (placements[sample.id].unit, sample.id))
 
     def spare(self, *rubrics: Rubric) -> list[Sample]:
         """Unused samples for a trial's second look: as many as the check split has, or none if there are not half

@@ -73,7 +73,7 @@ class Watch:
 
     def completion_in_blocks(self) -> dict[str, Any] | None:
         """Some servers give a message as a list of blocks. litellm refuses that, but it has been paid for."""
-        body = self.answer and document_in(self.answer.content)
+        body: Any = document_in(self.answer.content) if self.answer else None
         match body:
             case {"choices": [{"message": {"content": list()}}, *_]} if not body.get("error"):
                 return dict(body)
