@@ -108,7 +108,7 @@ class BlindTest(BaseModel):
 
 
 class Predicted(BaseModel):
-    """A trial against the proposer's predictions of people's scores."""
+    """A trial of the judges' mean against the proposer's predictions of people's scores."""
 
     gain: Gain
     lead: Gain

@@ -3,15 +3,13 @@
 Its predictions may make an edit `promising`. They never enter an alignment or a figure against people.
 """
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
-from calibrator.agreement.accuracy import gain_with_people
 from calibrator.agreement.alignment import Aim, cross_fitted
-from calibrator.agreement.scores import DimensionScores
 from calibrator.core.images import images_in
 from calibrator.core.records import Predicted
 from calibrator.core.request import CUT_SHORT, Frame, Reply, Request
@@ -27,13 +25,13 @@ from calibrator.judging.prompts import describe, fence, strict_object
 from calibrator.loop.proposals import as_its_owner_wrote_it
 from calibrator.loop.proposer import with_room
 from calibrator.loop.shapes import list_of, objects_in
-from calibrator.loop.verdicts import FALSE_GAIN_RATE
 from calibrator.project.open_project import OpenProject
 from calibrator.providers.embedded.catalog import MODELS
 from calibrator.providers.identity import is_also_a_judge
 from calibrator.providers.prices import likely_prompt_tokens, price_of
 from calibrator.stats.arrays import Floats
 from calibrator.stats.bootstrap import MIN_UNITS
+from calibrator.stats.gain import Gain, paired_gain
 
 MOST_EXAMPLES = 16
 MOST_UNRATED = 48
@@ -160,25 +158,22 @@ def predicted_gain(
         return None
     check = [sample for sample in project.splits.all_of("check", base, edited) if sample.id in predictions]
     work = project.splits.of("work", base, edited)
-    by_people, seed = _by_people(project, base.dimension(name), [*check, *work]), project.settings.seed
-    rated_work = [sample for sample in work if sample.id in by_people]
+    by_people = _by_people(project, base.dimension(name), [*check, *work])
+    rated, rated_work = ([sample for sample in own if sample.id in by_people] for own in (check, work))
 
-    def observed(rubric: Rubric, samples: Sequence[Sample]) -> tuple[DimensionScores, Floats]:
-        # As in the trial, lines are fitted on rated work samples too.
-        [ratings] = project.panel.rate([Assignment(rubric, [name], [*samples, *rated_work])], purpose, title)
-        scores = project.as_judged(ratings, rubric.dimension(name))
-        scores = (cross_fitted(scores, aim) if aim else scores).only(range(len(samples)))
-        return scores, np.array([[predictions[sample.id]] for sample in samples])
+    def consensus(rubric: Rubric, samples: Sequence[Sample]) -> Floats:
+        """Judges that come to err alike may each gain, but their mean does not. Lines are fitted as in the trial."""
+        assignment = Assignment(rubric, [name], [*samples, *rated_work])
+        [ratings] = project.panel.rate([assignment], purpose, f"Trying an edit to {name} against the predictions")
+        observed = project.as_judged(ratings, rubric.dimension(name))
+        means: Floats = (cross_fitted(observed, aim) if aim else observed).judge_scores.mean(axis=1)
+        return means[: len(samples)]
 
-    title = f"Trying an edit to {name} against the predictions"
-    judged, predicted = observed(base, [sample for sample in check if sample.id in by_people])
-    in_their_place = replace(judged, scores=np.broadcast_to(predicted, judged.scores.shape))
-    lead = gain_with_people(judged, in_their_place, FALSE_GAIN_RATE, seed)
-    if lead is None or (lead.chance or 0) < TRUSTED_CHANCE:
+    def gain(before: Floats, after: Floats, samples: Sequence[Sample], standard: Mapping[str, float]) -> Gain:
+        sides = (np.column_stack([side, [standard[sample.id] for sample in samples]]) for side in (before, after))
+        return paired_gain(*sides, groups=np.array(project.splits.units(samples)), seed=project.settings.seed)
+
+    lead = gain(consensus(base, rated), np.array([predictions[sample.id] for sample in rated]), rated, by_people)
+    if (lead.chance or 0) < TRUSTED_CHANCE:
         return None
-    before, after = (
-        replace(own, people=column, people_inapplicable=None)
-        for own, column in (observed(r, check) for r in (base, edited))
-    )
-    gain = gain_with_people(before, after, FALSE_GAIN_RATE, seed)
-    return Predicted(gain=gain, lead=lead) if gain else None
+    return Predicted(gain=gain(consensus(base, check), consensus(edited, check), check, predictions), lead=lead)

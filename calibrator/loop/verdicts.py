@@ -152,7 +152,7 @@ def _promise(
         return (
             f"Agreement with the proposer's predictions of the scores from {after.standard} probably rises "
             f"{figures(predicted.gain, 'samples')}, but it is not proven. On {predicted.lead.n} rated samples, those "
-            f"predictions reach {number(predicted.lead.after)} and the judges {number(predicted.lead.before)}."
+            f"predictions reach {number(predicted.lead.after)} and the judges' mean {number(predicted.lead.before)}."
         )
     if is_unlikely(with_people, EVEN_CHANCE):
         return None
