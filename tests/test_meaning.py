@@ -4,6 +4,7 @@ import re
 
 import pytest
 
+from calibrator.core.records import Decision
 from calibrator.workbench import Workbench
 from tests import scenarios
 from tests.scenarios import CLEAR, calibrator, essay_number, make_project, truth, verdict
@@ -119,6 +120,25 @@ def test_steps_toward_people_replace_the_proposers_earlier_ones_and_never_the_ow
     assert dimension.definition == " ".join([DEFINITION, *(f"Ask the {step}." for step in steps)])
     assert dimension.rules == ("The owner's.", *(f"Go by the {step}." for step in steps))
     assert workbench.proposals()[-1].title.startswith("Take back") == bool(rated)
+
+
+def test_steps_that_the_owner_put_back_by_hand_are_not_taken_back_again(tmp_path, server):
+    def write(step):
+        server.answer = proposing({"clarification": f"Ask {step}.", "rules": [f"Go by {step}."]}, scenarios.ambiguous)
+        workbench.run()
+        return workbench.waiting()[0]
+
+    settings = {"edits": {"candidates": 1, "align": False}, "stop": {"max_rounds": 1}}
+    workbench = rated_project(tmp_path, server.url, 100, **settings)
+    write("this")
+    workbench.run(lambda proposal: Decision(proposal=proposal.id, action="approve", by="ann"))
+    with_steps = workbench.version().rubric
+    workbench.revert(1)
+    workbench.keep(with_steps.with_dimension(with_steps.dimensions[0].edited(rules=["Go by this.", "Be fair."])))
+
+    after = write("that").after
+    assert after.definition == f"{DEFINITION} Ask this. Ask that."
+    assert after.rules == ("Go by this.", "Be fair.", "Go by that.")
 
 
 def test_given_peoples_ratings_anchors_wait_until_a_rewording_has_failed(tmp_path, server):

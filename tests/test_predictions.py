@@ -2,8 +2,10 @@
 
 import re
 
+import PIL.Image
 import pytest
 
+from calibrator.files.yaml import dump_yaml
 from calibrator.workbench import Workbench
 from tests import scenarios
 from tests.scenarios import CLEAR, calibrator, essay_number, make_project, truth, verdict
@@ -129,3 +131,102 @@ def test_later_rounds_pay_for_no_more_predictions(tmp_path, server):
     workbench.run("auto")
     assert len([p for p in workbench.proposals() if p.trial and p.trial.predicted]) > 1
     assert len(list(filter(is_prediction, server.calls))) == 1
+
+
+@pytest.mark.parametrize("target", ["judges", "humans"])
+def test_predictions_that_corrected_ratings_belie_count_no_longer(tmp_path, server, target):
+    server.answer = models()
+    first_trial(project := project_in(tmp_path, server, target=target))
+    sent = len(server.calls)
+    rows = [f"{n:03},ann,clarity,{truth(n + 2 * (n // 5 % 2))}" for n in range(RATED)]
+    (project / "people.csv").write_text("\n".join(["sample_id,rater,dimension,score", *rows]))
+    trial = first_trial(project)
+    assert (trial.verdict, trial.predicted, len(server.calls)) == ("inconclusive", None, sent)
+
+
+def test_an_edit_that_is_tried_again_in_a_joint_request_keeps_the_help_of_predictions(tmp_path, server):
+    truths = {"clarity": truth, "depth": lambda n: truth(n + n // 7)}
+
+    def answer(call):
+        if call.model == "writer":
+            return models(truths["depth" if "depth:" in call.user else "clarity"])(call)
+        n, texts = essay_number(call), dict(zip(truths, call.system.split("depth: "), strict=True))
+        slips = {name: n // 5 % 2 and not (CLEAR in text and n >= RATED) for name, text in texts.items()}
+        return {name: verdict(truth(own(n) - 1 + 2 * slips[name])) for name, own in truths.items()}
+
+    server.answer = answer
+    project_in(tmp_path, server, names=tuple(truths), calls="joint", target="humans", stop={"max_rounds": 1})
+    with (tmp_path / "people.csv").open("a") as file:
+        file.writelines(f"\n{n:03},ann,depth,{truths['depth'](n)}" for n in range(RATED))
+    workbench = Workbench(tmp_path)
+    workbench.run("auto")
+    assert [p.dimension for p in workbench.proposals() if p.status == "approved"] == list(truths)
+    assert len(list(filter(is_prediction, server.calls))) == 2
+
+
+def test_predictions_are_not_made_under_wording_that_the_owner_went_back_on(tmp_path, server):
+    server.answer = models()
+    workbench = Workbench(project_in(tmp_path, server))
+    rubric = workbench.version().rubric
+    workbench.keep(rubric.with_dimension(rubric.dimensions[0].edited(definition="Is it long?")))
+    workbench.revert(1)
+    first_trial(tmp_path)
+    [asked] = filter(is_prediction, server.calls)
+    assert rubric.dimensions[0].definition in asked.user
+
+
+def test_a_proposer_that_cannot_see_predicts_without_an_anchors_image(tmp_path, server):
+    server.answer = models()
+    blind = {"model": "openai/writer", "api_base": server.url, "vision": False}
+    project_in(tmp_path, server, judge={"vision": True}, proposer=blind)
+    PIL.Image.new("RGB", (32, 32)).save(tmp_path / "blank.png")
+    rubric = scenarios.rubric()
+    rubric["dimensions"][0]["anchors"] = [{"score": 1, "images": "blank.png"}]
+    (tmp_path / "rubric.yaml").write_text(dump_yaml(rubric))
+    assert first_trial(tmp_path).verdict == "promising"
+
+
+def test_the_estimate_allows_for_predictions_before_the_reference_has_rated(tmp_path, server):
+    plain = models(mends=False)
+    server.answer = lambda call: scenarios.agreeing(call) if call.model == "ref" else plain(call)
+    reference = {"reference": {"model": "openai/ref", "api_base": server.url}, "reference_samples": RATED}
+    settings = {"target": "humans", "edits": {"candidates": 1, "align": False}, "stop": {"max_rounds": 1}}
+    workbench = Workbench(make_project(tmp_path, server.url, count=160, **reference, **settings))
+    most = {spend.judge: spend.calls for spend in workbench.estimate_run().at_most}
+    workbench.run("auto")
+    assert any(map(is_prediction, server.calls))
+    assert most["a"] >= sum(call.model == "judge-a" for call in server.calls)
+
+
+def test_the_methods_tell_of_predictions_only_where_they_counted(tmp_path, server):
+    server.answer = models()
+    for folder, proposer in (("with", "writer"), ("without", "judge-a")):
+        first_trial(
+            project_in(tmp_path / folder, server, proposer={"model": f"openai/{proposer}", "api_base": server.url})
+        )
+        methods = Workbench(tmp_path / folder).methods()
+        assert ("predicted the scores from people" in methods) == (folder == "with")
+        assert "Youden" not in methods
+
+
+def test_on_pass_and_fail_in_words_predictions_are_chances_and_the_methods_name_the_statistic(tmp_path, server):
+    predicting = models(predict=lambda n: 0.1 + 0.8 * (truth(n) > 2))
+
+    def answer(call):
+        if call.model != "writer":
+            return verdict(int(predicting(call)["score"] > 2))
+        return (
+            predicting(call)
+            if is_prediction(call)
+            else {"rewordings": [{"levels": [{"level": "1", "description": CLEAR}]}]}
+        )
+
+    server.answer = answer
+    project_in(tmp_path, server, target="humans")
+    rubric = scenarios.rubric()
+    rubric["dimensions"][0]["levels"] = {"fail": "Bad.", "pass": "Good."}
+    (tmp_path / "rubric.yaml").write_text(dump_yaml(rubric))
+    rows = [f"{n:03},ann,clarity,{'pass' if truth(n) > 2 else 'fail'}" for n in range(RATED)]
+    (tmp_path / "people.csv").write_text("\n".join(["sample_id,rater,dimension,score", *rows]))
+    assert first_trial(tmp_path).verdict == "promising"
+    assert "Youden's J" in Workbench(tmp_path).methods()

@@ -113,6 +113,8 @@ class Predicted(BaseModel):
     gain: Gain
     lead: Gain
     """From the judges' agreement with people to the predictions' own, on rated samples."""
+    scores: dict[str, float] = {}
+    """The predictions, by sample id. New ratings change the request for them, so the store could not give them back."""
 
 
 class Trial(AgainstAStandard):

@@ -1,6 +1,6 @@
 """What the proposer is told about a failing dimension. It sees work samples only, and findings from the check split."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import accumulate, combinations
@@ -47,6 +47,8 @@ class Brief:
     """Whether each sample is headed by its row, counted from 1, so that the reply can point to it."""
     kept: Sequence[Proposal] = ()
     """The proposer's rewordings that were approved, the oldest first."""
+    owners: Collection[str] = ()
+    """Definitions and rules that stay, even if one of those rewordings had them first."""
     unrated: Sequence[Sample] = ()
     """Work samples that people did not rate. Their few may lack whole kinds of sample."""
 
@@ -63,8 +65,9 @@ class Brief:
         """What a rewording adds to. Two sets of steps would contradict each other, so the new replace the old."""
         definition, rules = self.dimension.definition, self.dimension.rules
         for edit in reversed(self.kept) if self.aims_at_people else ():
-            definition = edit.before.definition if definition == edit.after.definition else definition
-            rules = tuple(rule for rule in rules if rule in edit.before.rules or rule not in edit.after.rules)
+            added = {edit.after.definition, *edit.after.rules} - {*edit.before.rules, *self.owners}
+            definition = edit.before.definition if definition in added else definition
+            rules = tuple(rule for rule in rules if rule not in added)
         return self.dimension.edited(definition=definition, rules=rules)
 
     @cached_property

@@ -74,7 +74,7 @@ def estimate_run(project: OpenProject) -> Estimate:
     a_round += edits * 2 * len(project.splits.spare())
     # So does a trial against predictions, on samples that are otherwise not worth a call.
     predicted = {s.id for d in rubric.dimensions for s in predictions.samples_to_predict(project, d)}
-    a_round += edits * 2 * len(predicted - {sample.id for sample in check})
+    a_round += (edits + math.comb(edits, 2)) * 2 * len(predicted - {sample.id for sample in check})
     # A run that is under way may still owe the trials of its latest round.
     rounds = max(0, settings.stop.max_rounds - (max(0, run.rounds - 1) if run else 0))
     samples = rounds * (a_round + len(work) + ASKED_AGAIN) + ASKED_AGAIN + 2 * len(sealed)

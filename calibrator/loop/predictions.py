@@ -3,7 +3,7 @@
 Its predictions may make an edit `promising`. They never enter an alignment or a figure against people.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -11,7 +11,8 @@ import numpy as np
 
 from calibrator.agreement.alignment import Aim, cross_fitted
 from calibrator.core.images import images_in
-from calibrator.core.records import Predicted
+from calibrator.core.ratings import Ratings
+from calibrator.core.records import Predicted, Trial
 from calibrator.core.request import CUT_SHORT, Frame, Reply, Request
 from calibrator.core.rubric import Dimension, Rubric
 from calibrator.core.sample import Sample
@@ -29,6 +30,7 @@ from calibrator.project.open_project import OpenProject
 from calibrator.providers.embedded.catalog import MODELS
 from calibrator.providers.identity import is_also_a_judge
 from calibrator.providers.prices import likely_prompt_tokens, price_of
+from calibrator.providers.sight import as_seen_by
 from calibrator.stats.arrays import Floats
 from calibrator.stats.bootstrap import MIN_UNITS
 from calibrator.stats.gain import Gain, paired_gain
@@ -92,7 +94,9 @@ def samples_to_predict(project: OpenProject, dimension: Dimension) -> list[Sampl
     check = project.splits.all_of("check")
     if dimension.categories or dimension.not_applicable or any(images_in(sample.text) for sample in project.samples):
         return []
-    rated = _by_people(project, dimension, check)
+    # An estimate may come before the reference has rated anything.
+    due = project.people.due.intersection(sample.id for sample in check)
+    rated = _by_people(project, dimension, check) if project.people.ratings else due
     unrated = [sample.id for sample in check if sample.id not in rated][:MOST_UNRATED]
     chosen = {*rated, *unrated} if MIN_UNITS <= len(rated) <= len(unrated) else set()
     return [sample for sample in check if sample.id in chosen]
@@ -101,7 +105,8 @@ def samples_to_predict(project: OpenProject, dimension: Dimension) -> list[Sampl
 def _requests(project: OpenProject, rubric: Rubric, name: str) -> dict[Request, _Reader]:
     """Under the owner's wording, so that no edit moves its own yardstick and every round can use the same replies."""
     dimension = as_its_owner_wrote_it(project, rubric.dimension(name))
-    if not (project.proposer and (samples := samples_to_predict(project, dimension))):
+    is_on_scale = dimension.has_scale_of(rubric.dimension(name))
+    if not (project.proposer and is_on_scale and (samples := samples_to_predict(project, dimension))):
         return {}
     scale = Scale.of(dimension)
     frame = Frame(with_room(project.proposer), _TASK.format(low=scale.low, high=scale.high), _SCHEMA)
@@ -116,7 +121,8 @@ def _requests(project: OpenProject, rubric: Rubric, name: str) -> dict[Request, 
     asked = {}
     for batch in batches:
         numbered = "\n".join(f"Sample {number}:\n{fence(sample.text)}" for number, sample in enumerate(batch, 1))
-        asked[Request(frame, f"{opening}\n\n# Samples to score\n{numbered}")] = _Reader([name], batch, scale)
+        message = as_seen_by(project.proposer, f"{opening}\n\n# Samples to score\n{numbered}")
+        asked[Request(frame, message)] = _Reader([name], batch, scale)
     return asked
 
 
@@ -154,17 +160,39 @@ def predicted_gain(
     project: OpenProject, base: Rubric, edited: Rubric, name: str, aim: Aim | None, purpose: Purpose
 ) -> Predicted | None:
     """None unless the predictions are nearer to people than the judges are, on ratings that the proposer never saw."""
-    if not (predictions := _predictions(project, base, name, purpose)):
-        return None
+
+    def rate(assignment: Assignment) -> Ratings:
+        return project.panel.rate([assignment], purpose, f"Trying an edit to {name} against the predictions")[0]
+
+    return _weighed(project, base, edited, name, aim, _predictions(project, base, name, purpose), rate)
+
+
+def weighed_again(project: OpenProject, base: Rubric, edited: Rubric, name: str, trial: Trial) -> Predicted | None:
+    """A trial's predictions must earn their trust from the ratings as they now stand. No model is asked."""
+    aim = trial.alignment.aim if trial.alignment else None
+    predictions = trial.predicted.scores if trial.predicted else {}
+    return _weighed(project, base, edited, name, aim, predictions, project.panel.recall)
+
+
+def _weighed(
+    project: OpenProject,
+    base: Rubric,
+    edited: Rubric,
+    name: str,
+    aim: Aim | None,
+    predictions: dict[str, float],
+    rate: Callable[[Assignment], Ratings],
+) -> Predicted | None:
     check = [sample for sample in project.splits.all_of("check", base, edited) if sample.id in predictions]
     work = project.splits.of("work", base, edited)
     by_people = _by_people(project, base.dimension(name), [*check, *work])
     rated, rated_work = ([sample for sample in own if sample.id in by_people] for own in (check, work))
+    if len(rated) < MIN_UNITS:
+        return None
 
     def consensus(rubric: Rubric, samples: Sequence[Sample]) -> Floats:
         """Judges that come to err alike may each gain, but their mean does not. Lines are fitted as in the trial."""
-        assignment = Assignment(rubric, [name], [*samples, *rated_work])
-        [ratings] = project.panel.rate([assignment], purpose, f"Trying an edit to {name} against the predictions")
+        ratings = rate(Assignment(rubric, [name], [*samples, *rated_work]))
         observed = project.as_judged(ratings, rubric.dimension(name))
         means: Floats = (cross_fitted(observed, aim) if aim else observed).judge_scores.mean(axis=1)
         return means[: len(samples)]
@@ -176,4 +204,5 @@ def predicted_gain(
     lead = gain(consensus(base, rated), np.array([predictions[sample.id] for sample in rated]), rated, by_people)
     if (lead.chance or 0) < TRUSTED_CHANCE:
         return None
-    return Predicted(gain=gain(consensus(base, check), consensus(edited, check), check, predictions), lead=lead)
+    change = gain(consensus(base, check), consensus(edited, check), check, predictions)
+    return Predicted(gain=change, lead=lead, scores=predictions)

@@ -2,12 +2,12 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
-from itertools import chain
+from itertools import chain, pairwise
 
 from calibrator.agreement.alignment import ENOUGH_RATED
 from calibrator.core.images import MOST_A_REQUEST, images_in
 from calibrator.core.measurement import DimensionReport
-from calibrator.core.records import Proposal, Round
+from calibrator.core.records import Proposal, Round, Version
 from calibrator.core.rubric import Dimension
 from calibrator.core.sample import Sample
 from calibrator.core.spending import Purpose, in_round
@@ -77,6 +77,7 @@ def propose(project: OpenProject, measured: Round, names: Sequence[str]) -> list
             comments=project.people.comments(dimension),
             rulings=[ruling.answer for ruling in standing(project, dimension)],
             kept=[p for p in approved if p.dimension == dimension.name and p.kind == "levels"],
+            owners=_put_in_by_hand(project, dimension.name),
             unrated=[sample for sample in project.splits.all_of("work") if sample.id not in project.people.rated_ids],
         )
         for dimension in map(rubric.dimension, names)
@@ -104,6 +105,16 @@ def _past_proposals(project: OpenProject, run: int) -> list[Proposal]:
         for p in project.history.proposals()
         if p.run == run or (p.status == "rejected" and p.decision and p.decision.by_person)
     ]
+
+
+def _put_in_by_hand(project: OpenProject, name: str) -> set[str]:
+    """Definitions and rules that the owner's edits brought in. They may have put back what the proposer once wrote."""
+
+    def texts(version: Version) -> set[str]:
+        return {text for d in version.rubric.dimensions if d.name == name for text in (d.definition, *d.rules)}
+
+    edits = ((old, new) for old, new in pairwise(project.history.versions()) if new.origin in ("file", "person"))
+    return {text for old, new in edits for text in texts(new) - texts(old)}
 
 
 def _room_for_anchors(project: OpenProject, dimension: Dimension) -> int:
@@ -203,7 +214,12 @@ def _too_long_to_read(project: OpenProject, dimension: Dimension, samples: Seque
 
 
 def as_its_owner_wrote_it(project: OpenProject, dimension: Dimension) -> Dimension:
-    for version in reversed(project.history.versions()):
-        if version.origin in ("file", "person") and dimension.name in version.rubric.names:
+    versions = project.history.versions()
+    while versions:
+        version = versions.pop()
+        if version.origin == "revert":
+            # What came after the version that it went back to was given up.
+            del versions[[own.rubric for own in versions].index(version.rubric) + 1 :]
+        elif version.origin in ("file", "person") and dimension.name in version.rubric.names:
             return version.rubric.dimension(dimension.name)
     return dimension

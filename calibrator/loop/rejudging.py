@@ -5,6 +5,7 @@ from calibrator.core.rubric import Rubric
 from calibrator.core.spending import in_round
 from calibrator.loop import alignments, steps
 from calibrator.loop.blind import with_blind_test
+from calibrator.loop.predictions import weighed_again
 from calibrator.loop.readiness import check_fit
 from calibrator.loop.trials import try_edit
 from calibrator.project.open_project import OpenProject
@@ -29,9 +30,8 @@ def _judged_again(project: OpenProject, base: Rubric, proposal: Proposal) -> Pro
     earlier, name = proposal.trial, proposal.dimension
     if proposal.kind == "alignment":
         return with_blind_test(project, base, alignments.tried(project, base, proposal), earlier)
-    candidates, looks, predicted = (earlier.candidates, earlier.looks, earlier.predicted) if earlier else (1, 1, None)
+    candidates, looks = (earlier.candidates, earlier.looks) if earlier else (1, 1)
     edited, purpose = proposal.applied_to(base), in_round(proposal.round)
-    trial = try_edit(project, base, edited, [name], candidates, purpose, proposal.tried_on, looks, predicted=predicted)[
-        name
-    ]
-    return with_blind_test(project, base, proposal.model_copy(update={"trial": trial}), earlier)
+    predicted = weighed_again(project, base, edited, name, earlier) if earlier else None
+    trials = try_edit(project, base, edited, [name], candidates, purpose, proposal.tried_on, looks, predicted=predicted)
+    return with_blind_test(project, base, proposal.model_copy(update={"trial": trials[name]}), earlier)

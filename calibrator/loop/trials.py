@@ -65,7 +65,7 @@ def race(project: OpenProject, base: Rubric, candidates: Sequence[Proposal]) -> 
         project.splits.keep_unsealed(spare)
         trial, drawn = tried(drawn=spare)[name], spare
     is_open = trial.verdict == "inconclusive" and not verdicts.is_unlikely(trial.with_people, verdicts.DOUBTFUL_CHANCE)
-    if is_open and not earlier:
+    if is_open and candidates[survivor].kind != "revision":
         predicted = predicted_gain(project, base, edited, name, _aim(project, base, edited, name), purpose)
         trial = tried(drawn=drawn, predicted=predicted)[name] if predicted else trial
     tried_on = [sample.id for sample in project.splits.of("check", base, edited) + drawn]

@@ -5,6 +5,7 @@ from importlib.metadata import version as installed_version
 from calibrator.core.ratings import standard_name
 from calibrator.core.records import AUTO
 from calibrator.core.words import plural
+from calibrator.loop.predictions import TRUSTED_CHANCE
 from calibrator.loop.verdicts import FALSE_GAIN_RATE, PROMISING_CHANCE
 from calibrator.present import wording
 from calibrator.present.report.facts import Facts
@@ -150,7 +151,21 @@ def _further_evidence(facts: Facts) -> list[str]:
         "A reviewer rated, blind, samples that edits had changed. By a sign test, those ratings could make an edit "
         "promising or block it, and they enter no other figure."
     )
-    return [looks] * any(t.looks > 1 for t in trials) + [blind] * any(t.blind and t.blind.rated for t in trials)
+    standard = standard_name(facts.project.reference_model)
+    verdicts = f"On pass and fail, the resamples that make an edit promising with {standard} are of Youden's J."
+    predicted = (
+        f"Where a test was inconclusive, the drafting model predicted the scores from {standard} on testing samples, "
+        f"in a separate request. If its predictions were nearer to the rated ones than the judges' mean was in "
+        f"{TRUSTED_CHANCE:.0%} of resamples, a gain against them could make an edit promising. They enter no other "
+        "figure."
+    )
+    used = {
+        verdicts: any(t.kind == "pass_fail" and t.with_people and not any(t.applies) for t in trials),
+        looks: any(t.looks > 1 for t in trials),
+        predicted: any(t.predicted for t in trials),
+        blind: any(t.blind and t.blind.rated for t in trials),
+    }
+    return [sentence for sentence, applies in used.items() if applies]
 
 
 def _alignment(facts: Facts) -> list[str]:
