@@ -5,6 +5,8 @@ import re
 import pytest
 
 from calibrator.core.records import Decision
+from calibrator.core.rubric import Rubric
+from calibrator.loop.proposer import _read_rewordings
 from calibrator.workbench import Workbench
 from tests import scenarios
 from tests.scenarios import CLEAR, calibrator, essay_number, make_project, truth, verdict
@@ -119,7 +121,7 @@ def test_steps_toward_people_replace_the_proposers_earlier_ones_and_never_the_ow
     [dimension], steps = workbench.version().rubric.dimensions, ["second"] if rated else ["first", "second"]
     assert dimension.definition == " ".join([DEFINITION, *(f"Ask the {step}." for step in steps)])
     assert dimension.rules == ("The owner's.", *(f"Go by the {step}." for step in steps))
-    assert workbench.proposals()[-1].title.startswith("Take back") == bool(rated)
+    assert workbench.proposals()[-1].title.endswith("in place of earlier edits'") == bool(rated)
 
 
 def test_steps_that_the_owner_put_back_by_hand_are_not_taken_back_again(tmp_path, server):
@@ -148,3 +150,24 @@ def test_given_peoples_ratings_anchors_wait_until_a_rewording_has_failed(tmp_pat
     edits = [proposal for proposal in workbench.proposals() if proposal.kind != "alignment"]
     assert {proposal.kind for proposal in edits if proposal.round == edits[0].round} == {"levels"}
     assert "anchors" in {proposal.kind for proposal in edits}
+
+
+@pytest.mark.parametrize(
+    ("edit", "definition", "rules", "title"),
+    [
+        ({"rules": ["New."]}, "Ask why.", ("New.",), "Add 1 rule in place of earlier edits'"),
+        ({"clarification": "Ask how."}, "Ask how.", ("Old.",), "Clarify the definition anew"),
+        (
+            {"clarification": "Ask why.", "rules": ["Old."], "levels": [{"level": "3", "description": CLEAR}]},
+            "Ask why.",
+            ("Old.",),
+            "Reword level 3",
+        ),
+    ],
+)
+def test_a_part_of_the_steps_that_is_left_empty_or_repeated_stays(edit, definition, rules, title):
+    [footing] = Rubric.model_validate(scenarios.rubric()).dimensions
+    stepped = footing.edited(definition=f"{DEFINITION} Ask why.", rules=["Old."])
+    [draft] = _read_rewordings({"rewordings": [edit]}, stepped, footing)
+    assert (draft.dimension.definition, draft.dimension.rules) == (f"{DEFINITION} {definition}", rules)
+    assert draft.title == title

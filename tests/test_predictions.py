@@ -230,3 +230,16 @@ def test_on_pass_and_fail_in_words_predictions_are_chances_and_the_methods_name_
     (tmp_path / "people.csv").write_text("\n".join(["sample_id,rater,dimension,score", *rows]))
     assert first_trial(tmp_path).verdict == "promising"
     assert "Youden's J" in Workbench(tmp_path).methods()
+
+
+@pytest.mark.parametrize(("share", "trusted"), [(0.2, False), (0.6, True)])
+def test_predictions_must_be_near_people_and_not_only_nearer_than_judges_who_are_far_off(
+    tmp_path, server, share, trusted
+):
+    plain = models(predict=lambda n: 3 + (truth(n) - 3) * share)
+
+    def answer(call):
+        return verdict(6 - truth(essay_number(call))) if call.model.startswith("judge") else plain(call)
+
+    server.answer = answer
+    assert bool(first_trial(project_in(tmp_path, server)).predicted) == trusted

@@ -161,17 +161,18 @@ def _read_rewordings(answer: dict[str, Any], dimension: Dimension, footing: Dime
             if isinstance(text := texts.get(label), str) and text.strip() not in ("", description)
         }
         clarification, listed = _sentences([rewording.get("clarification")], footing), rewording.get("rules")
-        rules = _sentences(listed if isinstance(listed, list) else [], footing)[:RULES_AN_EDIT]
-        kept = footing if clarification or rules else dimension
-        parts = ["take back what earlier edits added"] * (kept != dimension)
-        parts += ["clarify the definition"] * len(clarification) + [f"add {plural(len(rules), 'rule')}"] * bool(rules)
+        added = _sentences(listed if isinstance(listed, list) else [], footing)[:RULES_AN_EDIT]
+        definition = " ".join([footing.definition, *clarification]) if clarification else dimension.definition
+        rules = (*footing.rules, *added) if added else dimension.rules
+        clarified = "clarify the definition" + " anew" * (footing.definition != dimension.definition)
+        ruled = f"add {plural(len(added), 'rule')}" + " in place of earlier edits'" * (footing.rules != dimension.rules)
+        parts = [clarified] * (definition != dimension.definition) + [ruled] * (rules != dimension.rules)
         noun = "" if takes_words(dimension) else f"level{'s' * (len(changed) > 1)} "
         parts += [f"reword {noun}{', '.join(named[label] for label in changed)}"] * bool(changed)
         if parts:
-            definition = " ".join([kept.definition, *clarification])
             reworded = _redescribed(dimension, list((described | changed).values()))
             try:
-                edited = dimension.edited(definition=definition, rules=(*kept.rules, *rules), **reworded)
+                edited = dimension.edited(definition=definition, rules=rules, **reworded)
             except ValueError:
                 continue
             title = "; ".join(parts)
