@@ -36,7 +36,7 @@ _AS_SIGNS = (
     "level. An edit may also clarify the definition (the sentence is added to it), and add up to {rules} rules that "
     "each settle one kind of case."
 )
-# Of the forms that docs/benchmarks.md compares, steps brought judges nearest to people.
+# With people to aim at, steps brought small judges nearer to them than signs, examples or plain rewordings did.
 _AS_STEPS = (
     "Write {count} edit(s). Judges should predict the score that people would give, so first work out from people's "
     "scores what best tells their high samples from their low ones, which may not be what the present wording "
