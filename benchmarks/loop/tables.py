@@ -6,6 +6,8 @@ from functools import cache, partial
 from importlib.util import find_spec
 from statistics import fmean
 
+from scipy.stats import ttest_rel
+
 from benchmarks.loop import few_labels, rivals
 from benchmarks.loop.ours import Course, Outcome, Race, run_loop, run_race
 from benchmarks.loop.world import FAULTS, FLATTENING, IDLE, Truth, World
@@ -150,6 +152,14 @@ def comparison(seeds: range) -> Iterator[str]:
     rows = [_reach_row(name, courses["Calibrator"], own) for name, own in courses.items() if name.startswith("gepa")]
     if rows:
         yield table("Reaching gepa's agreement", head, rows)
+
+    rows = [_lead_row(name, courses["Calibrator"], own) for name, own in courses.items() if name != "Calibrator"]
+    yield table("Our lead in final CCC", ["Over", "Mean", "95% interval"], rows)
+
+
+def _lead_row(name: str, ours: Sequence[Course], theirs: Sequence[Course]) -> Row:
+    low, high = ttest_rel(*([course.final.ccc for course in side] for side in (ours, theirs))).confidence_interval()
+    return [name, f"{(low + high) / 2:.3f}", f"{low:.3f} to {high:.3f}"]
 
 
 def _meets_thresholds(truth: Truth) -> bool:

@@ -112,7 +112,7 @@ def main() -> None:
                 closed[label].append(row.gaps_closed)
     print("\n| Method | Ratings | Sets | Judges' gap closed | Gap to people closed |\n" + "|---" * 5 + "|")
     for (method, rated), shares in closed.items():
-        means = " | ".join(f"{fmean(side):.0%}" for side in zip(*shares, strict=True))
+        means = " | ".join(f"{fmean(side):z.0%}" for side in zip(*shares, strict=True))
         print(f"| {method} | {rated} | {len(shares)} | {means} |")
 
 
