@@ -58,7 +58,7 @@ def test_predictions_make_an_edit_promising_and_enter_no_figure_against_people(t
 
     assert (trial.verdict, trial.with_people.gain) == ("promising", 0)
     assert (trial.predicted.gain.n, trial.predicted.lead.n, trial.predicted.lead.after) == (rated + 48, rated, 1)
-    assert "the proposer's predictions" in trial.sentence
+    assert "its predictions agree with people at 1.00" in trial.sentence
     assert rated < RATED / 2 + 2
 
 

@@ -150,9 +150,10 @@ def _promise(
         return f"Agreement with {after.standard} probably rises {figures(with_people)}, but it is not proven."
     if predicted and is_probable(predicted.gain) and not is_unlikely(with_people, DOUBTFUL_CHANCE):
         return (
-            f"Agreement with the proposer's predictions of the scores from {after.standard} probably rises "
-            f"{figures(predicted.gain, 'samples')}, but it is not proven. On {predicted.lead.n} rated samples, those "
-            f"predictions reach {number(predicted.lead.after)} and the judges' mean {number(predicted.lead.before)}."
+            f"The proposer predicted what {after.standard} would give, and agreement with that probably rises "
+            f"{figures(predicted.gain, 'samples')}, but it is not proven. On {predicted.lead.n} rated samples, its "
+            f"predictions agree with {after.standard} at {number(predicted.lead.after)}, and the judges' mean at "
+            f"{number(predicted.lead.before)}."
         )
     if is_unlikely(with_people, EVEN_CHANCE):
         return None
