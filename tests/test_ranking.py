@@ -10,10 +10,11 @@ import statsmodels.api as sm
 from hypothesis import given
 from hypothesis import strategies as st
 
-from calibrator.agreement.ranking import Z_95, rank
+from calibrator.agreement.ranking import rank
 from calibrator.core.errors import CalibratorError
 from calibrator.files.comparisons import Comparison, read_comparisons
 from calibrator.files.winners import OUTCOMES
+from calibrator.stats.bootstrap import Z_95
 from tests.scenarios import calibrator, calibrator_json
 
 ITEMS = st.sampled_from("pqrstuv")

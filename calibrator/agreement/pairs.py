@@ -7,10 +7,12 @@ from itertools import combinations
 from statistics import fmean, stdev
 from typing import NamedTuple
 
-from calibrator.agreement.ranking import Z_95, Ranking, rank
+from calibrator.agreement.ranking import Ranking, rank
 from calibrator.files.comparisons import Comparison
 from calibrator.files.winners import OUTCOMES
 from calibrator.stats.agreement import Interval
+from calibrator.stats.bootstrap import Z_95
+from calibrator.stats.nominal import wilson
 
 Leanings = dict[tuple[str, str], int]
 """By pair: 1 for the item whose id sorts first, -1 for the other, and 0 for neither."""
@@ -118,11 +120,5 @@ def _accord(a: str, b: str, of_a: Leanings, of_b: Leanings) -> Accord | None:
     if not both:
         return None
     decided = [x == y for x, y in both if x and y]
-    share, interval = (fmean(decided), _wilson(fmean(decided), len(decided))) if decided else (None, None)
+    share, interval = (fmean(decided), wilson(fmean(decided), len(decided))) if decided else (None, None)
     return Accord(a, b, len(both), fmean(x == y for x, y in both), len(decided), share, interval)
-
-
-def _wilson(share: float, count: int) -> Interval:
-    pull = Z_95**2 / count
-    margin = math.sqrt(pull * share * (1 - share) + pull**2 / 4)
-    return max(0.0, (share + pull / 2 - margin) / (1 + pull)), min(1.0, (share + pull / 2 + margin) / (1 + pull))

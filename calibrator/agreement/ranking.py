@@ -12,9 +12,9 @@ from calibrator.files.columns import listed
 from calibrator.files.comparisons import Comparison
 from calibrator.files.winners import OUTCOMES
 from calibrator.stats.arrays import Floats
+from calibrator.stats.bootstrap import Z_95
 from calibrator.stats.ranking import MOST_WITH_ERRORS, bradley_terry
 
-Z_95 = 1.959964
 ELO_CENTRE, ELO_A_UNIT = 1500, 400 / math.log(10)
 
 _NAMES_LISTED = 5

@@ -8,7 +8,7 @@ from pydantic import BaseModel
 
 from calibrator.stats import moments
 from calibrator.stats.arrays import Floats, Ints, defined
-from calibrator.stats.bootstrap import MIN_UNITS, Blocks, effective_count, interval
+from calibrator.stats.bootstrap import MIN_UNITS, Z_95, Blocks, effective_count, interval
 
 RESAMPLES = 1000
 TAIL = 0.025
@@ -128,7 +128,7 @@ def _widened(
         return {}
     widened = {}
     for name in bounds.keys() - {"mad", "bias"}:
-        z, reach = np.arctanh(np.clip(values[name] or 0, -0.999999, 0.999999)), 1.96 / np.sqrt(blocks.units - 3)
+        z, reach = np.arctanh(np.clip(values[name] or 0, -0.999999, 0.999999)), Z_95 / np.sqrt(blocks.units - 3)
         low, high = bounds[name]
         widened[name] = min(low, float(np.tanh(z - reach))), max(high, float(np.tanh(z + reach)))
     return widened

@@ -11,6 +11,8 @@ import scipy  # It loads `special` on first use, which many commands never reach
 from calibrator.stats.arrays import Floats, Ints
 
 MIN_UNITS = 10
+Z_95 = 1.959963984540054
+"""Standard errors on each side of a 95% interval."""
 # Beyond this, units are dealt at random into blocks. The blocks are still independent, so the interval
 # keeps its meaning, its width varies by about 3%, and its cost stops growing.
 MAX_BLOCKS = 500

@@ -17,8 +17,8 @@ import numpy as np
 import scipy  # It loads `special` on first use.
 
 from calibrator.stats.arrays import NOISE, Floats, Ints, Mask
+from calibrator.stats.bootstrap import Z_95
 
-Z = 1.959963984540054
 FEW_EXCEPTIONS = 8
 """Where fewer labels than this differ from the usual one, or from the judges, their spread says little."""
 _CLEARLY = 3
@@ -105,11 +105,11 @@ class Mean:
             centre, half = self.estimate + skew * (2 * t**2 + 1) / 6 / times, t * np.sqrt(self.variance * shrunk)
         else:
             trials = self.trials / shrunk * (scipy.special.stdtrit(self.labels * times - 1, 0.975) / t) ** 2
-            rate = ((self.estimate - bottom) / (top - bottom) * trials + Z**2 / 2) / (trials + Z**2)
+            rate = ((self.estimate - bottom) / (top - bottom) * trials + Z_95**2 / 2) / (trials + Z_95**2)
             # Few labels pull a rate towards a half. The judges' part of the precision is as likely to err either way.
             pull = np.minimum(self.labels * times / trials, 1) if self.weight else 1
             centre = self.estimate + pull * (bottom + rate * (top - bottom) - self.estimate)
-            half = Z * np.sqrt(rate * (1 - rate) / (trials + Z**2)) * (top - bottom)
+            half = Z_95 * np.sqrt(rate * (1 - rate) / (trials + Z_95**2)) * (top - bottom)
         return np.clip(centre - half, bottom, self.estimate), np.clip(centre + half, self.estimate, top)
 
     def labels_to_halve(self, most: int) -> int | None:

@@ -14,7 +14,7 @@ from pydantic import BaseModel
 
 from calibrator.stats.agreement import RESAMPLES, TAIL, Agreement, Confusion, Interval, Pair, Share
 from calibrator.stats.arrays import NOISE, Floats, Ints, Mask, defined
-from calibrator.stats.bootstrap import MIN_UNITS, Blocks, effective_count, interval
+from calibrator.stats.bootstrap import MIN_UNITS, Z_95, Blocks, effective_count, interval
 from calibrator.stats.gain import ColumnPairs, Gain, gain_in
 from calibrator.stats.moments import MIN_CORRELATED, ratio
 
@@ -84,7 +84,9 @@ def detection(codes: Floats, reference: Floats, *, failure: float = 0.0, groups:
 def share_of(hits: Mask, groups: Ints | None = None) -> Share:
     if not len(hits):
         return Share(count=0, of=0)
-    bounds = _wilson(hits.astype(float), np.ones(len(hits)), np.arange(len(hits)) if groups is None else groups)
+    bounds = _wilson_in_groups(
+        hits.astype(float), np.ones(len(hits)), np.arange(len(hits)) if groups is None else groups
+    )
     return Share(count=int(hits.sum()), of=len(hits), share=defined(hits.mean()), interval=bounds)
 
 
@@ -145,7 +147,7 @@ def _measure_pair(a: str, b: str, given: Ints, used: Floats, gwet: Chance, units
     if n == 0:
         return Pair(a=a, b=b, n=0, undefined=f"no sample was scored by both {a} and {b}")
     same = given[:, 0] == given[:, 1]
-    agreed = _wilson(same.astype(float), np.ones(n), units) if seed is not None else None
+    agreed = _wilson_in_groups(same.astype(float), np.ones(n), units) if seed is not None else None
     values, bounds = {"agreed": defined(same.mean())}, {"agreed": agreed} if agreed else {}
     cause = None
     if n < MIN_CORRELATED:
@@ -183,7 +185,7 @@ def _measure_panel(
     values: dict[str, float | None] = {"agreed": defined(agreement.mean())}
     bounds: dict[str, Interval] = {}
     for name, chance, weight in (("alpha", _krippendorff_chance, ratings), ("ac1", gwet, np.ones(len(given)))):
-        agreed = _wilson(agreement * weight, weight, units) if seed is not None else None
+        agreed = _wilson_in_groups(agreement * weight, weight, units) if seed is not None else None
         tallies = blocks.tally(samples, given[rated], categories, (weight / ratings)[samples])
         sums = np.vstack([blocks.sums(np.array([weight, agreement * weight])), tallies])
         found, ranges = _estimate(sums, {name: chance}, blocks, agreed, sparse)
@@ -263,7 +265,7 @@ def _commonest(mixed: Ints, used: Floats, units: Ints) -> Confusion | None:
     return Confusion(codes=(used[first], used[second]), one_way=one_way, **dict(share_of(hits, units)))
 
 
-def _wilson(hits: Floats, cases: Floats, units: Ints) -> Interval | None:
+def _wilson_in_groups(hits: Floats, cases: Floats, units: Ints) -> Interval | None:
     """Wilson's interval, on as many samples as the groups are worth (Korn and Graubard 1998)."""
     _, unit = np.unique(units, return_inverse=True)
     sizes, share = np.bincount(unit, cases).astype(float), hits.sum() / cases.sum()
@@ -274,6 +276,10 @@ def _wilson(hits: Floats, cases: Floats, units: Ints) -> Interval | None:
     # Where every group has the same share, nothing shows that a group is worth more than one sample.
     worth = min(share * (1 - share) / variance, len(hits)) if variance > NOISE**2 else count
     worth *= (scipy.special.stdtrit(len(hits) - 1, TAIL) / scipy.special.stdtrit(len(sizes) - 1, TAIL)) ** 2
-    pull = scipy.special.ndtri(TAIL) ** 2 / worth
+    return wilson(share, worth)
+
+
+def wilson(share: float, count: float) -> Interval:
+    pull = Z_95**2 / count
     centre, reach = share + pull / 2, np.sqrt(pull * share * (1 - share) + pull**2 / 4)
     return round(float((centre - reach) / (1 + pull)), 12) + 0.0, round(float((centre + reach) / (1 + pull)), 12)
