@@ -7,6 +7,7 @@ import argparse
 from collections import defaultdict
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
@@ -35,6 +36,7 @@ class Row(NamedTuple):
     cells: list[str]
     gaps_closed: tuple[float, float] | None = None
     """The shares of the draft's gap to a CCC of 1: between the judges, and with people."""
+    tokens: int = 0
 
 
 def _no_edit(case: Case) -> Result:
@@ -43,6 +45,10 @@ def _no_edit(case: Case) -> Result:
 
 def _alignment_alone(case: Case, rated: int) -> Result:
     return methods.aligned(case, case.draft, rated)
+
+
+def _aimed_at_people(case: Case) -> Result:
+    return methods.calibrated(case, RATED, proposer=True, rounds=3, target="humans")
 
 
 def _row(way: Callable[[Case], Result], case: Case) -> Row:
@@ -69,7 +75,7 @@ def _row(way: Callable[[Case], Result], case: Case) -> Row:
         f"{with_people.pearson:.2f}",
         f"{result.tokens / 1000:.0f}k",
     ]
-    return Row(cells, (_closed(was_between, between), _closed(was_with_people, with_people)))
+    return Row(cells, (_closed(was_between, between), _closed(was_with_people, with_people)), result.tokens)
 
 
 def _closed(before: Pair, after: Pair) -> float:
@@ -95,7 +101,8 @@ def main() -> None:
         ("Six labelled examples", RATED): methods.labelled_examples,
         ("Calibrator", 0): partial(methods.calibrated, rated=0, proposer=True, rounds=2),
         ("Calibrator", RATED): partial(methods.calibrated, rated=RATED, proposer=True, rounds=3),
-        ("Target: humans", RATED): partial(methods.calibrated, rated=RATED, proposer=True, rounds=3, target="humans"),
+        ("Target: humans", RATED): _aimed_at_people,
+        ("The same, second draw", RATED): lambda case: _aimed_at_people(replace(case, second_draw=True)),
         **{("No proposer", n): partial(methods.calibrated, rated=n, proposer=False, rounds=2) for n in (0, RATED)},
     }
     if find_spec("gepa"):
@@ -109,11 +116,13 @@ def main() -> None:
         for (name, label), row in zip(runs, threads.map(_row, [ways[run[1]] for run in runs], cases), strict=True):
             print(f"| {name} | {label[0]} | {label[1]} | {' | '.join(row.cells)} |", flush=True)
             if row.gaps_closed:
-                closed[label].append(row.gaps_closed)
-    print("\n| Method | Ratings | Sets | Judges' gap closed | Gap to people closed |\n" + "|---" * 5 + "|")
+                closed[label].append((*row.gaps_closed, row.tokens))
+    print(
+        "\n| Method | Ratings | Sets | Judges' gap closed | Gap to people closed | Mean tokens |\n" + "|---" * 6 + "|"
+    )
     for (method, rated), shares in closed.items():
-        means = " | ".join(f"{fmean(side):z.0%}" for side in zip(*shares, strict=True))
-        print(f"| {method} | {rated} | {len(shares)} | {means} |")
+        between, with_people, tokens = map(fmean, zip(*shares, strict=True))
+        print(f"| {method} | {rated} | {len(shares)} | {between:z.0%} | {with_people:z.0%} | {tokens / 1000:.0f}k |")
 
 
 if __name__ == "__main__":
