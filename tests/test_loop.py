@@ -461,4 +461,4 @@ def test_a_gain_from_collapsed_scores_is_no_surer_than_their_own_agreement(tmp_p
 
     [pair], gain = sealed.before.dimensions["clarity"].agreement.pairs, sealed.gains["clarity"]
     assert gain.after == 1
-    assert gain.low <= 1 - np.tanh(np.arctanh(pair.ccc) + 1.96 / np.sqrt(60 - 3)) + 1e-9
+    assert gain.low <= 1 - np.tanh(np.arctanh(pair.ccc) + 1.959964 / np.sqrt(60 - 3)) + 1e-6

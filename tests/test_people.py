@@ -78,7 +78,7 @@ def test_an_edit_that_makes_judges_agree_on_the_wrong_scores_is_blocked(tmp_path
 
 def test_people_set_anchors_levels_and_tell_the_proposer_who_is_off(tmp_path, server):
     server.answer = scenarios.ambiguous
-    workbench = Workbench(with_people(tmp_path, server.url, edits={"candidates": 8}))
+    workbench = Workbench(with_people(tmp_path, server.url, edits={"candidates": 8, "align": False}))
     workbench.run()
 
     anchors = [a for p in workbench._project.history.proposals() for a in p.after.anchors if a.kind == "positive"]
