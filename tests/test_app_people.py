@@ -1,5 +1,6 @@
 """Rating, comparing and ruling in the app: by the right person, on what they saw, and open to correction."""
 
+import time
 from urllib.parse import quote
 
 import pytest
@@ -22,6 +23,10 @@ from tests.test_pairwise import fair
 from tests.test_rulings import stalled
 
 NOWHERE = "http://127.0.0.1:9/v1"
+MOVE_UNDER = """(field, {x, y}) => {
+    const box = field.getBoundingClientRect(), style = field.closest('[data-testid="stSelectbox"]').style;
+    Object.assign(style, {position: "relative", zIndex: 9, left: `${x - box.x - 5}px`, top: `${y - box.y - 5}px`});
+}"""
 
 
 def one_page(folder, name):
@@ -260,6 +265,36 @@ def test_every_key_and_click_rates_the_sample_in_sight_and_no_other(tmp_path):
         press(page, "Give 2")
 
     assert [rating[1:] for rating in held(project)] == [("Ben", "depth", n) for n in (7, 10, 1, 4, 5, 2, 2)]
+
+
+@pytest.mark.skipif(CHROMIUM is None, reason="needs chromium on the PATH")
+def test_the_second_click_of_a_double_click_opens_no_list_that_has_moved_under_it(tmp_path):
+    project = make_project(tmp_path / "p", NOWHERE, 20)
+    rewrite(project, {}, {"name": "depth"})
+    with running_app(tmp_path) as url, chromium() as browser:
+        page = browser.new_page(viewport={"width": 1280, "height": 900})
+        page.goto(f"{url}/people?project={quote(str(project))}")
+        rate_as(page, "Ben")
+        button(page, "Skip").hover()
+        # Events are stamped by hand, so that a slow machine makes the same double click.
+        session, box = page.context.new_cdp_session(page), button(page, "Skip").bounding_box()
+        place = {"x": box["x"] + 10, "y": box["y"] + 10}
+        start = time.time()
+
+        def click_at(seconds, count):
+            for kind in ("mousePressed", "mouseReleased"):
+                event = {"type": kind, "button": "left", "clickCount": count, "timestamp": start + seconds}
+                session.send("Input.dispatchMouseEvent", place | event)
+
+        with rerun(page):
+            click_at(0, 1)
+        field = page.get_by_test_id("stSelectbox").filter(has_text="Dimension").locator("input")
+        field.evaluate(MOVE_UNDER, place)
+        click_at(0.2, 2)
+        settle(page)
+        assert page.get_by_role("option").count() == 0
+        click_at(1.5, 1)
+        expect(page.get_by_role("option", name="depth")).to_be_visible()
 
 
 def test_the_worksheet_holds_the_instructions_and_the_anchors_that_give_no_case_away():

@@ -21,12 +21,24 @@ from calibrator.present.markup import Tone
 from calibrator.ui.markup import callout, explained
 from calibrator.ui.session import TURN, go_to
 
-# Only the browser knows a double click from two clicks: by the second, another button may stand in the same place.
+# Only the browser knows a double click from two clicks: by the second, another control may stand in the same place.
+# Lists open on pointer events, which carry no count of clicks, so for those it goes by time and place.
 IGNORE_DOUBLE_CLICKS = """<script>
 window.calibratorClicks ??= event => {
-    if (event.detail > 1 && event.target.closest('[data-testid="stButton"]')) event.stopPropagation();
+    const first = window.calibratorClick || {};
+    const isRightAfter = 1000 > event.timeStamp - first.timeStamp
+        && 4 > Math.hypot(event.x - first.x, event.y - first.y);
+    if (event.target.closest('[data-testid="stButton"]')) {
+        if (event.type !== "click") return;
+        if (event.detail > 1) event.stopPropagation();
+        window.calibratorClick = event.detail && event;
+    } else if (isRightAfter) {
+        event.stopPropagation();
+        event.preventDefault();
+    }
 };
-document.addEventListener("click", window.calibratorClicks, true);
+for (const type of ["pointerdown", "mousedown", "click"])
+    document.addEventListener(type, window.calibratorClicks, true);
 </script>"""
 
 
