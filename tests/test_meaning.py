@@ -152,6 +152,24 @@ def test_given_peoples_ratings_anchors_wait_until_a_rewording_has_failed(tmp_pat
     assert "anchors" in {proposal.kind for proposal in edits}
 
 
+@pytest.mark.parametrize("rated", [32, 40, 44])
+def test_anchors_never_push_a_rewording_into_a_stricter_test_on_few_ratings(tmp_path, server, rated):
+    wordings = iter(range(100))
+
+    def answer(call):
+        edits = [
+            {"why": "", "rules": [f"Read it {next(wordings)} times."]} for _ in range(2 * (call.model == "writer"))
+        ]
+        return {"rewordings": edits, "anchors": []} if edits else scenarios.ambiguous(call)
+
+    server.answer = answer
+    workbench = rated_project(tmp_path, server.url, rated, target="humans", names=("clarity",))
+    workbench.run("auto")
+    trials = [proposal.trial for proposal in workbench.proposals() if proposal.trial and proposal.kind != "alignment"]
+    assert len(trials) >= 2
+    assert {trial.candidates for trial in trials} == {1}
+
+
 @pytest.mark.parametrize(
     ("edit", "definition", "rules", "title"),
     [

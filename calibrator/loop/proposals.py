@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
+from functools import partial
 from itertools import chain, pairwise
 
 from calibrator.agreement.alignment import ENOUGH_RATED
@@ -183,10 +184,19 @@ def _choose(project: OpenProject, brief: Brief, written: Sequence[Draft]) -> lis
             break
         text = describe(draft.dimension)
         added = {(a.kind, a.score, a.text) for a in draft.dimension.anchors[len(dimension.anchors) :]}
-        if text not in seen and fits(draft.dimension) and not (added and added <= refused):
+        is_new = text not in seen and not (added and added <= refused)
+        if is_new and fits(draft.dimension) and not _crowds_the_race(project, brief, chosen, draft):
             seen.add(text)
             chosen.append(draft)
     return chosen[: edits.candidates]
+
+
+def _crowds_the_race(project: OpenProject, brief: Brief, chosen: Sequence[Draft], draft: Draft) -> bool:
+    """An anchor's sample leaves the race. Moving the race to the check split makes every candidate's test stricter,
+    which a few ratings by people cannot afford."""
+    *field, added = (brief.rubric.with_dimension(own.dimension) for own in (*chosen, draft))
+    enough = partial(project.splits.has_enough_work, brief.rubric, *field)
+    return brief.aims_at_people and any(own.kind == "levels" for own in chosen) and enough() and not enough(added)
 
 
 def size_test(project: OpenProject, dimension: Dimension, samples: Sequence[Sample]) -> Callable[[Dimension], bool]:
