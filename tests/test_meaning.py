@@ -1,6 +1,7 @@
 """The proposer may settle what a dimension means, but not swap it for something easier."""
 
 import re
+from itertools import count
 
 import pytest
 
@@ -152,22 +153,40 @@ def test_given_peoples_ratings_anchors_wait_until_a_rewording_has_failed(tmp_pat
     assert "anchors" in {proposal.kind for proposal in edits}
 
 
-@pytest.mark.parametrize("rated", [32, 40, 44])
-def test_anchors_never_push_a_rewording_into_a_stricter_test_on_few_ratings(tmp_path, server, rated):
-    wordings = iter(range(100))
+def rewording_idly(judges):
+    wordings = count()
 
     def answer(call):
-        edits = [
-            {"why": "", "rules": [f"Read it {next(wordings)} times."]} for _ in range(2 * (call.model == "writer"))
-        ]
-        return {"rewordings": edits, "anchors": []} if edits else scenarios.ambiguous(call)
+        if call.model != "writer":
+            return judges(call)
+        return {"rewordings": [{"why": "", "rules": [f"Read it {next(wordings)} times."]} for _ in "ab"], "anchors": []}
 
-    server.answer = answer
-    workbench = rated_project(tmp_path, server.url, rated, target="humans", names=("clarity",))
+    return answer
+
+
+@pytest.mark.parametrize(
+    ("target", "rated", "has_room"),
+    [("humans", 28, False), ("humans", 32, False), ("humans", 44, True), ("judges", 32, False), ("judges", 44, True)],
+)
+def test_anchors_race_beside_rewordings_only_if_enough_rated_samples_are_left(
+    tmp_path, server, target, rated, has_room
+):
+    server.answer = rewording_idly(scenarios.ambiguous)
+    workbench = rated_project(tmp_path, server.url, rated, target=target, names=("clarity",))
     workbench.run("auto")
-    trials = [proposal.trial for proposal in workbench.proposals() if proposal.trial and proposal.kind != "alignment"]
-    assert len(trials) >= 2
-    assert {trial.candidates for trial in trials} == {1}
+    edits = [proposal for proposal in workbench.proposals() if proposal.kind != "alignment"]
+    assert len({proposal.round for proposal in edits}) >= 2
+    shown = {anchor.sample for proposal in edits for anchor in proposal.after.anchors}
+    assert bool(shown & {f"{n:03}" for n in range(rated)}) == has_room
+    # Under 8 work samples, the race is on the check split whatever is offered.
+    assert {proposal.trial.candidates for proposal in edits if proposal.trial} == {1 if rated > 28 else 2}
+
+
+@pytest.mark.parametrize("rated", [32, 42])
+def test_idle_rewordings_do_not_shut_out_the_anchors_that_mend_a_subgroup(tmp_path, server, rated):
+    server.answer = rewording_idly(scenarios.subgroup)
+    workbench = rated_project(tmp_path, server.url, rated, target="humans", names=("clarity",))
+    assert workbench.run("auto").status == "converged"
 
 
 @pytest.mark.parametrize(

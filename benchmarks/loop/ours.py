@@ -15,7 +15,6 @@ from calibrator.core.spending import SCORING
 from calibrator.judging.panel import Assignment
 from calibrator.loop import trials
 from calibrator.present.wording import sealed_change
-from calibrator.project import splits
 from calibrator.stats.gain import Gain
 from calibrator.workbench.calibrating import approve_if_worth_keeping
 
@@ -163,5 +162,5 @@ def run_race(world: World) -> Race | None:
 
     raced = race()
     # One heat of the whole check split, won by the highest CCC.
-    with patch.multiple(trials, HEATS=(1.0,), COST_OF_DOUBLING=0), patch.object(splits, "MIN_WORK_SAMPLES", SAMPLES):
+    with patch.multiple(trials, HEATS=(1.0,), MIN_WORK_SAMPLES=SAMPLES, COST_OF_DOUBLING=0):
         return Race(worths[fix], *raced, *race())

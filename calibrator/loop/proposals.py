@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
-from functools import partial
 from itertools import chain, pairwise
 
 from calibrator.agreement.alignment import ENOUGH_RATED
@@ -23,6 +22,7 @@ from calibrator.project.open_project import OpenProject
 from calibrator.project.rulings import standing
 from calibrator.providers.embedded.catalog import MODELS
 from calibrator.providers.prices import likely_tokens
+from calibrator.stats.alignment import FEWEST_SAMPLES
 
 
 def dimensions_to_mend(project: OpenProject, measured: Round) -> list[str]:
@@ -122,12 +122,15 @@ def _room_for_anchors(project: OpenProject, dimension: Dimension) -> int:
     return max(0, project.settings.edits.max_anchors - len(dimension.anchors))
 
 
-def _wording_goes_first(project: OpenProject, brief: Brief) -> bool:
+def _anchors_come_second(project: OpenProject, brief: Brief) -> bool:
     """Given people's ratings, an alignment sees to the scale. Anchors then mostly make judges err alike, which wins
-    races but is no nearer to people. So they wait until an edit has failed, unless one kind of sample is to blame."""
+    races but is no nearer to people, unless one kind of sample is to blame."""
     can_align = project.settings.edits.align and not brief.dimension.categories
-    has_failed = any(proposal.trial for proposal in brief.past)
-    return can_align and brief.aims_at_people and not has_failed and "subgroup" not in brief.report.diagnoses
+    return can_align and brief.aims_at_people and "subgroup" not in brief.report.diagnoses
+
+
+def _wording_goes_first(project: OpenProject, brief: Brief) -> bool:
+    return _anchors_come_second(project, brief) and not any(proposal.trial for proposal in brief.past)
 
 
 def _written_drafts(project: OpenProject, briefs: Sequence[Brief], purpose: Purpose) -> dict[str, list[Draft]]:
@@ -192,11 +195,17 @@ def _choose(project: OpenProject, brief: Brief, written: Sequence[Draft]) -> lis
 
 
 def _crowds_the_race(project: OpenProject, brief: Brief, chosen: Sequence[Draft], draft: Draft) -> bool:
-    """An anchor's sample leaves the race. Moving the race to the check split makes every candidate's test stricter,
-    which a few ratings by people cannot afford."""
-    *field, added = (brief.rubric.with_dimension(own.dimension) for own in (*chosen, draft))
-    enough = partial(project.splits.has_enough_work, brief.rubric, *field)
-    return brief.aims_at_people and any(own.kind == "levels" for own in chosen) and enough() and not enough(added)
+    """An anchor's sample leaves the race. With too few rated ones left, the race cannot tell which rewording is
+    nearest to people, or moves to the check split and makes every candidate's test stricter."""
+    if not (_anchors_come_second(project, brief) and any(own.kind == "levels" for own in chosen)):
+        return False
+    rated = {rating.sample_id for rating in project.people.of(brief.dimension)}
+
+    def rated_left(*drafts: Draft) -> int:
+        rubrics = (brief.rubric.with_dimension(own.dimension) for own in drafts)
+        return sum(sample.id in rated for sample in project.splits.of("work", brief.rubric, *rubrics))
+
+    return rated_left(*chosen, draft) < min(FEWEST_SAMPLES, rated_left(*chosen))
 
 
 def size_test(project: OpenProject, dimension: Dimension, samples: Sequence[Sample]) -> Callable[[Dimension], bool]:

@@ -25,10 +25,13 @@ from calibrator.loop.predictions import predicted_gain
 from calibrator.loop.readiness import check_fit
 from calibrator.project.aligning import basis
 from calibrator.project.open_project import OpenProject
+from calibrator.stats.alignment import FEWEST_SAMPLES
 
 HEATS = (0.2, 0.5)
 """Their lengths, as shares of the check split's. The first picks the finalists, and the last the survivor."""
 SHORTEST_HEAT = 16
+MIN_WORK_SAMPLES = FEWEST_SAMPLES
+"""With fewer left once anchors are set aside, the heats use check samples, and the test allows for that."""
 COST_OF_DOUBLING = 0.03
 """The CCC by which an edit must lead in a heat, if it doubles the length of every request from now on."""
 
@@ -42,7 +45,7 @@ def race(project: OpenProject, base: Rubric, candidates: Sequence[Proposal]) -> 
     name, purpose = candidates[0].dimension, in_round(candidates[0].round)
     rubrics = [candidate.applied_to(base) for candidate in candidates]
     check = project.splits.of("check", base, *rubrics)
-    on_work = project.splits.has_enough_work(base, *rubrics)
+    on_work = len(project.splits.of("work", base, *rubrics)) >= MIN_WORK_SAMPLES
     field = rubrics
     for share in HEATS:
         places = 1 if share == HEATS[-1] else _finalists(len(field))

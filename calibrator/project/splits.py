@@ -11,9 +11,6 @@ from calibrator.project.dealing import DRAWN, SHARES, Placement, place_samples
 from calibrator.project.inputs import Inputs
 from calibrator.project.people import People
 
-MIN_WORK_SAMPLES = 8
-"""With fewer left once anchors are set aside, edits race on check samples, and the trial's test allows for that."""
-
 
 class _Dealt(NamedTuple):
     people: People
@@ -98,9 +95,6 @@ class Splits:
     def all_of(self, split: Split, *rubrics: Rubric) -> list[Sample]:
         """The same, whether or not they are worth a call."""
         return self._among(self.subset, split, rubrics)
-
-    def has_enough_work(self, *rubrics: Rubric) -> bool:
-        return len(self.of("work", *rubrics)) >= MIN_WORK_SAMPLES
 
     def _among(self, samples: Sequence[Sample], split: Split | None, rubrics: Sequence[Rubric]) -> list[Sample]:
         placements, order = self.placements, [*SHARES, None]
