@@ -20,6 +20,7 @@ from benchmarks.nearer import methods
 from benchmarks.nearer.methods import COLUMNS, FRESH_ROWS, RATED, Case, Result
 from benchmarks.nearer.recordings import NotRecorded
 from benchmarks.nearer.with_gepa import optimised
+from calibrator.core.settings import Stop
 from calibrator.present.wording import with_interval
 from calibrator.stats.agreement import Pair, measure_agreement
 from calibrator.stats.arrays import Floats
@@ -29,6 +30,7 @@ HEADER = (
     "Set | Method | Ratings | Kept | Judges' CCC | CCC with people | Its gain on the draft"
     " | Own scores' CCC with people | Correlation with people | Tokens"
 )
+ALL_ROUNDS = Stop().max_rounds
 GEPA_WAYS = {False: "gepa", True: "gepa, then aligned"}
 
 
@@ -47,8 +49,9 @@ def _alignment_alone(case: Case, rated: int) -> Result:
     return methods.aligned(case, case.draft, rated)
 
 
-def _aimed_at_people(case: Case) -> Result:
-    return methods.calibrated(case, RATED, proposer=True, rounds=3, target="humans")
+def _aimed_at_people(case: Case, rounds: int = 3, second_draw: bool = False) -> Result:
+    drawn = replace(case, second_draw=second_draw)
+    return methods.calibrated(drawn, RATED, proposer=True, rounds=rounds, target="humans")
 
 
 def _row(way: Callable[[Case], Result], case: Case) -> Row:
@@ -102,7 +105,9 @@ def main() -> None:
         ("Calibrator", 0): partial(methods.calibrated, rated=0, proposer=True, rounds=2),
         ("Calibrator", RATED): partial(methods.calibrated, rated=RATED, proposer=True, rounds=3),
         ("Target: humans", RATED): _aimed_at_people,
-        ("The same, second draw", RATED): lambda case: _aimed_at_people(replace(case, second_draw=True)),
+        ("The same, second draw", RATED): partial(_aimed_at_people, second_draw=True),
+        ("Target: humans, all rounds", RATED): partial(_aimed_at_people, rounds=ALL_ROUNDS),
+        ("The same, second draw, all rounds", RATED): partial(_aimed_at_people, rounds=ALL_ROUNDS, second_draw=True),
         **{("No proposer", n): partial(methods.calibrated, rated=n, proposer=False, rounds=2) for n in (0, RATED)},
     }
     if find_spec("gepa"):
