@@ -182,6 +182,31 @@ def test_anchors_race_beside_rewordings_only_if_enough_rated_samples_are_left(
     assert {proposal.trial.candidates for proposal in edits if proposal.trial} == {1 if rated > 28 else 2}
 
 
+def test_anchors_do_not_crowd_a_race_either_when_alignment_is_off(tmp_path, server):
+    server.answer = rewording_idly(scenarios.ambiguous)
+    workbench = rated_project(tmp_path, server.url, 40, target="humans", edits={"align": False}, stop={"max_rounds": 1})
+    workbench.run("auto")
+    assert [proposal.trial.candidates for proposal in workbench.proposals() if proposal.trial] == [1]
+
+
+@pytest.mark.parametrize(("align", "anchors_race"), [(False, True), (True, False)])
+def test_anchors_race_for_an_offset_that_may_not_be_aligned(tmp_path, server, align, anchors_race):
+    server.answer = rewording_idly(
+        lambda call: verdict(min(5, truth(essay_number(call)) + 2 * (call.model == "judge-b")))
+    )
+    workbench = rated_project(tmp_path, server.url, 32, target="humans", edits={"align": align})
+    workbench.run("auto")
+    assert any(anchor.sample for p in workbench.proposals() for anchor in p.after.anchors) == anchors_race
+
+
+def test_a_rewording_is_not_judged_on_the_few_middling_samples_that_anchors_leave(tmp_path, server):
+    server.answer = proposing({"levels": [{"level": "3", "description": CLEAR}]}, scenarios.ambiguous)
+    workbench = Workbench(make_project(tmp_path, server.url, count=80))
+    workbench.run()
+    [waiting] = workbench.waiting()
+    assert (waiting.kind, waiting.trial.verdict) == ("levels", "better")
+
+
 @pytest.mark.parametrize("rated", [32, 42])
 def test_idle_rewordings_do_not_shut_out_the_anchors_that_mend_a_subgroup(tmp_path, server, rated):
     server.answer = rewording_idly(scenarios.subgroup)

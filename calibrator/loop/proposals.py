@@ -122,15 +122,18 @@ def _room_for_anchors(project: OpenProject, dimension: Dimension) -> int:
     return max(0, project.settings.edits.max_anchors - len(dimension.anchors))
 
 
-def _anchors_come_second(project: OpenProject, brief: Brief) -> bool:
-    """Given people's ratings, an alignment sees to the scale. Anchors then mostly make judges err alike, which wins
-    races but is no nearer to people, unless one kind of sample is to blame."""
-    can_align = project.settings.edits.align and not brief.dimension.categories
-    return can_align and brief.aims_at_people and "subgroup" not in brief.report.diagnoses
+def _calls_for_anchors(project: OpenProject, brief: Brief) -> bool:
+    """They are the remedy when one kind of sample is to blame, and for a use of the scale that may not be aligned."""
+    faults = {"subgroup"} if project.settings.edits.align else {"subgroup", "offset", "spread"}
+    return bool(faults.intersection(brief.report.diagnoses))
 
 
 def _wording_goes_first(project: OpenProject, brief: Brief) -> bool:
-    return _anchors_come_second(project, brief) and not any(proposal.trial for proposal in brief.past)
+    """Given people's ratings, an alignment sees to the scale. Anchors then mostly make judges err alike, which wins
+    races but is no nearer to people. So they wait until an edit has failed."""
+    can_align = project.settings.edits.align and not brief.dimension.categories
+    has_failed = any(proposal.trial for proposal in brief.past)
+    return can_align and brief.aims_at_people and not has_failed and not _calls_for_anchors(project, brief)
 
 
 def _written_drafts(project: OpenProject, briefs: Sequence[Brief], purpose: Purpose) -> dict[str, list[Draft]]:
@@ -197,7 +200,7 @@ def _choose(project: OpenProject, brief: Brief, written: Sequence[Draft]) -> lis
 def _crowds_the_race(project: OpenProject, brief: Brief, chosen: Sequence[Draft], draft: Draft) -> bool:
     """An anchor's sample leaves the race. With too few rated ones left, the race cannot tell which rewording is
     nearest to people, or moves to the check split and makes every candidate's test stricter."""
-    if not (_anchors_come_second(project, brief) and any(own.kind == "levels" for own in chosen)):
+    if not brief.aims_at_people or _calls_for_anchors(project, brief) or all(own.kind != "levels" for own in chosen):
         return False
     rated = {rating.sample_id for rating in project.people.of(brief.dimension)}
 

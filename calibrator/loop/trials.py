@@ -30,8 +30,10 @@ from calibrator.stats.alignment import FEWEST_SAMPLES
 HEATS = (0.2, 0.5)
 """Their lengths, as shares of the check split's. The first picks the finalists, and the last the survivor."""
 SHORTEST_HEAT = 16
-MIN_WORK_SAMPLES = FEWEST_SAMPLES
-"""With fewer left once anchors are set aside, the heats use check samples, and the test allows for that."""
+MIN_WORK_SAMPLES = 10
+"""With fewer left once anchors are set aside, the heats use check samples, and the test allows for that.
+
+A few less will do if people rated them, since an edit's spread is then held against theirs."""
 COST_OF_DOUBLING = 0.03
 """The CCC by which an edit must lead in a heat, if it doubles the length of every request from now on."""
 
@@ -45,13 +47,13 @@ def race(project: OpenProject, base: Rubric, candidates: Sequence[Proposal]) -> 
     name, purpose = candidates[0].dimension, in_round(candidates[0].round)
     rubrics = [candidate.applied_to(base) for candidate in candidates]
     check = project.splits.of("check", base, *rubrics)
-    on_work = len(project.splits.of("work", base, *rubrics)) >= MIN_WORK_SAMPLES
+    work, rated = project.splits.of("work", base, *rubrics), _rated(project, base, [name])
+    on_work = len(work) >= MIN_WORK_SAMPLES or sum(sample.id in rated for sample in work) >= FEWEST_SAMPLES
     field = rubrics
     for share in HEATS:
         places = 1 if share == HEATS[-1] else _finalists(len(field))
         if len(field) > places:
             samples = project.splits.of("work", base, *field) if on_work else check
-            rated = _rated(project, base, [name])
             samples = sorted(samples, key=lambda sample: sample.id not in rated)
             field = _heat(project, base, field, name, samples[: _length(share, len(check))], places, purpose)
     survivor = rubrics.index(field[0])
