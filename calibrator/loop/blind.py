@@ -100,7 +100,7 @@ def _most_changed(scored: dict[str, BlindCase], among: DimensionScores, known: s
 
 def _known(project: OpenProject, proposal: Proposal) -> set[str]:
     """Samples that people have rated, or that another trial against this wording showed with their scores."""
-    known = {rating.sample_id for rating in project.people.of(proposal.before)}
+    known = project.people.rated_on(proposal.before)
     for trial in (p.trial for p in project.history.proposals() if p.trial and p.before == proposal.before):
         known |= {case.sample_id for case in trial.blind.rated} if trial.blind else set()
         known |= set() if trial.hides_moves else {move.sample_id for move in trial.moved}

@@ -202,7 +202,7 @@ def _crowds_the_race(project: OpenProject, brief: Brief, chosen: Sequence[Draft]
     nearest to people, or moves to the check split and makes every candidate's test stricter."""
     if not brief.aims_at_people or _calls_for_anchors(project, brief) or all(own.kind != "levels" for own in chosen):
         return False
-    rated = {rating.sample_id for rating in project.people.of(brief.dimension)}
+    rated = project.people.rated_on(brief.dimension)
 
     def rated_left(*drafts: Draft) -> int:
         rubrics = (brief.rubric.with_dimension(own.dimension) for own in drafts)

@@ -66,7 +66,7 @@ def _short_of_ratings(project: OpenProject, rubric: Rubric) -> list[str]:
     """A sentence for each dimension on which people rated too few samples to aim at."""
     sentences = {}
     for dimension in rubric.dimensions if project.settings.target == "humans" else ():
-        rated = project.people.due | {rating.sample_id for rating in project.people.of(dimension)}
+        rated = project.people.due | project.people.rated_on(dimension)
         for split in ("sealed", "check"):
             if (count := sum(sample.id in rated for sample in project.splits.of(split))) < MIN_SAMPLES:
                 sentences[dimension.name] = (

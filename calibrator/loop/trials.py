@@ -166,7 +166,7 @@ def try_edit(
 
 
 def _rated(project: OpenProject, rubric: Rubric, names: Sequence[str]) -> set[str]:
-    return {rating.sample_id for name in names for rating in project.people.of(rubric.dimension(name))}
+    return {sample_id for name in names for sample_id in project.people.rated_on(rubric.dimension(name))}
 
 
 def trial_samples(project: OpenProject, base: Rubric, edited: Rubric, names: Sequence[str]) -> list[Sample]:

@@ -97,6 +97,10 @@ class People:
         name = self.lineage.name_of(dimension)
         return fitting(dimension, self.given_on(name), self.lineage.forms(name))
 
+    def rated_on(self, dimension: Dimension) -> set[str]:
+        """The ids of the samples that have a rating on it."""
+        return {rating.sample_id for rating in self.of(dimension)}
+
     def latest(self, dimension: Dimension) -> list[HumanRating]:
         """As `of`, without the ratings that were given again."""
         return list({rating[:2]: rating for rating in self.of(dimension)}.values())
