@@ -7,7 +7,6 @@ import argparse
 from collections import defaultdict
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
 from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
@@ -34,6 +33,13 @@ ALL_ROUNDS = Stop().max_rounds
 GEPA_WAYS = {False: "gepa", True: "gepa, then aligned"}
 
 
+class Method(NamedTuple):
+    name: str
+    rated: int
+    way: Callable[[Case], Result]
+    draw: int = 1
+
+
 class Row(NamedTuple):
     cells: list[str]
     gaps_closed: tuple[float, float] | None = None
@@ -49,9 +55,26 @@ def _alignment_alone(case: Case, rated: int) -> Result:
     return methods.aligned(case, case.draft, rated)
 
 
-def _aimed_at_people(case: Case, rounds: int = 3, second_draw: bool = False) -> Result:
-    drawn = replace(case, second_draw=second_draw)
-    return methods.calibrated(drawn, RATED, proposer=True, rounds=rounds, target="humans")
+def _methods() -> list[Method]:
+    aimed = partial(methods.calibrated, rated=RATED, proposer=True, rounds=3, target="humans")
+    no_proposer = partial(methods.calibrated, proposer=False, rounds=2)
+    gepa_ways = GEPA_WAYS if find_spec("gepa") else {}
+    return [
+        Method("No edit", 0, _no_edit),
+        *(Method("Alignment alone", n, partial(_alignment_alone, rated=n)) for n in (0, RATED)),
+        Method("Six labelled examples", RATED, methods.labelled_examples),
+        Method("Calibrator", 0, partial(methods.calibrated, rated=0, proposer=True, rounds=2)),
+        Method("Calibrator", RATED, partial(methods.calibrated, rated=RATED, proposer=True, rounds=3)),
+        Method("Target: humans", RATED, aimed),
+        Method("The same, second draw", RATED, aimed, draw=2),
+        Method("Target: humans, all rounds", RATED, partial(aimed, rounds=ALL_ROUNDS)),
+        Method("The same, second draw, all rounds", RATED, partial(aimed, rounds=ALL_ROUNDS), draw=2),
+        *(Method("No proposer", n, partial(no_proposer, rated=n)) for n in (0, RATED)),
+        *(Method(name, RATED, partial(optimised, then_aligned=then)) for then, name in gepa_ways.items()),
+        Method("Last draw: no edit", 0, _no_edit, draw=3),
+        Method("Last draw: alignment alone", RATED, partial(_alignment_alone, rated=RATED), draw=3),
+        Method("Last draw: target: humans", RATED, aimed, draw=3),
+    ]
 
 
 def _row(way: Callable[[Case], Result], case: Case) -> Row:
@@ -98,36 +121,23 @@ def main() -> None:
     )
     parser.add_argument("--jobs", type=int, default=1, help="Runs at once, so that one goes on while another waits.")
     options = parser.parse_args()
-    ways: dict[tuple[str, int], Callable[[Case], Result]] = {
-        ("No edit", 0): _no_edit,
-        **{("Alignment alone", n): partial(_alignment_alone, rated=n) for n in (0, RATED)},
-        ("Six labelled examples", RATED): methods.labelled_examples,
-        ("Calibrator", 0): partial(methods.calibrated, rated=0, proposer=True, rounds=2),
-        ("Calibrator", RATED): partial(methods.calibrated, rated=RATED, proposer=True, rounds=3),
-        ("Target: humans", RATED): _aimed_at_people,
-        ("The same, second draw", RATED): partial(_aimed_at_people, second_draw=True),
-        ("Target: humans, all rounds", RATED): partial(_aimed_at_people, rounds=ALL_ROUNDS),
-        ("The same, second draw, all rounds", RATED): partial(_aimed_at_people, rounds=ALL_ROUNDS, second_draw=True),
-        **{("No proposer", n): partial(methods.calibrated, rated=n, proposer=False, rounds=2) for n in (0, RATED)},
-    }
-    if find_spec("gepa"):
-        ways |= {(name, RATED): partial(optimised, then_aligned=then) for then, name in GEPA_WAYS.items()}
-    chosen = [label for label in ways if any(word in "{}/{}".format(*label) for word in options.methods)]
-    runs = [(name, label) for name in options.sets for label in chosen]
+    chosen = [m for m in _methods() if any(word in f"{m.name}/{m.rated}" for word in options.methods)]
+    runs = [(name, method) for name in options.sets for method in chosen]
     closed = defaultdict(list)
     print(f"| {HEADER} |\n|{'---|' * (HEADER.count('|') + 1)}")
     with ThreadPoolExecutor(options.jobs) as threads:
-        cases = [Case(name, options.data, options.ask, options.inbox) for name, _ in runs]
-        for (name, label), row in zip(runs, threads.map(_row, [ways[run[1]] for run in runs], cases), strict=True):
-            print(f"| {name} | {label[0]} | {label[1]} | {' | '.join(row.cells)} |", flush=True)
+        cases = [Case(name, options.data, options.ask, options.inbox, method.draw) for name, method in runs]
+        for (name, method), row in zip(runs, threads.map(_row, [m.way for _, m in runs], cases), strict=True):
+            print(f"| {name} | {method.name} | {method.rated} | {' | '.join(row.cells)} |", flush=True)
             if row.gaps_closed:
-                closed[label].append((*row.gaps_closed, row.tokens))
+                closed[method].append((*row.gaps_closed, row.tokens))
     print(
         "\n| Method | Ratings | Sets | Judges' gap closed | Gap to people closed | Mean tokens |\n" + "|---" * 6 + "|"
     )
-    for (method, rated), shares in closed.items():
+    for method, shares in closed.items():
         between, with_people, tokens = map(fmean, zip(*shares, strict=True))
-        print(f"| {method} | {rated} | {len(shares)} | {between:z.0%} | {with_people:z.0%} | {tokens / 1000:.0f}k |")
+        means = f"{between:z.0%} | {with_people:z.0%} | {tokens / 1000:.0f}k"
+        print(f"| {method.name} | {method.rated} | {len(shares)} | {means} |")
 
 
 if __name__ == "__main__":

@@ -26,8 +26,12 @@ JUDGES = [Judge(name="granite", model="embedded/granite-3.3-2b"), Judge(name="sm
 PROPOSER = "openai/model-written"
 CALIBRATING, FRESH, RATED, EXAMPLES = 160, 120, 40, 6
 FRESH_ROWS = range(CALIBRATING, CALIBRATING + FRESH)
-SECOND_DRAW = [*range(FRESH_ROWS.stop, FRESH_ROWS.stop + CALIBRATING - RATED), *range(RATED, 2 * RATED), *FRESH_ROWS]
-"""Other samples to calibrate on, and other rated ones, before the same fresh ones."""
+DRAWS = {
+    1: [*range(280)],
+    2: [*range(280, 400), *range(40, 80), *range(160, 280)],
+    3: [*range(120, 400)],
+}
+"""The rows that a run takes, in order. Each draw has its own rated samples, and the third its own fresh ones."""
 COLUMNS = {
     "politeness": {"text": ["text"]},
     "similarity-zh": {"text": ["sentence_1", "sentence_2"], "group": "group"},
@@ -55,12 +59,12 @@ class Case:
     data: Path
     ask: bool
     inbox: Path | None
-    second_draw: bool = False
+    draw: int = 1
 
     @cached_property
     def _samples(self) -> pd.DataFrame:
         samples = pd.read_csv(self.data / f"short-{self.name}" / "samples.csv", dtype=str, keep_default_na=False)
-        return samples.iloc[SECOND_DRAW].reset_index(drop=True) if self.second_draw else samples
+        return samples.iloc[DRAWS[self.draw]].reset_index(drop=True)
 
     @cached_property
     def _ratings(self) -> pd.DataFrame:
