@@ -56,7 +56,8 @@ def _alignment_alone(case: Case, rated: int) -> Result:
 
 
 def _methods() -> list[Method]:
-    aimed = partial(methods.calibrated, rated=RATED, proposer=True, rounds=3, target="humans")
+    default = partial(methods.calibrated, rated=RATED, proposer=True, rounds=3)
+    aimed = partial(default, target="humans")
     no_proposer = partial(methods.calibrated, proposer=False, rounds=2)
     gepa_ways = GEPA_WAYS if find_spec("gepa") else {}
     return [
@@ -64,7 +65,7 @@ def _methods() -> list[Method]:
         *(Method("Alignment alone", n, partial(_alignment_alone, rated=n)) for n in (0, RATED)),
         Method("Six labelled examples", RATED, methods.labelled_examples),
         Method("Calibrator", 0, partial(methods.calibrated, rated=0, proposer=True, rounds=2)),
-        Method("Calibrator", RATED, partial(methods.calibrated, rated=RATED, proposer=True, rounds=3)),
+        Method("Calibrator", RATED, default),
         Method("Target: humans", RATED, aimed),
         Method("The same, second draw", RATED, aimed, draw=2),
         Method("Target: humans, all rounds", RATED, partial(aimed, rounds=ALL_ROUNDS)),
@@ -73,6 +74,7 @@ def _methods() -> list[Method]:
         *(Method(name, RATED, partial(optimised, then_aligned=then)) for then, name in gepa_ways.items()),
         Method("Last draw: no edit", 0, _no_edit, draw=3),
         Method("Last draw: alignment alone", RATED, partial(_alignment_alone, rated=RATED), draw=3),
+        Method("Last draw: Calibrator", RATED, default, draw=3),
         Method("Last draw: target: humans", RATED, aimed, draw=3),
     ]
 
