@@ -72,10 +72,10 @@ def _methods() -> list[Method]:
         Method("The same, second draw, all rounds", RATED, partial(aimed, rounds=ALL_ROUNDS), draw=2),
         *(Method("No proposer", n, partial(no_proposer, rated=n)) for n in (0, RATED)),
         *(Method(name, RATED, partial(optimised, then_aligned=then)) for then, name in gepa_ways.items()),
-        Method("Last draw: no edit", 0, _no_edit, draw=3),
-        Method("Last draw: alignment alone", RATED, partial(_alignment_alone, rated=RATED), draw=3),
-        Method("Last draw: Calibrator", RATED, default, draw=3),
-        Method("Last draw: target: humans", RATED, aimed, draw=3),
+        Method("Held out: no edit", 0, _no_edit, draw=3),
+        Method("Held out: alignment alone", RATED, partial(_alignment_alone, rated=RATED), draw=3),
+        Method("Held out: Calibrator", RATED, default, draw=3),
+        Method("Held out: target: humans", RATED, aimed, draw=3),
     ]
 
 
